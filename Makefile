@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint types install
+
+demo: $(INSTALLED)
+	$(BIN)/harness run --tasks vet_cup,vre --model hf --limit 2 \
+		--model_args 'pretrained=HuggingFaceTB/SmolVLM2-256M-Video-Instruct,processor_kwargs={"do_image_splitting":false}' \
+		--video_args fps=2 --gen_kwargs max_gen_toks=64
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy can't follow setup.cfg's package_dir, so it reads a tree of links laid out as installed.
+types: $(INSTALLED)
+	tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && mkdir "$$tree/harness" && \
+		ln -s "$(CURDIR)"/harness/* $(foreach part,models renderers schemas tasks,"$(CURDIR)/$(part)") "$$tree/harness" && \
+		cd "$$tree" && "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
+			--cache-dir "$(CURDIR)/.mypy_cache" -p harness
+
+install: $(INSTALLED)
+
+# One resolve for everything: bpy pins NumPy.
+$(INSTALLED): setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[blender,hf,dev]'
+	touch $@

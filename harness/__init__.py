@@ -1,0 +1,18 @@
+"""Evaluate vision-language models on declarative tasks."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.run.evaluate import simple_evaluate
+
+__version__ = "0.1.0"
+__all__ = ["simple_evaluate"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `harness --help` starts at once.
+    if name == "simple_evaluate":
+        from harness.run.evaluate import simple_evaluate
+
+        return simple_evaluate
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")

@@ -1,0 +1,82 @@
+"""The protocol of an episode. A question is the case with one step and one seat."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, Literal, Protocol
+
+from harness.api.messages import Image, Message, Reply, Video
+from harness.api.source import Doc
+
+Verdict = Literal["ok", "unparsed", "illegal", "truncated"]
+"""What an environment made of a reply: used, unreadable, readable but not allowed, or cut off by the token cap."""
+
+NO_FILTER = "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """What one seat sees when it has to act. The fields after `messages` are unique within an episode."""
+
+    messages: tuple[Message, ...]
+    seat: str = "player"
+    step: int = 0
+    branch: str = "main"
+    retry: int = 0
+    repeat: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """The metrics of an episode, as read through one filter pipeline."""
+
+    metrics: Mapping[str, Any]
+    filter: str = NO_FILTER
+    target: Any = ""
+    extracted: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    scores: Sequence[Score]
+    chance: float | None = None
+    """What random play is expected to get on the task's first metric."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON for the samples file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """What a task lends its environment: templates and media, without the means of making either."""
+
+    fill: Callable[[str, Mapping[str, Any]], str]
+    """Render a Jinja template, sandboxed, with the given variables."""
+    image: Callable[[Doc, Any], Image]
+    """The picture that a value of the document stands for."""
+    video: Callable[[Doc, Any], Video]
+    """The clip that a value of the document stands for, sampled as the task says."""
+
+
+class Environment(Protocol):
+    """One episode. It is deterministic: the same document, seed and replies give the same turns and outcome.
+
+    A registered environment is built as `cls(stage, **parameters)`. It also has the class attributes `schema`, the
+    name of the JSON Schema of its parameters, and `metrics`, the names of the metrics in its outcome.
+    """
+
+    def reset(self, doc: Doc, seed: int) -> None: ...
+
+    def turns(self) -> Sequence[Turn]:
+        """Who must act now, and what each sees. Empty once the episode is over."""
+
+    def step(self, replies: Sequence[Reply]) -> Sequence[Verdict]:
+        """Take one reply for each of `turns()`, in order. None of them is an error."""
+
+    def outcome(self) -> Outcome:
+        """The record of a finished episode."""
+
+    def oracle_reply(self, turn: Turn) -> str:
+        """The best reply. Only the baselines come through this door and the next."""
+
+    def random_reply(self, turn: Turn, rng: Random) -> str:
+        """A well-formed reply by the random play that `Outcome.chance` describes."""

@@ -1,0 +1,21 @@
+"""Digests and seeds that are the same in every process."""
+
+import hashlib
+import json
+from pathlib import Path
+
+
+def digest(*values: object) -> str:
+    """SHA-256 of JSON-like values, whatever the order of their keys."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """SHA-256 of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def derive_seed(*values: object) -> int:
+    """A 63-bit seed that depends on `values` and on nothing else."""
+    return int(digest(*values)[:16], 16) >> 1

@@ -1,0 +1,98 @@
+"""What a model is asked, and what it replies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+    import PIL.Image
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    path: Path
+    sha256: str
+
+    def load(self) -> "PIL.Image.Image":
+        """The picture, upright and in RGB."""
+        from harness.media.image import load_image
+
+        return load_image(self.path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Video:
+    """The frames that the task sampled from a clip. A model passes on all of them, with their times."""
+
+    path: Path
+    sha256: str
+    indices: tuple[int, ...]
+    times: tuple[float, ...]
+    """Seconds from the start of the clip, one for each of `indices`."""
+    duration: float
+
+    def load(self) -> "NDArray[np.uint8]":
+        """The sampled frames, upright, as an array of (frame, row, column, RGB)."""
+        from harness.media.video import load_frames
+
+        return load_frames(self.path, self.indices)
+
+
+Part = Text | Image | Video
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """All that a model gets. It never holds the answer or any other hidden state."""
+
+    messages: tuple[Message, ...]
+    generation_kwargs: Mapping[str, Any]
+    """Always has `max_gen_toks`, `until`, `do_sample`; the rest is the model's to interpret."""
+    seed: int
+    """For sampling. It depends on `--seed` and the request's place in its episode, not on the order of requests."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's words or, if `error` is set, the reason that there are none."""
+
+    text: str = ""
+    reasoning: str = ""
+    """Thinking that the model returned apart from `text`."""
+    finish_reason: Literal["stop", "length"] = "stop"
+    usage: Usage | None = None
+    error: str | None = None
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish_reason == "length"
+
+    @property
+    def answer(self) -> str:
+        """The text without its thinking."""
+        return without_thinking(self.text)
+
+
+def without_thinking(text: str) -> str:
+    """Drop `<think>` blocks. Chat templates often supply the opening tag, and a cut reply lacks the closing one."""
+    return text.rpartition("</think>")[2].partition("<think>")[0]

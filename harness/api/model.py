@@ -1,0 +1,37 @@
+"""The protocol of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+from typing import Any
+
+from harness.api.environment import Environment, Turn
+from harness.api.messages import Reply, Request
+
+
+class Model(ABC):
+    """Request in, reply out. Subclass it and pass an instance to `simple_evaluate`."""
+
+    batch_size: int = 1
+    """The most requests that `generate` is given at once."""
+
+    @abstractmethod
+    def identity(self) -> Mapping[str, Any]:
+        """JSON that changes whenever the replies could: name, weights, settings. It keys the journal, and is saved."""
+
+    @abstractmethod
+    def generate(self, requests: Sequence[Request]) -> Iterable[tuple[int, Reply]]:
+        """Yield `(position in requests, reply)` once for each request, as soon as it is ready and in any order.
+
+        A request that fails gets `Reply(error=...)`. Raising stops the run.
+        """
+
+    def check(self, generation_kwargs: Mapping[str, Any]) -> None:  # noqa: B027 (optional)
+        """Raise `UsageError` for settings that the model can't honour. Called for every task before any request."""
+
+
+class Baseline(ABC):
+    """A player that asks the environment for its reply, so that no request has to carry hidden state."""
+
+    @abstractmethod
+    def reply(self, environment: Environment, turn: Turn, rng: Random) -> str: ...

@@ -1,0 +1,37 @@
+"""The protocol of a task's documents."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+Doc = Mapping[str, Any]
+
+
+class Source(Protocol):
+    """Documents by index. Each depends on the source's parameters and its index alone.
+
+    A registered source is built as `cls(folder, **parameters)`, where relative paths start at `folder`. It also has the
+    class attribute `schema`, the name of the JSON Schema of its parameters. Building one renders nothing.
+    """
+
+    def __len__(self) -> int: ...
+
+    def doc(self, index: int) -> Doc:
+        """A document, as JSON-like data."""
+
+    def locate(self, doc: Doc, value: Any) -> Path:
+        """The media file that a value of `doc` stands for, made now if it is generated and not yet cached."""
+
+
+@runtime_checkable
+class GeneratedSource(Source, Protocol):
+    """A source that makes its own media, which `harness render` can write out."""
+
+    def check_renderer(self, docs: Sequence[Doc]) -> None:
+        """Raise `UsageError`, with the cure, if media of `docs` are missing and can't be made on this machine."""
+
+    def media_names(self, doc: Doc) -> Sequence[str]:
+        """The file names of a document's media. `locate` takes each of them."""
+
+    def metadata_files(self, docs: Sequence[Doc], questions: Sequence[str | None]) -> Mapping[str, Any]:
+        """The JSON files that go beside the media, by name. `questions` are None for a stateful task."""

@@ -1,0 +1,1 @@
+"""The rules of each kind of episode. No drawing, no prompt text."""

@@ -1,0 +1,1 @@
+"""The shell game as pure data: who is where, and when."""

@@ -1,0 +1,1 @@
+"""Images and videos: caching, reading and sampling."""

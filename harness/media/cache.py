@@ -1,0 +1,41 @@
+"""Generated files, kept under `HARNESS_CACHE` and named by what they were made from."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from harness.api.errors import UsageError
+from harness.api.hashing import digest
+from harness.media.files import atomic_path
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("HARNESS_CACHE") or user_cache_path("visual-harness")).expanduser().absolute()
+
+
+def cache_path(kind: str, recipe: object, suffix: str) -> Path:
+    """Where the file made from `recipe` (JSON-like data) belongs. The name gives nothing away."""
+    return cache_root() / kind / f"{digest(recipe)[:32]}{suffix}"
+
+
+def cached(kind: str, recipe: object, suffix: str, make: Callable[[Path], None]) -> Path:
+    """The file made from `recipe`. If it is missing, one process calls `make(scratch_path)` while others wait."""
+    path = cache_path(kind, recipe, suffix)
+    if path.exists():
+        return path
+    locks = cache_root() / "locks"
+    try:
+        locks.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(locks / f"{path.stem}.lock").acquire()
+    except OSError as error:
+        raise UsageError(
+            f"Can't write to the cache at {cache_root()}: {error.strerror}. Set HARNESS_CACHE to a writable folder."
+        ) from error
+    with lock:
+        if not path.exists():
+            with atomic_path(path) as scratch:
+                make(scratch)
+    return path

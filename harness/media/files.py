@@ -1,0 +1,32 @@
+"""Writing files so that a reader sees all of one or none of it."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Give a scratch path with the same suffix, which replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(json_bytes(content, indent=2) + b"\n")
+
+
+def json_bytes(content: object, indent: int | None = None) -> bytes:
+    """Readable UTF-8. A lone surrogate, which UTF-8 can't hold, becomes its JSON escape."""
+    return json.dumps(content, indent=indent, ensure_ascii=False).encode("utf-8", "backslashreplace")

@@ -1,0 +1,1 @@
+"""The evaluation loop, its journal and its output files."""

@@ -1,0 +1,1 @@
+"""Where a task's documents and their media come from."""

@@ -1,0 +1,1 @@
+"""Task files: finding, loading and checking them."""

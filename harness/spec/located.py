@@ -1,0 +1,81 @@
+"""Settings that remember where each value was written, so that errors can point there."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Place:
+    origin: Path | str
+    """A file, or a flag such as `--set`."""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.origin}:{self.line}" if self.line else str(self.origin)
+
+    @property
+    def folder(self) -> Path:
+        """Where a relative path that was written here starts."""
+        return self.origin.absolute().parent if isinstance(self.origin, Path) else Path.cwd()
+
+
+@dataclass(frozen=True)
+class Located:
+    data: dict[str, Any]
+    places: Mapping[KeyPath, Place]
+    """Always holds the empty path."""
+
+    def place(self, *path: str | int) -> Place:
+        """Where the value at `path`, or else its nearest parent, was written."""
+        while path not in self.places:
+            path = path[:-1]
+        return self.places[path]
+
+    def describe(self, path: Iterable[str | int], problem: str) -> str:
+        keys = tuple(path)
+        dotted = f" {'.'.join(map(str, keys))}:" if keys else ""
+        return f"{self.place(*keys)}:{dotted} {problem}"
+
+    def error(self, path: Iterable[str | int], problem: str) -> UsageError:
+        return UsageError(self.describe(path, problem))
+
+    def at(self, *path: str | int) -> "Located":
+        """The mapping at `path`."""
+        data: Any = self.data
+        for key in path:
+            data = data[key]
+        below = {keys[len(path) :]: place for keys, place in self.places.items() if keys[: len(path)] == path}
+        return Located(data, {(): self.place(*path), **below})
+
+    def without(self, *keys: str) -> "Located":
+        return Located({key: value for key, value in self.data.items() if key not in keys}, self.places)
+
+    def over(self, base: "Located") -> "Located":
+        """A shallow merge in which these keys replace those of `base` whole."""
+        kept = {path: place for path, place in base.places.items() if path and path[0] not in self.data}
+        own = {path: place for path, place in self.places.items() if not path or path[0] in self.data}
+        return Located(base.data | self.data, kept | own)
+
+    def replace(self, path: KeyPath, value: Any, place: Place) -> "Located":
+        """A copy with `value` at `path`. Missing mappings on the way are created."""
+
+        def inside(container: Any, depth: int) -> Any:
+            if depth == len(path):
+                return value
+            key = path[depth]
+            if isinstance(container, list) and isinstance(key, int) and key < len(container):
+                return [*container[:key], inside(container[key], depth + 1), *container[key + 1 :]]
+            if container is None or isinstance(container, dict):
+                return {**(container or {}), key: inside((container or {}).get(key), depth + 1)}
+            parent = ".".join(map(str, path[:depth]))
+            raise UsageError(f"{place}: {parent} has no entry {key!r} to set. Give {parent} a whole new value instead.")
+
+        kept = {keys: old for keys, old in self.places.items() if keys[: len(path)] != path}
+        created = {path[:depth]: place for depth in range(1, len(path) + 1)}
+        return Located(inside(self.data, 0), created | kept)

@@ -1,0 +1,71 @@
+"""Checking settings against the shipped JSON Schemas, in words that a user can act on."""
+
+import json
+import re
+import reprlib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+
+from harness.api.errors import UsageError, unknown_name
+from harness.spec.located import KeyPath, Located
+
+_MOST_PROBLEMS = 20
+_TYPE_NAMES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "null",
+    "number": "a number",
+    "object": "a mapping",
+    "string": "text",
+}
+
+# JSON Schema lets 3.0 pass as an integer, which `range` would not.
+_Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
+)
+
+
+@cache
+def load_schema(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads((files("harness.schemas") / f"{name}.schema.json").read_bytes())
+    return schema
+
+
+def check_schema(settings: Located, name: str) -> None:
+    """Raise one `UsageError` that lists everything in `settings` that breaks the schema called `name`."""
+    errors = _Validator(load_schema(name)).iter_errors(settings.data)
+    problems = dict.fromkeys(settings.describe(path, problem) for error in errors for path, problem in _explain(error))
+    if problems:
+        raise UsageError("\n".join(list(problems)[:_MOST_PROBLEMS]))
+
+
+def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
+    path = tuple(error.absolute_path)
+    schema: Any = error.schema
+    rule: Any = error.validator_value
+    instance: Any = error.instance
+    if isinstance(schema, dict) and "errorMessage" in schema:
+        yield path, schema["errorMessage"]
+    elif error.validator == "additionalProperties":
+        known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+        for key in instance:
+            if key not in known and not any(re.search(pattern, str(key)) for pattern in patterns):
+                yield (*path, key), unknown_name("key", key, known)
+    elif error.validator == "required":
+        yield from ((path, f"Add the missing key {key!r}.") for key in rule if key not in instance)
+    elif error.validator == "enum":
+        yield path, unknown_name("value", instance, map(str, rule))
+    elif error.validator == "type":
+        expected = " or ".join(_TYPE_NAMES[name] for name in ([rule] if isinstance(rule, str) else rule))
+        yield path, f"Expected {expected}, not {reprlib.repr(instance)}."
+    elif error.context:
+        yield from _explain(best_match(error.context))
+    else:
+        yield path, f"{error.message.replace(repr(instance), reprlib.repr(instance))}."

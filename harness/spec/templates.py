@@ -1,0 +1,82 @@
+"""Jinja, sandboxed, with lm-eval's settings."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from string import ascii_uppercase
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, UndefinedError
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from harness.api.errors import UsageError, unknown_name
+
+MAX_CHARACTERS = 1_000_000
+_MAX_POWER_BITS = 4096
+
+
+class TemplateError(UsageError):
+    """A template that can't be compiled or filled. Whoever knows where it was written adds the place."""
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """Refuse the two operators that can fill the memory in one step."""
+        if operator == "*":
+            too_large = any(
+                isinstance(times, int) and hasattr(items, "__len__") and times * len(items) > MAX_CHARACTERS
+                for times, items in ((left, right), (right, left))
+            )
+        else:
+            too_large = isinstance(left, int) and left.bit_length() * right > _MAX_POWER_BITS
+        if too_large:
+            raise OverflowError(f"the result of {operator} is too large")
+        return super().call_binop(context, operator, left, right)
+
+
+def _lettered(options: Iterable[object]) -> str:
+    if isinstance(options, str):
+        raise TypeError(f"`lettered` takes a list, not the text {options!r}")
+    listed = list(options)
+    if len(listed) > len(ascii_uppercase):
+        raise ValueError(f"`lettered` takes at most {len(ascii_uppercase)} options")
+    return "\n".join(f"({letter}) {option}" for letter, option in zip(ascii_uppercase, listed, strict=False))
+
+
+def _regex_replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
+    return re.sub(pattern, replacement, text, count=count)
+
+
+_SANDBOX = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
+_SANDBOX.filters.update(lettered=_lettered, regex_replace=_regex_replace)
+# Both draw unseeded random numbers, so a prompt would differ between a run and its resumption.
+del _SANDBOX.filters["random"], _SANDBOX.globals["lipsum"]
+
+
+@lru_cache(maxsize=512)
+def compile_template(template: str) -> Template:
+    try:
+        return _SANDBOX.from_string(template)
+    except TemplateSyntaxError as error:
+        raise TemplateError(f"Not a valid Jinja template (its line {error.lineno}): {error.message}") from error
+    except RecursionError as error:
+        raise TemplateError("The template is nested too deeply. Flatten it.") from error
+
+
+def fill(template: str, variables: Mapping[str, Any]) -> str:
+    compiled = compile_template(template)
+    pieces, length = [], 0
+    try:
+        for piece in compiled.generate(variables):
+            pieces.append(piece)
+            if (length := length + len(piece)) > MAX_CHARACTERS:
+                raise OverflowError(f"it gives more than {MAX_CHARACTERS:,} characters")
+    except UndefinedError as error:
+        name = re.fullmatch(r"'(\w+)' is undefined", str(error))
+        raise TemplateError(unknown_name("variable", name[1], variables) if name else f"{error}.") from error
+    except Exception as error:  # A template is the user's program, and can raise anything.
+        raise TemplateError(f"The template failed: {error}.") from error
+    return "".join(pieces)

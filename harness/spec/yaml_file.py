@@ -1,0 +1,128 @@
+"""Reading one YAML file: safely, within limits, and with line numbers."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from harness.api.errors import UsageError
+from harness.spec.located import KeyPath, Located, Place
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 200_000
+
+_TAG = "tag:yaml.org,2002:"
+_JSON_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _Loader(_SafeLoader):  # type: ignore[misc]
+    """Reads plain values as JSON would, so that `no`, `007`, `12:30` and dates stay text, and `1e-4` is a number."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+
+
+for _name, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]{0,99})",
+    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?|[0-9]+[eE][-+]?[0-9]{1,2})",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
+
+
+def load_yaml(path: Path) -> Located:
+    """The mapping in a file. An empty file is an empty mapping."""
+    text = _read_text(path)
+    try:
+        _check_size(text, path)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if root is None:
+            return Located({}, {(): Place(path)})
+        if not isinstance(root, yaml.MappingNode):
+            raise UsageError(f"{path}:{root.start_mark.line + 1}: Expected `key: value` lines at the top level.")
+        places = {(): Place(path), **dict(_places(root, (), path))}
+        return Located(loader.construct_document(root), places)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise UsageError(
+            f"{Place(path, mark.line + 1 if mark else None)}: Not valid YAML: {problem}. Indent with spaces, "
+            "and quote any text that starts with '{' or holds ': '."
+        ) from error
+    except (yaml.YAMLError, ValueError, KeyError) as error:
+        raise UsageError(f"{path}: Not valid YAML: {error}") from error
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: Can't read this file: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{path}: Larger than {MAX_BYTES // 2**20} MiB. Move the data to a file of its own.")
+    try:
+        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: Not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def _check_size(text: str, path: Path) -> None:
+    """Measure the document as if its aliases were expanded, before anything recursive touches it."""
+    anchored: dict[str, tuple[int, int]] = {}  # values and levels under each finished anchor
+    unfinished: list[tuple[str | None, int, int]] = []  # anchor, values before it, deepest level before it
+    values = deepest = 0
+    for event in yaml.parse(text, _Loader):
+        place = Place(path, event.start_mark.line + 1)
+        if isinstance(event, yaml.CollectionStartEvent):
+            unfinished.append((event.anchor, values, deepest))
+            values, deepest = values + 1, len(unfinished)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, deepest_before = unfinished.pop()
+            if anchor:
+                anchored[anchor] = (values - values_before, deepest - len(unfinished))
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _, _ in unfinished):
+                raise UsageError(f"{place}: The alias *{event.anchor} is inside its own anchor. Remove it.")
+            size, levels = anchored.get(str(event.anchor), (1, 0))
+            values, deepest = values + size, max(deepest, len(unfinished) + levels)
+        else:
+            values += 1
+        if deepest > MAX_DEPTH:
+            raise UsageError(f"{place}: Nested more than {MAX_DEPTH} levels deep. Flatten it.")
+        if values > MAX_VALUES:
+            raise UsageError(f"{place}: More than {MAX_VALUES:,} values once aliases are expanded. Use fewer.")
+
+
+def _places(node: yaml.Node, keys: KeyPath, path: Path) -> Iterator[tuple[KeyPath, Place]]:
+    if node.tag not in _JSON_TAGS:
+        raise UsageError(
+            f"{path}:{node.start_mark.line + 1}: The tag {node.tag.replace(_TAG, '!!')} is not supported. "
+            "Use plain values and Jinja templates."
+        )
+    if isinstance(node, yaml.SequenceNode):
+        for index, item in enumerate(node.value):
+            yield (*keys, index), Place(path, item.start_mark.line + 1)
+            yield from _places(item, (*keys, index), path)
+    elif isinstance(node, yaml.MappingNode):
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            place = Place(path, line := key.start_mark.line + 1)
+            if not isinstance(key, yaml.ScalarNode):
+                raise UsageError(f'{place}: Expected a plain key. If this is a template, quote it: "{{{{ name }}}}".')
+            if key.value in lines:
+                raise UsageError(f"{place}: The key {key.value!r} is already set on line {lines[key.value]}. Keep one.")
+            lines[key.value] = line
+            if key.tag != _TAG + "merge":
+                key.tag = _TAG + "str"
+            yield (*keys, key.value), place
+            yield from _places(value, (*keys, key.value), path)

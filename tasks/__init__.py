@@ -1,0 +1,1 @@
+"""The shipped tasks: YAML and Jinja only."""
