@@ -1,0 +1,120 @@
+"""Finding Blender and talking to it in a process of its own."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any, cast
+
+from harness.api.errors import SampleError, UsageError
+from harness.api.extras import install_line
+
+_OLDEST_VERSION = (4, 2)
+_PYTHONS_WITH_BPY = ((3, 11), (3, 13))
+_SYSTEM_PACKAGES = "libgl1 libice6 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1"
+_OWN_BLENDER = "install Blender {}.{} or later from blender.org and set HARNESS_BLENDER to its program".format(
+    *_OLDEST_VERSION
+)
+_GREETING = "harness worker: "
+_SECONDS_TO_QUIT = 5
+# The package is imported by its folder, since the Python inside a Blender program has no harness.
+_BOOTSTRAP = (
+    f"import sys; sys.path.insert(0, {str(Path(__file__).parent.parent)!a}); "
+    f"from shell_game.bpy_worker import serve; serve({_GREETING!r})"
+)
+
+
+class Blender:
+    """A running worker. It ends when its input closes, so it can't outlive this process by more than one picture."""
+
+    def __init__(self) -> None:
+        command = _command()
+        self._program = "bpy" if command[0] == sys.executable else command[0]
+        with ExitStack() as resources:
+            self._log = resources.enter_context(tempfile.TemporaryFile())
+            try:
+                self._process = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, start_new_session=True
+                )
+            except OSError as error:
+                raise UsageError(f"Can't run {self._program}: {error.strerror}. To render, {_OWN_BLENDER}.") from error
+            self._requests = cast(IO[bytes], self._process.stdin)
+            self._replies = cast(IO[bytes], self._process.stdout)
+            resources.callback(self._stop)
+            self._check_greeting()
+            self._resources = resources.pop_all()
+
+    def ask(self, request: dict[str, Any], reply_size: int) -> bytes:
+        with suppress(BrokenPipeError):  # The short reply below reports it.
+            self._requests.write(json.dumps(request).encode() + b"\n")
+            self._requests.flush()
+        reply = self._replies.read(reply_size)
+        if len(reply) < reply_size:
+            raise SampleError(f"Blender stopped while rendering. {self._last_words()}")
+        return reply
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _check_greeting(self) -> None:
+        greeting = next((line for line in self._replies if line.startswith(_GREETING.encode())), None)
+        if greeting is None:
+            raise UsageError(self._explain_failed_start())
+        facts = json.loads(greeting[len(_GREETING) :])
+        found = f"{self._program} is Blender {'.'.join(map(str, facts['version']))}"
+        if tuple(facts["version"]) < _OLDEST_VERSION:
+            raise UsageError(f"{found}, which is too old. {_cure()}")
+        if not facts["denoiser"]:
+            raise UsageError(f"{found}, built without OpenImageDenoise. {_cure()}")
+
+    def _explain_failed_start(self) -> str:
+        last_words = self._last_words()
+        if library := re.search(r"(\S+): cannot open shared object file", last_words):
+            return (
+                f"Blender needs the system library {library[1]}. On Debian or Ubuntu, install all that it needs with:\n"
+                f"    sudo apt-get install -y {_SYSTEM_PACKAGES}"
+            )
+        return f"{self._program} did not start as Blender. {last_words}\n{_cure()}"
+
+    def _last_words(self) -> str:
+        self._stop()
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").strip().splitlines()[-8:]
+        return "\n    ".join([f"Its exit status was {self._process.returncode}.", *lines])
+
+    def _stop(self) -> None:
+        """Let it quit by itself if it will: it then removes its temporary files."""
+        with suppress(BrokenPipeError):
+            self._requests.close()
+        self._replies.close()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_SECONDS_TO_QUIT)
+        finally:
+            self._process.kill()
+            self._process.wait()
+
+
+def _command() -> list[str]:
+    if chosen := os.environ.get("HARNESS_BLENDER"):
+        program = shutil.which(Path(chosen).expanduser())
+        if program is None:
+            raise UsageError(f"HARNESS_BLENDER is {chosen!r}, which is not a program. Correct it or unset it.")
+    elif find_spec("bpy"):
+        return [sys.executable, "-P", "-c", _BOOTSTRAP]
+    elif (program := shutil.which("blender")) is None:
+        raise UsageError(f"Shell game videos are rendered by Blender, which is not installed. {_cure()}")
+    return [program, "--background", "--factory-startup", "--python-exit-code", "1", "--python-expr", _BOOTSTRAP]
+
+
+def _cure() -> str:
+    if sys.version_info[:2] not in _PYTHONS_WITH_BPY:
+        return f"Blender's Python package exists only for Python 3.11 and 3.13. Use one of those, or {_OWN_BLENDER}."
+    unset = ", and unset HARNESS_BLENDER" if os.environ.get("HARNESS_BLENDER") else ""
+    return f"Either {_OWN_BLENDER}, or install its Python package{unset}:\n    {install_line('blender')}"

@@ -1,0 +1,127 @@
+"""The pictures printed on the cards."""
+
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from harness.media.cache import cached
+from harness.renderers.shell_game.card_pen import (
+    BLACK,
+    BLUE,
+    GOLD,
+    LENGTH,
+    PAPER,
+    RED,
+    WIDTH,
+    Pen,
+    Point,
+    suit_colour,
+)
+from harness.renderers.shell_game.version import VERSION
+
+BACK = "back"
+
+_SKIN, _HAIR, _LEAF, _PALE_BLUE = "#fbe3c8", "#c9822a", "#2c7a3a", "#8fa9dc"
+_MIDDLE = WIDTH / 2, LENGTH / 2
+# For each rank, the heights of the pips in the two side columns, and of those in the middle column.
+_PIP_ROWS = {
+    "2": ((), (28, 112)),
+    "3": ((), (28, 70, 112)),
+    "4": ((28, 112), ()),
+    "5": ((28, 112), (70,)),
+    "6": ((28, 70, 112), ()),
+    "7": ((28, 70, 112), (49,)),
+    "8": ((28, 70, 112), (49, 91)),
+    "9": ((28, 56, 84, 112), (70,)),
+    "10": ((28, 56, 84, 112), (42, 98)),
+}
+
+
+def print_file(side: str) -> Path:
+    """A picture of `BACK`, or of a face such as "10♦"."""
+    return cached("shell_game/cards", (VERSION, side), ".png", lambda path: _draw(side).reduce(2).save(path))
+
+
+def _draw(side: str) -> Image.Image:
+    if side == BACK:
+        return _back()
+    pen, rank, suit = Pen(), side[:-1], side[-1]
+    if rank == "Q":
+        _queen(pen, suit)
+    pen.text(rank, (12, 14), 17 if rank == "10" else 22, suit_colour(suit))
+    pen.pip(suit, (12, 33), 14)
+    pen.repeat_upside_down()
+    if rank == "A":
+        pen.pip(suit, _MIDDLE, 44)
+    elif rank != "Q":
+        sides, middle = _PIP_ROWS[rank]
+        for x, y in [(x, y) for x in (33, 67) for y in sides] + [(50, y) for y in middle]:
+            pen.pip(suit, (x, y), 19 if y <= LENGTH / 2 else -19)
+    return pen.image
+
+
+def _queen(pen: Pen, suit: str) -> None:
+    """Her upper half, in a frame."""
+    pen.shape([(23, 8), (92, 8), (92, 75), (8, 75), (8, 44), (23, 44)], "#fdf3d2", BLUE)
+    pen.shape(_mirrored([(11, 25), (15, 34), (15.5, 44), (19, 52), (8, 56)]), _HAIR, BLACK)
+    pen.shape(_mirrored([(8, 50), (22, 53), (31, 60), (35, 75)]), RED, BLACK)
+    pen.shape(_mirrored([(11, 52), (18, 52), (11, 75)]), GOLD, BLACK)
+    pen.shape(_mirrored([(12, 52), (6, 75)]), BLUE, BLACK)
+    pen.shape(_mirrored([(4, 44), (4.5, 50), (11, 52), (7, 57.5), (0, 60)]), _SKIN, BLACK)
+    for x, y in _mirrored([(5, 52.5), (2.7, 54.6), (0, 55.4)]):
+        pen.oval((x, y), 1.2, 1.2, PAPER, RED)
+    pen.pip("♦", (50, 65), 7, GOLD)
+    for x, y in _mirrored([(22, 58), (20, 65), (27, 65)]):
+        pen.oval((x, y), 1.4, 1.4, PAPER)
+    _face(pen)
+    pen.shape(_mirrored([(0, 12.5), (3.5, 20), (7.5, 14), (9.5, 21), (15, 16), (11.5, 28)]), GOLD, BLACK)
+    pen.shape(_mirrored([(12.3, 24.5), (11.5, 28)]), RED, BLACK)
+    for x, y in _mirrored([(0, 12.5), (7.5, 14), (15, 16)]):
+        pen.oval((x, y), 1.7, 1.7, RED, BLACK)
+    pen.pip(suit, (79.5, 21), 19)
+    _rose(pen)
+
+
+def _face(pen: Pen) -> None:
+    pen.oval((50, 36.5), 9.5, 12, _SKIN, BLACK)
+    for side in (-1, 1):
+        pen.shape([(50, 27), (50 + side * 11, 27), (50 + side * 10.5, 38), (50 + side * 7, 31)], _HAIR)
+        pen.oval((50 + side * 4, 36), 2, 1.2, PAPER, BLACK)
+        pen.oval((50 + side * 4, 36), 1, 1.1, BLUE)
+        pen.line([(50 + side * 2, 33.4), (50 + side * 4.3, 32.7), (50 + side * 6.4, 33.6)], _HAIR)
+        pen.oval((50 + side * 5.6, 40.6), 1.9, 1.5, "#f5b4a4")
+    pen.line([(50.3, 37), (49.2, 40.6), (50.8, 41)], _HAIR)
+    pen.shape(_mirrored([(0, 43.2), (1.1, 42.7), (3, 43.6), (1.4, 45), (0, 45.2)]), RED)
+
+
+def _rose(pen: Pen) -> None:
+    pen.line([(77, 64), (80, 55), (81, 44)], _LEAF, 1.2)
+    pen.shape([(80, 54), (83, 49.5), (88, 49), (85, 53.5)], _LEAF)
+    for petal in ((81, 38.6), (84.3, 41), (83, 44.8), (79, 44.8), (77.7, 41)):
+        pen.oval(petal, 2.6, 2.6, RED)
+    pen.oval((81, 42), 1.6, 1.6, GOLD)
+    pen.oval((77, 63), 3.2, 2.6, _SKIN, BLACK)
+
+
+def _back() -> Image.Image:
+    """One quarter, mirrored both ways: a card looks the same however it has been turned."""
+    pen = Pen()
+    pen.shape([(6, 6), (60, 6), (60, 80), (6, 80)], BLUE)
+    pen.shape([(10, 10), (60, 10), (60, 80), (10, 80)], None, PAPER)
+    for row in range(9):
+        for column in range(row % 2, 8, 2):
+            pen.pip("♦", (50 - column * 4.8, 70 - row * 6.6), 8.5, _PALE_BLUE)
+    pen.oval(_MIDDLE, 23, 23, BLUE, PAPER)
+    pen.oval(_MIDDLE, 19.5, 19.5, None, GOLD)
+    pen.shape([(50, 52), (46.8, 62.5), (40, 60), (42.5, 66.8), (32, 70), (50, 70)], PAPER)
+    pen.oval(_MIDDLE, 4.5, 4.5, GOLD, BLUE)
+    image = pen.image
+    width, height = image.size
+    image.paste(ImageOps.mirror(image.crop((0, 0, width // 2, height))), (width // 2, 0))
+    image.paste(ImageOps.flip(image.crop((0, 0, width, height // 2))), (0, height // 2))
+    return image
+
+
+def _mirrored(right_side: list[Point]) -> list[Point]:
+    """A symmetrical outline from one side, whose x is measured from the card's centre line."""
+    return [(50 + x, y) for x, y in right_side] + [(50 - x, y) for x, y in reversed(right_side)]

@@ -1,0 +1,97 @@
+"""Pieces of a rendered picture, and moving them to where their prop is now."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.renderers.shell_game.studio import Box, Pixels, Shot, Studio
+
+Points = NDArray[np.float64]
+Matrix = NDArray[np.float64]
+"""A 3x3 map from one place in the picture to another."""
+
+SPRITE_ZOOM = 2
+"""Sprites have more pixels than the picture, so they stay equally sharp wherever they fall between its pixels."""
+# With the sprite's own pixel filter and bilinear sampling, this blur adds up to Cycles' pixel filter.
+_PIXEL_FILTER_SIGMA = 0.55
+_MARGIN = 3
+_SHADOW_FADE = 0.15
+
+
+class Sprite(NamedTuple):
+    """Pixels that fill `box`, at any resolution."""
+
+    box: Box
+    pixels: Pixels
+
+    @property
+    def to_picture(self) -> Matrix:
+        """From array indices to the picture, where the first pixel's centre is at (0.5, 0.5)."""
+        across, down = self.box.width / self.pixels.shape[1], self.box.height / self.pixels.shape[0]
+        return np.array([[across, 0, self.box.left + across / 2], [0, down, self.box.top + down / 2], [0, 0, 1]])
+
+
+class Layers(NamedTuple):
+    """What one prop adds to a frame, at the picture's resolution."""
+
+    shadow: Sprite
+    """The relative change in the table's light."""
+    bodies: tuple[Sprite, ...]
+    """RGBA, farthest first."""
+
+
+def box_around(points: Points) -> Box:
+    (left, top), (right, bottom) = np.floor(points.min(axis=0)) - _MARGIN, np.ceil(points.max(axis=0)) + _MARGIN
+    return Box(int(left), int(top), int(right - left), int(bottom - top))
+
+
+def rectangle(left: float, right: float, near: float, far: float) -> Points:
+    """Corners on the table, clockwise from the far left."""
+    return np.array([(left, far, 0), (right, far, 0), (right, near, 0), (left, near, 0)], dtype=np.float64)
+
+
+def plane_map(source: Points, target: Points) -> Matrix:
+    """Exact for anything flat, given where its four corners were and are."""
+    return np.asarray(cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32)), np.float64)
+
+
+def closest_affine_map(source: Points, target: Points) -> Matrix:
+    solution = np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target, rcond=None)[0]
+    return np.vstack([solution.T, (0, 0, 1)])
+
+
+def filtered(sprite: Sprite) -> Sprite:
+    """Ready to be sampled at the picture's resolution."""
+    return sprite._replace(pixels=_blur(sprite.pixels, _PIXEL_FILTER_SIGMA))
+
+
+def shadow_of(studio: Studio, shot: Shot, smoothing: float) -> Sprite:
+    """How the unseen props of `shot` change the light on the table, fading to nothing at the edges of its box."""
+    shaded, bare = (studio.cached_render(taken)[..., :3] for taken in (shot, shot._replace(unseen=())))
+    change = _blur(shaded, smoothing) / _blur(bare, smoothing) - 1
+    down, across = (
+        np.interp(np.linspace(0, 1, n), (0, _SHADOW_FADE, 1 - _SHADOW_FADE, 1), (0, 1, 1, 0)) for n in change.shape[:2]
+    )
+    return Sprite(shot.box, (change * np.outer(down, across)[..., None]).astype(np.float32))
+
+
+def blend(box: Box, parts: Sequence[tuple[float, Sprite, Matrix]]) -> Sprite:
+    """The weighted sum of sprites, each moved by its own map."""
+    total = Sprite(box, np.zeros((box.height, box.width, parts[0][1].pixels.shape[2]), np.float32))
+    from_picture = np.linalg.inv(total.to_picture)
+    for weight, sprite, move in parts:
+        moved = cv2.warpPerspective(sprite.pixels, from_picture @ move @ sprite.to_picture, (box.width, box.height))
+        cv2.scaleAdd(moved, weight, total.pixels, dst=total.pixels)
+    return total
+
+
+def moved_box(box: Box, move: Matrix) -> Box:
+    corners = rectangle(box.left, box.left + box.width, box.top, box.top + box.height)[:, :2]
+    return box_around(np.asarray(cv2.perspectiveTransform(corners[None], move)[0], np.float64))
+
+
+def _blur(pixels: Pixels, sigma: float) -> Pixels:
+    return np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.float32)

@@ -1,0 +1,3 @@
+include: _shell_game.yaml
+task: vet_cup
+doc_source: {type: shell_game, game: cup, count: 50, seed: 0}
