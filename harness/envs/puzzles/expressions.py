@@ -1,0 +1,180 @@
+"""Type-checking an expression tree, and turning it into a function of a `Scope`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.api.errors import unknown_name
+from harness.envs.puzzles.errors import KeyPath, PuzzleError
+from harness.envs.puzzles.operators import AGGREGATES, OPERATORS, WORDS, Aggregate, Operator, Type
+from harness.envs.puzzles.scope import Scope, Term, Vocabulary, constant, is_table, type_of
+
+Evaluate = Callable[[Scope], Any]
+
+
+def compile_expression(tree: Any, vocabulary: Vocabulary, path: KeyPath, expected: Type | None = None) -> Term:
+    """`path` is where `tree` stands in the puzzle. Null is a value of every type."""
+    term = _compile(tree, vocabulary, path)
+    if expected not in (None, "null") and term.type not in (expected, "null"):
+        raise PuzzleError(path, f"Expected a {expected} here, but this is a {term.type}.")
+    return term
+
+
+def compile_branch(tree: Any, vocabulary: Vocabulary, path: KeyPath) -> Callable[[Scope], bool]:
+    """A condition that notes which way it went, and which hidden entries it read on the way."""
+    holds = compile_expression(tree, vocabulary, path, "condition").evaluate
+
+    def branch(scope: Scope) -> bool:
+        known = len(scope.cases)
+        taken = bool(holds(scope))
+        scope.cases.append((path, taken, *scope.cases[known:]))
+        return taken
+
+    return branch
+
+
+def inside_loop(vocabulary: Vocabulary, path: KeyPath) -> Vocabulary:
+    if "outer" in vocabulary.context:
+        raise PuzzleError(path, "Loops over places can be nested two deep at most. Take this one out.")
+    return replace(vocabulary, context=vocabulary.context | {"outer" if "each" in vocabulary.context else "each"})
+
+
+def on_each(scope: Scope, places: Iterable[int] | None, evaluate: Evaluate) -> dict[int, Any]:
+    """The value of an expression with `each` standing for one place after another."""
+    each, outer = scope.each, scope.outer
+    scope.outer, values = each, {}
+    for place in places or ():
+        scope.each = place
+        values[place] = evaluate(scope)
+    scope.each, scope.outer = each, outer
+    return values
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One use of an operator."""
+
+    arguments: Sequence[Any]
+    vocabulary: Vocabulary
+    path: KeyPath
+
+    def expect(self, count: int) -> None:
+        if len(self.arguments) != count:
+            raise PuzzleError(self.path, f"Give a list of {count} argument(s), not {len(self.arguments)}.")
+
+    def term(self, index: int, expected: Type | None = None) -> Term:
+        return compile_expression(self.arguments[index], self.vocabulary, (*self.path, index), expected)
+
+    def conditions(self) -> list[Evaluate]:
+        if len(self.arguments) < 2:
+            raise PuzzleError(self.path, "Give a list of 2 or more conditions.")
+        return [self.term(index, "condition").evaluate for index in range(len(self.arguments))]
+
+
+def _compile(tree: Any, vocabulary: Vocabulary, path: KeyPath) -> Term:
+    if isinstance(tree, str):
+        return vocabulary.resolve(tree, path)
+    if tree is None or isinstance(tree, int):
+        return constant(tree)
+    if not isinstance(tree, Mapping) or len(tree) != 1:
+        raise PuzzleError(path, "Expected a whole number, a name, or one operator such as {add: [here.number, 1]}.")
+    [(name, arguments)] = tree.items()
+    call = _Call(arguments if isinstance(arguments, list) else [arguments], vocabulary, (*path, name))
+    if name in OPERATORS:
+        return _operator(OPERATORS[name], call)
+    if name in AGGREGATES:
+        return _aggregate(AGGREGATES[name], call)
+    if name in _SPECIAL_FORMS:
+        return _SPECIAL_FORMS[name](call)
+    raise PuzzleError(call.path, unknown_name("operator", name, [*OPERATORS, *AGGREGATES, *_SPECIAL_FORMS]))
+
+
+def _operator(operator: Operator, call: _Call) -> Term:
+    call.expect(len(operator.takes))
+    arguments = [call.term(index, expected).evaluate for index, expected in enumerate(operator.takes)]
+
+    def evaluate(scope: Scope) -> Any:
+        values = [argument(scope) for argument in arguments]
+        return None if None in values else operator.apply(scope.board, *values)
+
+    return Term(operator.gives, evaluate)
+
+
+def _aggregate(aggregate: Aggregate, call: _Call) -> Term:
+    call.expect(2)
+    places = call.term(0, "set of places").evaluate
+    body = replace(call, vocabulary=inside_loop(call.vocabulary, call.path)).term(1, aggregate.takes).evaluate
+
+    def evaluate(scope: Scope) -> Any:
+        values = on_each(scope, places(scope), body)
+        return aggregate.combine({place: value for place, value in values.items() if value is not None})
+
+    return Term(aggregate.gives, evaluate)
+
+
+def _if(call: _Call) -> Term:
+    call.expect(3)
+    holds = compile_branch(call.arguments[0], call.vocabulary, (*call.path, 0))
+    then = call.term(1)
+    otherwise = call.term(2, then.type)
+    kind = otherwise.type if then.type == "null" else then.type
+    return Term(kind, lambda scope: (then if holds(scope) else otherwise).evaluate(scope))
+
+
+def _and(call: _Call) -> Term:
+    conditions = call.conditions()
+    return Term("condition", lambda scope: all(holds(scope) for holds in conditions))
+
+
+def _or(call: _Call) -> Term:
+    conditions = call.conditions()
+    return Term("condition", lambda scope: any(holds(scope) for holds in conditions))
+
+
+def _not(call: _Call) -> Term:
+    call.expect(1)
+    holds = call.term(0, "condition").evaluate
+    return Term("condition", lambda scope: not holds(scope))
+
+
+def _equal(call: _Call) -> Term:
+    call.expect(2)
+    first = call.term(0)
+    second = call.term(1, first.type)
+    if "set of places" in (first.type, second.type):
+        raise PuzzleError(call.path, "Sets of places can't be compared. Compare their counts.")
+    return Term("condition", lambda scope: first.evaluate(scope) == second.evaluate(scope))
+
+
+def _get(call: _Call) -> Term:
+    call.expect(2)
+    return call.vocabulary.trait(call.term(0, "place"), call.arguments[1], (*call.path, 1))
+
+
+def _lookup(call: _Call) -> Term:
+    call.expect(2)
+    tables = {f"hidden.{name}": secret for name, secret in call.vocabulary.hidden.items() if is_table(secret)}
+    name = call.arguments[0]
+    if not isinstance(name, str) or name not in tables:
+        raise PuzzleError((*call.path, 0), unknown_name("table", name, tables))
+    table = tables[name]
+    some_key, some_value = next(iter(table.items()))
+    find_key = call.term(1, WORDS.get(some_key, "number")).evaluate
+
+    def evaluate(scope: Scope) -> Any:
+        key = str(find_key(scope))
+        scope.cases.append((name, key))
+        return table.get(key)
+
+    return Term(type_of(some_value), evaluate)
+
+
+_SPECIAL_FORMS: Mapping[str, Callable[[_Call], Term]] = {
+    "and": _and,
+    "equal": _equal,
+    "get": _get,
+    "if": _if,
+    "lookup": _lookup,
+    "not": _not,
+    "or": _or,
+}

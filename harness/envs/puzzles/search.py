@@ -1,0 +1,97 @@
+"""Exact search: the best, the worst and the average total of a game, by dynamic programming over its states."""
+
+from fractions import Fraction
+
+from harness.envs.puzzles.errors import PuzzleError
+from harness.envs.puzzles.game import Game
+
+MAX_MOVES = 100_000
+
+_Moves = dict[str, tuple[int, int]]
+"""For each action from one state, the number of the next state and the points."""
+
+
+class Solution:
+    """Covers every sequence of 1 to `max_actions` actions."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._moves, reached = _explore(game)
+        limit, choices = game.rule.max_actions, len(game.actions)
+        self.size = len(self._moves) * choices
+        """How many moves were searched."""
+
+        # From each state, with 0, 1, 2... actions left and the choice to play no more.
+        self._best = [[0] * reached[limit]]
+        worst = [0] * reached[limit]
+        summed = [0] * reached[limit]  # Over all sequences that use every action left.
+        first_worst = 0
+        for left in range(1, limit + 1):
+            layer = [moves.values() for moves in self._moves[: reached[limit - left]]]
+            best, sequences = self._best[-1], choices ** (left - 1)
+            first_worst = min(points + worst[after] for after, points in layer[0])
+            self._best.append([max(0, *(points + best[after] for after, points in moves)) for moves in layer])
+            worst = [min(0, *(points + worst[after] for after, points in moves)) for moves in layer]
+            summed = [sum(points * sequences + summed[after] for after, points in moves) for moves in layer]
+
+        self.best = max(points + self._best[limit - 1][after] for after, points in self._moves[0].values())
+        self.worst = first_worst
+        self.random_total = Fraction(summed[0], choices**limit)
+        """The expected total of `max_actions` actions, each drawn uniformly."""
+
+    @property
+    def chance(self) -> float:
+        """The expected score of random play. The bounds must differ."""
+        return float((self.random_total - self.worst) / (self.best - self.worst))
+
+    def best_sequence(self) -> list[str]:
+        """One of the shortest best sequences. The best total must be positive."""
+        length = next(left for left, best in enumerate(self._best) if best[0] == self.best)
+        state, sequence = 0, []
+        for left in range(length, 0, -1):
+            action, state = next(iter(self._best_moves(state, left).items()))
+            sequence.append(action)
+        return sequence
+
+    def shares_a_best_sequence(self, other: "Solution") -> bool:
+        """Whether any one sequence is best in both games. Their best totals must be positive."""
+        pairs = {(0, 0)}
+        for left in range(self.game.rule.max_actions, 0, -1):
+            steps = [(self._best_moves(mine, left), other._best_moves(theirs, left)) for mine, theirs in pairs]
+            pairs = {(mine[action], theirs[action]) for mine, theirs in steps for action in mine if action in theirs}
+            if any(self._best[left - 1][mine] == other._best[left - 1][theirs] == 0 for mine, theirs in pairs):
+                return True
+        return False
+
+    def _best_moves(self, state: int, left: int) -> dict[str, int]:
+        """The actions that keep the best total within reach, and where they lead."""
+        return {
+            action: after
+            for action, (after, points) in self._moves[state].items()
+            if points + self._best[left - 1][after] == self._best[left][state]
+        }
+
+
+def _explore(game: Game) -> tuple[list[_Moves], list[int]]:
+    """The moves from each state, numbered breadth first, and how many states 0, 1, 2... actions can reach."""
+    actions, limit = game.actions, game.rule.max_actions
+    numbers, reached = {game.start: 0}, [1]
+    moves: list[_Moves] = []
+    for depth in range(limit):
+        if len(numbers) * len(actions) > MAX_MOVES:
+            raise PuzzleError(
+                ("max_actions",),
+                f"The exact search is too large: {depth} of {limit} actions already reach {len(numbers):,} states, "
+                f"which have {len(numbers) * len(actions):,} moves, and the limit is {MAX_MOVES:,}. "
+                f"Lower max_actions to {depth}, shrink the board, or remember less.",
+            )
+        for state in list(numbers)[len(moves) :]:
+            results = {action: game.act(state, action) for action in actions}
+            moves.append(
+                {
+                    action: (numbers.setdefault(after, len(numbers)), points)
+                    for action, (after, points) in results.items()
+                }
+            )
+        reached.append(len(numbers))
+    return moves, reached

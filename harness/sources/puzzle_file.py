@@ -1,0 +1,75 @@
+"""One puzzle file, and the document that a seed makes of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any, Self
+
+from harness.api.hashing import derive_seed
+from harness.api.source import Doc
+from harness.envs.puzzles.errors import PuzzleError
+from harness.envs.puzzles.generation import draw_puzzle
+from harness.envs.puzzles.search import Solution
+from harness.spec.located import Located
+from harness.spec.schema import check_schema
+from harness.spec.templates import TemplateError, fill
+from harness.spec.yaml_file import load_yaml
+
+PHASES = ("exploration", "test")
+
+
+@dataclass(frozen=True)
+class PuzzleFile:
+    settings: Located
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        settings = load_yaml(path)
+        check_schema(settings, "puzzle")
+        return cls(settings)
+
+    @property
+    def id(self) -> int:
+        return int(self.settings.data["id"])
+
+    def draw(self, seed: int) -> Doc:
+        definition = self.settings.data
+        try:
+            puzzle = draw_puzzle(definition, Random(derive_seed("puzzle", seed, self.id)))
+            hidden_rule = fill(definition["hidden_rule"], {"hidden": puzzle.hidden})
+        except PuzzleError as error:
+            raise self.settings.error(error.path, str(error)) from error
+        except TemplateError as error:
+            raise self.settings.error(["hidden_rule"], str(error)) from error
+        exploration, test = _solved_board(puzzle.exploration), _solved_board(puzzle.test)
+        return {
+            "id": self.id,
+            "exploration_image": f"{self.id:03}_exploration.png",
+            "test_image": f"{self.id:03}_test.png",
+            "exploration_image_description": repr(exploration["board"]),
+            "test_image_description": repr(test["board"]),
+            "hidden_rule": hidden_rule.strip(),
+            "layout": definition["layout"],
+            "control": puzzle.test.game.rule.engine.control,
+            "reward_source": definition["reward_source"],
+            "hidden_info": sorted({secret["kind"] for secret in definition.get("hidden", {}).values()}) or ["none"],
+            "theme": definition["theme"],
+            "mechanics": definition["mechanics"],
+            "human_difficulty": None,
+            "human_explorations": None,
+            "definition": definition,
+            "hidden_values": puzzle.hidden,
+            "exploration": exploration,
+            "test": test,
+        }
+
+
+def _solved_board(solution: Solution) -> dict[str, Any]:
+    return {
+        "board": solution.game.board.describe(),
+        "actions": solution.game.actions,
+        "worst": solution.worst,
+        "best": solution.best,
+        "best_actions": solution.best_sequence(),
+        "chance": solution.chance,
+    }
