@@ -61,7 +61,7 @@ class Request:
 
     messages: tuple[Message, ...]
     generation_kwargs: Mapping[str, Any]
-    """Always has `max_gen_toks`, `until`, `do_sample`; the rest is the model's to interpret."""
+    """Always has `max_gen_toks` (None for no cap), `until` and `do_sample`. The rest is the model's to interpret."""
     seed: int
     """For sampling. It depends on `--seed` and the request's place in its episode, not on the order of requests."""
 
@@ -95,4 +95,5 @@ class Reply:
 
 def without_thinking(text: str) -> str:
     """Drop `<think>` blocks. Chat templates often supply the opening tag, and a cut reply lacks the closing one."""
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+    _, closed, after = text.rpartition("</think>")
+    return (after.lstrip() if closed else after).partition("<think>")[0]

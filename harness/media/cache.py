@@ -21,7 +21,7 @@ def cache_path(kind: str, recipe: object, suffix: str) -> Path:
     return cache_root() / kind / f"{digest(recipe)[:32]}{suffix}"
 
 
-def cached(kind: str, recipe: object, suffix: str, make: Callable[[Path], None]) -> Path:
+def cached(kind: str, recipe: object, suffix: str, make: Callable[[Path], object]) -> Path:
     """The file made from `recipe`. If it is missing, one process calls `make(scratch_path)` while others wait."""
     path = cache_path(kind, recipe, suffix)
     if path.exists():

@@ -53,6 +53,16 @@ class Located:
         below = {keys[len(path) :]: place for keys, place in self.places.items() if keys[: len(path)] == path}
         return Located(data, {(): self.place(*path), **below})
 
+    def find(self, value: object) -> KeyPath:
+        """The path of the first mapping entry that holds `value`, or the empty path."""
+        unvisited: list[tuple[KeyPath, Any]] = [((), self.data)]
+        for path, item in unvisited:
+            if item == value:
+                return path
+            if isinstance(item, dict):
+                unvisited += [((*path, key), child) for key, child in item.items()]
+        return ()
+
     def without(self, *keys: str) -> "Located":
         return Located({key: value for key, value in self.data.items() if key not in keys}, self.places)
 

@@ -1,7 +1,10 @@
 """Jinja, sandboxed, with lm-eval's settings."""
 
+import ast
+import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import Any
@@ -14,6 +17,7 @@ from harness.api.errors import UsageError, unknown_name
 
 MAX_CHARACTERS = 1_000_000
 _MAX_POWER_BITS = 4096
+_QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 
 class TemplateError(UsageError):
@@ -37,10 +41,30 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
 
-def _lettered(options: Iterable[object]) -> str:
-    if isinstance(options, str):
-        raise TypeError(f"`lettered` takes a list, not the text {options!r}")
-    listed = list(options)
+def as_list(value: object) -> list[Any] | None:
+    """The items of a list, of a mapping's values, or of a list written out as text, as in a CSV cell."""
+    if isinstance(value, str):
+        text = value.strip()
+        for parse in (json.loads, _python_list) if text.startswith("[") and text.endswith("]") else ():
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return list(parse(text))
+        return None
+    if isinstance(value, Mapping):
+        return list(value.values())
+    return list(value) if isinstance(value, Iterable) else None
+
+
+def _python_list(text: str) -> Any:
+    # NumPy prints ['a' 'b'], which Python would read as one string, 'ab'.
+    if re.search(r"\0\s*\0", _QUOTED.sub("\0", text)):
+        raise ValueError("items are not separated by commas")
+    return ast.literal_eval(text)
+
+
+def _lettered(options: object) -> str:
+    listed = as_list(options)
+    if listed is None:
+        raise TypeError(f'`lettered` takes a list such as ["red", "blue"], not {options!r}')
     if len(listed) > len(ascii_uppercase):
         raise ValueError(f"`lettered` takes at most {len(ascii_uppercase)} options")
     return "\n".join(f"({letter}) {option}" for letter, option in zip(ascii_uppercase, listed, strict=False))

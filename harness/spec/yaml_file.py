@@ -81,7 +81,7 @@ def _check_size(text: str, path: Path) -> None:
     unfinished: list[tuple[str | None, int, int]] = []  # anchor, values before it, deepest level before it
     values = deepest = 0
     for event in yaml.parse(text, _Loader):
-        place = Place(path, event.start_mark.line + 1)
+        place = Place(path, event.start_mark.line + 1 if event.start_mark else None)
         if isinstance(event, yaml.CollectionStartEvent):
             unfinished.append((event.anchor, values, deepest))
             values, deepest = values + 1, len(unfinished)

@@ -1,0 +1,32 @@
+"""Which frames of a clip a model gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    fps: float | None = None
+    max_frames: int | None = None
+
+    def choose(self, times: Sequence[float]) -> tuple[int, ...]:
+        """Ascending indices into `times`, without repeats, from the first frame to the last.
+
+        They lie 1/fps apart. If that makes more than `max_frames`, so many are spread evenly instead.
+        """
+        clock = np.asarray(times)
+        chosen = np.arange(len(clock))
+        if self.fps is not None:
+            chosen = _nearest(clock, np.append(np.arange(0, clock[-1], 1 / self.fps), clock[-1]))
+        if self.max_frames is not None and len(chosen) > self.max_frames:
+            ticks = np.linspace(0, clock[-1], self.max_frames) if self.max_frames > 1 else clock[-1:] / 2
+            chosen = _nearest(clock, ticks)
+        return tuple(chosen.tolist())
+
+
+def _nearest(clock: NDArray[np.float64], ticks: NDArray[np.float64]) -> NDArray[np.intp]:
+    midpoints = (clock[:-1] + clock[1:]) / 2
+    return np.unique(np.searchsorted(midpoints, ticks))

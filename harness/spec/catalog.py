@@ -1,0 +1,119 @@
+"""Finding task and group files, and merging their includes."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.spec.located import Located
+from harness.spec.yaml_file import load_yaml
+
+MAX_INCLUDE_DEPTH = 16
+YAML_SUFFIXES = (".yaml", ".yml")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Catalog:
+    """Specs by name. They are checked against the schemas only when selected, so one bad file stops no other task."""
+
+    tasks: dict[str, Located] = field(default_factory=dict)
+    groups: dict[str, Located] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """The errors of files that couldn't be read."""
+
+    @classmethod
+    def load(cls, include_path: Iterable[str | Path] = ()) -> "Catalog":
+        """The shipped specs, then those in each folder of `include_path`. A later folder overrides an earlier one."""
+        catalog = cls()
+        for folder in (str(files("harness.tasks")), *include_path):
+            catalog.add_folder(Path(folder).expanduser())
+        return catalog
+
+    @property
+    def tags(self) -> dict[str, list[str]]:
+        tagged: dict[str, list[str]] = {}
+        for name, spec in sorted(self.tasks.items()):
+            for tag in listed(spec.data.get("tag", [])):
+                tagged.setdefault(str(tag), []).append(name)
+        return tagged
+
+    def add_folder(self, folder: Path) -> list[str]:
+        """Add every task and group under `folder`, and give their names."""
+        if not folder.is_dir():
+            raise UsageError(f"{folder}: No such folder. --include_path takes a folder of task files.")
+        found: dict[str, Located] = {}
+        for path in _yaml_files(folder):
+            try:
+                spec = load_with_includes(path)
+                name = spec_name(spec) if {"task", "group"} & spec.data.keys() else None
+            except UsageError as error:
+                self.problems.append(str(error))
+                continue
+            if name in found:
+                logger.warning("%s is ignored: %s already defines %r.", path, found[name].place(), name)
+            elif name is not None:
+                found[name] = spec
+        return [self.add(spec) for spec in found.values()]
+
+    def add(self, spec: Located) -> str:
+        name = spec_name(spec)
+        earlier = self.tasks.pop(name, None) or self.groups.pop(name, None)
+        if earlier and earlier.data != spec.data:
+            logger.warning("%s overrides %r of %s.", spec.place(), name, earlier.place())
+        (self.groups if "group" in spec.data else self.tasks)[name] = spec
+        return name
+
+
+def listed(value: Any) -> list[Any]:
+    """Many keys take one value or a list of them."""
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def spec_name(spec: Located) -> str:
+    key = "group" if "group" in spec.data else "task"
+    if not isinstance(spec.data.get(key), str):
+        raise spec.error([key], "Expected a name. A task has `task: its_name`, and a group has `group: its_name`.")
+    return str(spec.data[key])
+
+
+def load_with_includes(path: Path) -> Located:
+    return merge_includes(load_yaml(path))
+
+
+def merge_includes(spec: Located) -> Located:
+    """As in lm-eval, the merge is shallow: later includes replace earlier ones' keys, and the spec's own come last."""
+    merged: dict[Path, Located] = {}
+
+    def merge(own: Located, chain: tuple[Path, ...]) -> Located:
+        result = own.without("include")
+        for include in reversed(listed(own.data.get("include", []))):
+            if not isinstance(include, str) or "\0" in include:
+                raise own.error(["include"], "Expected a path or a list of paths.")
+            path = (own.place("include").folder / include.replace("\\", "/")).resolve()
+            if not path.is_file():
+                raise own.error(["include"], f"No such file: {path}. The path starts at the including file.")
+            if path in chain:
+                raise own.error(["include"], f"{path.name} ends up including itself. Remove one of the includes.")
+            if len(chain) >= MAX_INCLUDE_DEPTH:
+                raise own.error(["include"], f"Includes go more than {MAX_INCLUDE_DEPTH} files deep. Merge some.")
+            if path not in merged:
+                merged[path] = merge(load_yaml(path), (*chain, path))
+            result = result.over(merged[path])
+        return result
+
+    return merge(spec, ())
+
+
+def _yaml_files(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir() and not entry.is_symlink():
+            yield from _yaml_files(entry)
+        elif entry.suffix.lower() in YAML_SUFFIXES:
+            yield entry

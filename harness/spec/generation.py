@@ -1,0 +1,35 @@
+"""`generation_kwargs`, in the one form that models get."""
+
+import logging
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from harness.api.errors import unknown_name
+from harness.spec.catalog import listed
+from harness.spec.located import Located
+from harness.spec.schema import load_schema
+
+TOKEN_CAP_NAMES = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+"""In lm-eval's order of priority."""
+
+logger = logging.getLogger(__name__)
+
+
+def generation_settings(spec: Located) -> Mapping[str, Any]:
+    """Greedy, with no stop strings and no token cap, unless the task says otherwise."""
+    given = spec.data.get("generation_kwargs", {})
+    common = load_schema("task")["$defs"]["generation_kwargs"]["properties"]
+    # Other keys pass through to the model, so only a very near miss can be called a slip here.
+    for key in given.keys() - common.keys():
+        if get_close_matches(key, common, cutoff=0.88):
+            raise spec.error(["generation_kwargs", key], unknown_name("key", key, common))
+
+    settings = {key: value for key, value in given.items() if key not in TOKEN_CAP_NAMES}
+    settings["max_gen_toks"] = next((given[name] for name in TOKEN_CAP_NAMES if name in given), None)
+    settings["until"] = listed(given.get("until", []))
+    temperature = given.get("temperature")
+    settings["do_sample"] = given.get("do_sample", bool(temperature)) and temperature != 0
+    if temperature and not settings["do_sample"]:
+        logger.warning(spec.describe(["generation_kwargs", "temperature"], "Ignored, since do_sample is false."))
+    return settings

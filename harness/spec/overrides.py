@@ -1,0 +1,70 @@
+"""What the command line changes in a task."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.api.errors import UsageError, unknown_name
+from harness.spec.arguments import parse_value
+from harness.spec.generation import TOKEN_CAP_NAMES
+from harness.spec.located import Located, Place
+from harness.spec.schema import check_schema
+
+DEFAULT_PROMPT = "default"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    prompt: str | None = None
+    assignments: Mapping[str, Any] = field(default_factory=dict)
+    """Values by dotted key path, from `--set`."""
+    video_args: Mapping[str, Any] = field(default_factory=dict)
+    gen_kwargs: Mapping[str, Any] = field(default_factory=dict)
+
+    def check_prompt(self, specs: Collection[Located]) -> None:
+        """A task without the variant keeps its default, but some task must have it."""
+        known = {DEFAULT_PROMPT, *(name for spec in specs for name in _variants(spec))}
+        if self.prompt is not None and self.prompt not in known:
+            raise UsageError(f"--prompt: {unknown_name('prompt', self.prompt, known)}")
+
+    def prompt_for(self, spec: Located) -> str:
+        return self.prompt if self.prompt is not None and self.prompt in _variants(spec) else DEFAULT_PROMPT
+
+    def apply(self, spec: Located) -> Located:
+        """The prompt variant first, then `--set`, then the two flags for single keys."""
+        if (prompt := self.prompt_for(spec)) in _variants(spec):
+            check_schema(spec, "task")
+            variant = spec.at("prompts", prompt)
+            for key, value in variant.without("generation_kwargs").data.items():
+                spec = spec.replace((key,), value, variant.place(key))
+            spec = _with_generation(spec, variant.data.get("generation_kwargs", {}), variant.place("generation_kwargs"))
+        for dotted, value in self.assignments.items():
+            path = tuple(int(key) if key.isdecimal() else key for key in dotted.split("."))
+            if path == ("task",):
+                raise UsageError("--set: A task's name can't be changed. Set task_alias instead.")
+            spec = spec.replace(path, value, Place("--set"))
+        for key, value in self.video_args.items():
+            spec = spec.replace(("video", key), value, Place("--video_args"))
+        return _with_generation(spec, self.gen_kwargs, Place("--gen_kwargs"))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    parsed = {}
+    for assignment in assignments:
+        dotted, equals, value = assignment.partition("=")
+        if not (dotted.strip() and equals):
+            raise UsageError("--set: Expected key.path=value, such as doc_source.seed=1.")
+        parsed[dotted.strip()] = parse_value(value)
+    return parsed
+
+
+def _variants(spec: Located) -> Collection[str]:
+    variants = spec.data.get("prompts")
+    return variants if isinstance(variants, dict) else ()
+
+
+def _with_generation(spec: Located, settings: Mapping[str, Any], place: Place) -> Located:
+    for key, value in settings.items():
+        # The new cap must win under whichever name the task gave the old one.
+        spec = spec.replace(("generation_kwargs", TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key), value, place)
+    return spec

@@ -1,0 +1,119 @@
+"""From `--tasks` to the tasks and groups that it stands for."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError, unknown_name
+from harness.spec.catalog import YAML_SUFFIXES, Catalog, listed, load_with_includes, merge_includes, spec_name
+from harness.spec.located import Located, Place
+from harness.spec.schema import check_schema, load_schema
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    spec: Located
+    members: tuple[str, ...]
+    """Its own tasks and groups."""
+    tasks: tuple[str, ...]
+    """The tasks at every depth, each once."""
+
+
+@dataclass
+class Selection:
+    catalog: Catalog
+    tasks: dict[str, Located] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
+
+    def add(self, wanted: str | Path | Mapping[str, Any]) -> None:
+        """Add a name, a tag, a glob, a YAML file, a folder of them, or a spec given as a mapping."""
+        nothing = Located({}, {(): Place("--tasks")})
+        for name in self._names(wanted):
+            self._add_name(name, nothing, ())
+
+    def _names(self, wanted: str | Path | Mapping[str, Any]) -> list[str]:
+        catalog = self.catalog
+        if isinstance(wanted, Mapping):
+            return [catalog.add(merge_includes(Located(dict(wanted), {(): Place("tasks")})))]
+        known = [*catalog.tasks, *catalog.groups, *catalog.tags]
+        if matches := [name for name in known if fnmatchcase(name, str(wanted))]:
+            return matches
+        path = Path(wanted).expanduser()
+        if path.suffix.lower() in YAML_SUFFIXES:
+            return [catalog.add(load_with_includes(path))]
+        problems_before = len(catalog.problems)
+        if path.is_dir() and (names := catalog.add_folder(path)) and len(catalog.problems) == problems_before:
+            return names
+        raise UsageError(self._unknown(str(wanted)))
+
+    def _unknown(self, name: str) -> str:
+        catalog = self.catalog
+        message = unknown_name("task", name, [*catalog.tasks, *catalog.groups, *catalog.tags])
+        if catalog.problems:
+            return "\n".join([f"{message} It may be in a file that can't be read:", *catalog.problems])
+        return f"{message} `harness ls` lists them all; --include_path adds your own."
+
+    def _add_name(self, name: str, overrides: Located, parents: tuple[str, ...]) -> list[str]:
+        if name in self.catalog.groups:
+            return [self._add_group(self.catalog.groups[name], overrides, parents)]
+        names = [name] if name in self.catalog.tasks else self.catalog.tags[name]
+        return [self._add_task(self.catalog.tasks[task], overrides) for task in names]
+
+    def _add_task(self, base: Located, overrides: Located) -> str:
+        spec = Located(base.data | overrides.data, {**overrides.over(base).places, (): base.place()})
+        name = spec_name(spec)
+        if self.tasks.setdefault(name, spec).data != spec.data:
+            raise UsageError(
+                f"{overrides.place()}: {name!r} is selected twice, with different settings. "
+                "Run them apart, or give one a name of its own in a file that includes the other."
+            )
+        return name
+
+    def _add_group(self, spec: Located, overrides: Located, parents: tuple[str, ...]) -> str:
+        check_schema(spec, "group")
+        name = spec_name(spec)
+        if name in parents:
+            raise spec.error(["task"], f"The group {name!r} contains itself, through {' > '.join(parents)}.")
+        pushed_down = overrides.over(spec.without(*load_schema("group")["properties"]))
+        members: dict[str, None] = {}
+        for index in range(len(listed(spec.data["task"]))):
+            members |= dict.fromkeys(self._add_member(spec, index, pushed_down, (*parents, name)))
+        tasks = (
+            task for member in members for task in (self.groups[member].tasks if member in self.groups else [member])
+        )
+        self.groups[name] = Group(name, spec, tuple(members), tuple(dict.fromkeys(tasks)))
+        return name
+
+    def _add_member(self, group: Located, index: int, overrides: Located, parents: tuple[str, ...]) -> list[str]:
+        member = listed(group.data["task"])[index]
+        known = {*self.catalog.tasks, *self.catalog.groups, *self.catalog.tags}
+        if isinstance(member, str):
+            if member not in known:
+                raise group.error(["task", index], self._unknown(member))
+            return self._add_name(member, overrides, parents)
+        inline = merge_includes(group.at("task", index))
+        name = spec_name(inline)
+        if "group" in inline.data:
+            return [self._add_group(inline, overrides, parents)]
+        if name in known:
+            return self._add_name(name, inline.without("task").over(overrides), parents)
+        return [self._add_task(inline, overrides.without(*inline.data))]
+
+
+def select(wanted: Iterable[str | Path | Mapping[str, Any]], include_path: Iterable[str | Path] = ()) -> Selection:
+    selection = Selection(Catalog.load(include_path))
+    for entry in wanted:
+        several = isinstance(entry, str) and "," in entry and not Path(entry).exists()
+        for one in filter(None, map(str.strip, str(entry).split(","))) if several else [entry]:
+            selection.add(one)
+    if not selection.tasks:
+        raise UsageError("No tasks were given. Name some with --tasks; `harness ls` lists them.")
+    for problem in selection.catalog.problems:
+        logger.warning("Skipped a file that can't be read: %s", problem)
+    return selection

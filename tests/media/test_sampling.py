@@ -1,0 +1,39 @@
+from itertools import accumulate
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.media.sampling import Sampling
+
+
+def clock(frames, fps):
+    return [index / fps for index in range(frames)]
+
+
+def test_a_rate_gives_the_nearest_frames_and_the_last():
+    assert Sampling(fps=2).choose(clock(50, 30)) == (0, 15, 30, 45, 49)
+    assert len(Sampling(fps=8).choose(clock(372, 30))) == 100
+
+
+def test_a_cap_spreads_frames_over_the_whole_clip():
+    chosen = Sampling(fps=2, max_frames=32).choose(clock(1800, 30))
+    assert chosen == tuple(round(step * 1799 / 31) for step in range(32))
+
+
+def test_a_short_clip_gives_each_frame_once():
+    assert Sampling(max_frames=16).choose(clock(9, 30)) == tuple(range(9))
+    assert Sampling(fps=100).choose(clock(9, 30)) == tuple(range(9))
+    assert Sampling(fps=8, max_frames=16).choose([0.0]) == (0,)
+
+
+def test_one_frame_is_the_middle_one():
+    assert Sampling(max_frames=1).choose(clock(9, 30)) == (4,)
+
+
+@given(st.lists(st.floats(0.001, 2), max_size=60), st.none() | st.floats(0.01, 60), st.none() | st.integers(2, 80))
+def test_frames_ascend_and_span_any_clip(gaps, fps, max_frames):
+    times = [0.0, *accumulate(gaps)]
+    chosen = Sampling(fps=fps, max_frames=max_frames).choose(times)
+    assert list(chosen) == sorted(set(chosen))
+    assert (chosen[0], chosen[-1]) == (0, len(times) - 1)
+    assert len(chosen) <= (max_frames or len(times))

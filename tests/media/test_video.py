@@ -1,0 +1,77 @@
+import struct
+
+import numpy as np
+import pytest
+
+from harness.api.errors import SampleError
+from harness.media import video as video_module
+from harness.media.sampling import Sampling
+from harness.media.video import open_video
+from tests.support import write_video
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a b é.mp4", "libx264"), ("a.mov", "libx264"), ("a.webm", "libvpx-vp9"), ("a.avi", "mpeg4")]
+)
+def test_the_sampled_frames_are_the_ones_loaded(tmp_path, name, codec):
+    video = open_video(write_video(tmp_path / name, frames=30, codec=codec), Sampling(fps=1))
+    assert video.indices == (0, 10, 20, 29)
+    assert video.times == pytest.approx([0, 1, 2, 2.9])
+    assert video.duration == pytest.approx(3, abs=0.11)
+    frames = video.load()
+    assert frames.shape == (4, 48, 64, 3)
+    assert frames.mean(axis=(1, 2, 3)) == pytest.approx([0, 80, 160, 232], abs=3)
+
+
+def test_a_variable_frame_rate_keeps_true_times(tmp_path):
+    path = write_video(tmp_path / "a.mp4", times=[5.0, 5.1, 5.2, 6.0, 8.5])
+    assert open_video(path, Sampling(max_frames=9)).times == pytest.approx([0, 0.1, 0.2, 1, 3.5])
+
+
+def test_a_clip_of_one_frame(tmp_path):
+    assert len(open_video(write_video(tmp_path / "a.mp4", frames=1), Sampling(fps=8)).load()) == 1
+
+
+def test_a_phones_rotation_is_applied(tmp_path):
+    path = write_video(tmp_path / "a.mp4", frames=1, noise=True)
+    (stored,) = open_video(path, Sampling()).load()
+    content = bytearray(path.read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    content[matrix : matrix + 20] = struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)  # A quarter turn clockwise.
+    path.write_bytes(content)
+    assert np.array_equal(open_video(path, Sampling()).load()[0], np.rot90(stored, -1))
+
+
+def test_a_header_that_overstates_the_frames(tmp_path, caplog):
+    path = write_video(tmp_path / "a.avi", frames=300, codec="mpeg4")
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, content.index(b"strh") + 40, 431)
+    path.write_bytes(content)
+    video = open_video(path, Sampling(max_frames=4))
+    assert (video.indices[-1], len(video.load())) == (299, 4)
+    assert "declares 431 frames but holds 300" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: b"plain text\n" * 500,
+        lambda content: content[: len(content) // 2],
+        lambda content: b"ffconcat version 1.0\nfile whole.mp4\n",
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"movflags": "faststart"}])
+def test_a_damaged_file_is_named(tmp_path, damage, options):
+    whole = write_video(tmp_path / "whole.mp4", frames=40, options=options, noise=True)
+    (path := tmp_path / "bad.mp4").write_bytes(damage(whole.read_bytes()))
+    with pytest.raises(SampleError, match=r"bad\.mp4"):
+        open_video(path, Sampling(fps=1))
+
+
+def test_too_many_frames_for_the_memory_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(video_module, "MAX_SAMPLED_BYTES", 64 * 48 * 3 * 5)
+    path = write_video(tmp_path / "a.mp4")
+    assert len(open_video(path, Sampling(max_frames=5)).indices) == 5
+    with pytest.raises(SampleError, match="max_frames"):
+        open_video(path, Sampling(max_frames=6))
