@@ -1,0 +1,30 @@
+"""`harness ls`"""
+
+import logging
+from typing import Any
+
+from harness.scoring.table import markdown_table
+from harness.spec.catalog import Catalog, listed
+
+logger = logging.getLogger(__name__)
+
+
+def command(flags: dict[str, Any]) -> int:
+    catalog = Catalog.load(flags.get("include_path", ()))
+    rows = {
+        "groups": [
+            [name, "group", ", ".join(map(_member_name, listed(spec.data.get("task", []))))]
+            for name, spec in sorted(catalog.groups.items())
+        ],
+        "tags": [[name, "tag", ", ".join(tasks)] for name, tasks in sorted(catalog.tags.items())],
+        "subtasks": [[name, "task", str(spec.place())] for name, spec in sorted(catalog.tasks.items())],
+    }
+    shown = [row for kind, of_kind in rows.items() if flags["kind"] in (kind, "tasks") for row in of_kind]
+    print(markdown_table(["Name", "Kind", "Members or file"], shown, left_aligned=3))
+    for problem in catalog.problems:
+        logger.warning("Skipped a file that can't be read: %s", problem)
+    return 0
+
+
+def _member_name(member: Any) -> str:
+    return str(member.get("group") or member.get("task") if isinstance(member, dict) else member)

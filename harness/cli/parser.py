@@ -1,0 +1,80 @@
+"""The commands and their flags. This module imports nothing heavy, so `--help` is instant."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from harness import __version__
+from harness.api.errors import unknown_name
+
+_PAIRS = {"nargs": "+", "action": "extend", "metavar": "KEY=VALUE"}
+_FLAGS: dict[str, dict[str, Any]] = {
+    "--tasks -t": {
+        "nargs": "+",
+        "action": "extend",
+        "metavar": "TASK",
+        "help": "tasks, groups, tags, globs, YAML files or a folder, separated by commas or spaces",
+    },
+    "--model -M": {"help": "hf (default), random or oracle"},
+    "--model_args -a": {**_PAIRS, "help": "such as pretrained=NAME,dtype=bfloat16; or one JSON object"},
+    "--limit -L": {"type": float, "metavar": "N", "help": "the first N documents of each task; below 1, that share"},
+    "--batch_size -b": {"type": int, "metavar": "N", "help": "requests that the model gets at once (default 1)"},
+    "--device": {"help": "such as cpu or cuda:1 (default: an accelerator if there is one)"},
+    "--gen_kwargs": {**_PAIRS, "help": "changes to generation_kwargs, such as max_gen_toks=64"},
+    "--video_args": {**_PAIRS, "help": "changes to frame sampling: fps, max_frames"},
+    "--prompt": {"metavar": "NAME", "help": "a variant from the tasks' `prompts`"},
+    "--set": {
+        "action": "append",
+        "metavar": "KEY.PATH=VALUE",
+        "help": "changes a key of every selected task, such as doc_source.seed=1; repeat it for more",
+    },
+    "--seed": {"type": int, "help": "drives sampling and random play, not the tasks' content (default 0)"},
+    "--include_path": {"action": "append", "metavar": "FOLDER", "help": "your own task files; repeat it for more"},
+    "--output_path -o": {"metavar": "PATH", "help": "where the files go"},
+    "--log_samples -s": {"action": "store_true", "help": "accepted for lm-eval's sake: samples are always written"},
+    "--fresh": {"action": "store_true", "help": "ask the model again instead of resuming"},
+    "--config -C": {"metavar": "FILE", "help": "a YAML file of these settings; flags replace its values"},
+}
+_CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt")
+_COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
+    "run": ("Evaluate a model. The same command again resumes.", [names.split()[0] for names in _FLAGS]),
+    "ls": ("List tasks, groups and tags.", ["--include_path"]),
+    "validate": ("Check tasks (by default all): their specs, documents, targets and media files.", _CHOOSING),
+    "show": (
+        "Print the exact prompt and media of a task's first documents.",
+        [*_CHOOSING, "--video_args", "--gen_kwargs"],
+    ),
+    "render": ("Write a generated task's media, metadata and questions to a folder.", [*_CHOOSING, "--output_path"]),
+}
+
+
+def parse_command(argv: Sequence[str]) -> dict[str, Any]:
+    """The name of the command, and only those flags that were given."""
+    parser = argparse.ArgumentParser(prog="harness", description="Evaluate vision-language models.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"harness {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, flags) in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False, argument_default=argparse.SUPPRESS
+        )
+        for names, options in _FLAGS.items():
+            if names.split()[0] in flags:
+                command.add_argument(*names.split(), **options)
+    commands.choices["ls"].add_argument(
+        "kind",
+        nargs="?",
+        default="tasks",
+        choices=["tasks", "groups", "subtasks", "tags"],
+        help="list one kind only; `tasks` is all, as in lm-eval",
+    )
+
+    if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
+        argv = ["run", *argv]  # As in lm-eval.
+    if argv and not argv[0].startswith("-") and argv[0] not in _COMMANDS:
+        parser.error(unknown_name("command", argv[0], _COMMANDS))
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        flag = unknown[0].partition("=")[0]
+        problem = unknown_name("argument", flag, _COMMANDS[arguments.command][1])
+        parser.exit(2, f"error: {problem} See `harness {arguments.command} --help`.\n")
+    return vars(arguments)

@@ -1,0 +1,71 @@
+"""The scores and task settings of the results file: lm-eval's keys, then ours."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harness.api.hashing import digest
+from harness.run.output import without_secrets
+from harness.run.task import Task, measures_of
+from harness.scoring.summary import Summary, summarise_group, summarise_task
+from harness.spec.located import Located
+from harness.spec.selection import Group
+
+FORMAT_VERSION = 1
+
+Samples = Mapping[str, Sequence[Mapping[str, Any]]]
+
+
+def build_results(tasks: Sequence[Task], groups: Mapping[str, Group], samples: Samples) -> dict[str, Any]:
+    by_name = {task.name: task for task in tasks}
+    specs = {task.name: task.spec for task in tasks} | {name: group.spec for name, group in groups.items()}
+    summaries = {task.name: summarise_task(task.measures, samples[task.name]) for task in tasks}
+    directions = {task.name: {metric.name: metric.higher_is_better for metric in task.metrics} for task in tasks}
+    for name, group in groups.items():
+        measures = measures_of(group, by_name)
+        summaries[name] = summarise_group(measures, [summaries[task] for task in group.tasks])
+        directions[name] = {measure.metric: directions[group.tasks[0]][measure.metric] for measure in measures}
+    scores = {name: _scores(name, specs[name], summary) for name, summary in summaries.items()}
+    return {
+        "format_version": FORMAT_VERSION,
+        "summary": {name: summary.headline() for name, summary in summaries.items()},
+        "results": scores,
+        "groups": {name: scores[name] for name in groups if summaries[name].estimates},
+        "group_subtasks": {name: list(group.members) for name, group in groups.items()},
+        "intervals": {
+            name: {str(measure): each.ci95 and list(each.ci95) for measure, each in summary.estimates.items()}
+            for name, summary in summaries.items()
+        },
+        "failures": [
+            {"task": task.name, "doc_id": line["doc_id"], "error": line["error"]}
+            for task in tasks
+            for line in samples[task.name]
+            if line["error"] is not None and line["filter"] == task.filters[0]
+        ],
+        "configs": {task.name: _config(task) for task in tasks},
+        "prompts": {task.name: task.prompt for task in tasks},
+        "versions": {name: spec.data.get("metadata", {}).get("version", "N/A") for name, spec in specs.items()},
+        "n-shot": dict.fromkeys(by_name, 0),
+        "higher_is_better": directions,
+        "n-samples": {
+            task.name: {"original": len(task.source), "effective": summaries[task.name].counts["n"]} for task in tasks
+        },
+        "task_hashes": {
+            name: digest([[line["doc_hash"], line["prompt_hash"], line["target_hash"]] for line in lines])
+            for name, lines in samples.items()
+        },
+    }
+
+
+def _scores(name: str, spec: Located, summary: Summary) -> dict[str, Any]:
+    alias = spec.data.get("group_alias" if "group" in spec.data else "task_alias", name)
+    scores = {"name": name, "alias": alias, "sample_len": summary.counts["n"]}
+    for measure, estimate in summary.estimates.items():
+        scores[str(measure)] = estimate.value
+        scores[f"{measure.metric}_stderr,{measure.filter}"] = "N/A" if estimate.stderr is None else estimate.stderr
+    return scores
+
+
+def _config(task: Task) -> Any:
+    """The spec as it ran, with the defaults that it left open."""
+    sampling = {"video": vars(task.sampling)} if "doc_to_video" in task.spec.data else {}
+    return without_secrets(task.spec.data | {"generation_kwargs": task.generation_kwargs} | sampling)

@@ -1,0 +1,95 @@
+"""A finished episode as lines of the samples file: lm-eval's keys, then the whole transcript."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from harness.api.environment import Score
+from harness.api.hashing import digest
+from harness.api.messages import Image, Message, Part, Text
+from harness.run.episode import Episode, Exchange
+
+FORMAT_VERSION = 1
+
+
+def sample_lines(episode: Episode) -> list[dict[str, Any]]:
+    """One line for each filter. Those of a failed episode have an error and no metrics."""
+    task, outcome = episode.task, episode.outcome
+    requests = [_describe_exchange(exchange) for exchange in episode.transcript]
+    # lm-eval lists a request once, with a reply for each repeat.
+    firsts = [exchange for exchange in episode.transcript if exchange.turn.repeat == 0]
+    prompts = [_prompt_text(exchange.request.messages) for exchange in firsts]
+    shared = {
+        "format_version": FORMAT_VERSION,
+        "doc_id": episode.doc_id,
+        "doc": dict(episode.doc),
+        "arguments": {
+            f"gen_args_{number}": {"arg_0": prompt, "arg_1": dict(task.generation_kwargs)}
+            for number, prompt in enumerate(prompts)
+        },
+        "resps": [_repeated_replies(first, episode.transcript) for first in firsts],
+        "doc_hash": digest(dict(episode.doc)),
+        "prompt_hash": _sha256(prompts[0] if prompts else ""),
+        "error": episode.error,
+        "chance": outcome.chance if outcome else None,
+        "details": dict(outcome.details) if outcome else {},
+    }
+    scores = outcome.scores if outcome else [Score(metrics={}, filter=name) for name in task.filters]
+    names = [metric.name for metric in task.metrics] if outcome else []
+    return [
+        {
+            **shared,
+            "filter": score.filter,
+            "target": str(score.target),
+            "target_hash": _sha256(str(score.target)),
+            "filtered_resps": [] if score.extracted is None else [score.extracted],
+            "metrics": names,
+            **{name: score.metrics[name] for name in names},
+            "requests": requests,
+        }
+        for score in scores
+    ]
+
+
+def describe_messages(messages: Iterable[Message], with_paths: bool = True) -> list[dict[str, Any]]:
+    """Journal keys are digests of this, without paths: a change here orphans every journal."""
+    return [
+        {"role": message.role, "parts": [_describe_part(part, with_paths) for part in message.parts]}
+        for message in messages
+    ]
+
+
+def _describe_part(part: Part, with_path: bool) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    file = {"sha256": part.sha256, **({"path": str(part.path)} if with_path else {})}
+    if isinstance(part, Image):
+        return {"type": "image", **file}
+    return {"type": "video", **file, "duration": part.duration, "indices": [*part.indices], "times": [*part.times]}
+
+
+def _describe_exchange(exchange: Exchange) -> dict[str, Any]:
+    return {
+        **exchange.place,
+        "messages": describe_messages(exchange.request.messages),
+        "reply": exchange.reply and asdict(exchange.reply),
+        "verdict": exchange.verdict,
+    }
+
+
+def _repeated_replies(first: Exchange, transcript: Sequence[Exchange]) -> list[str]:
+    return [
+        exchange.reply.text
+        for exchange in transcript
+        if exchange.place | {"repeat": 0} == first.place and exchange.reply and exchange.reply.error is None
+    ]
+
+
+def _prompt_text(messages: Sequence[Message]) -> str:
+    """The text of the newest message. The earlier ones are in the transcript."""
+    return "".join(part.text for part in messages[-1].parts if isinstance(part, Text))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()

@@ -1,0 +1,85 @@
+"""The settings of a run, checked. The command line, `--config` and `simple_evaluate` all come through here."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.model import Baseline, Model
+from harness.api.registry import MODELS
+from harness.spec.arguments import parse_arguments
+from harness.spec.catalog import listed
+from harness.spec.located import KeyPath, Located, Place
+from harness.spec.overrides import Overrides
+from harness.spec.schema import check_schema
+from harness.spec.selection import Selection, select
+
+DEFAULTS = {"model": "hf", "seed": 0, "output_path": "results", "fresh": False}
+
+_NAMING_ARGUMENTS = ("pretrained", "model")
+PAIR_FLAGS = ("model_args", "gen_kwargs", "video_args")
+
+
+@dataclass(frozen=True)
+class Settings:
+    values: Mapping[str, Any]
+    """By the names in the `run` schema, with `key=value` strings parsed."""
+
+    @classmethod
+    def check(cls, given: Mapping[str, Any], config: Located | None = None) -> "Settings":
+        """`given` replaces what the `config` file says."""
+        places: dict[KeyPath, Place] = {(key,): Place(f"--{key}") for key in given}
+        spec = Located(as_json(given), {(): Place("settings"), **places})
+        spec = spec.over(config) if config else spec
+        check_schema(spec, "run")
+        return cls(DEFAULTS | spec.data | {key: parse_arguments(spec.data.get(key), f"--{key}") for key in PAIR_FLAGS})
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values.get(name)
+
+    @property
+    def overrides(self) -> Overrides:
+        return Overrides(
+            prompt=self["prompt"],
+            assignments=self["set"] or {},
+            video_args=self["video_args"],
+            gen_kwargs=self["gen_kwargs"],
+        )
+
+    @property
+    def model_name(self) -> str:
+        return str(next(filter(None, map(self["model_args"].get, _NAMING_ARGUMENTS)), self["model"]))
+
+    def select(self) -> Selection:
+        return select(listed(self["tasks"] or []), listed(self["include_path"] or []))
+
+    def create_model(self) -> Model | Baseline:
+        """Quick: a model loads its weights at its first request."""
+        cls, arguments = MODELS.get(self["model"]), self["model_args"]
+        if issubclass(cls, Baseline):
+            if arguments:
+                raise UsageError(f"--model_args: {self['model']} takes none. Remove {', '.join(arguments)}.")
+            baseline: Baseline = cls()
+            return baseline
+        flags = {name: self[name] for name in ("batch_size", "device") if self[name] is not None}
+        check_schema(Located(arguments | flags, {(): Place("--model_args")}), cls.schema)
+        model: Model = cls(**arguments | flags)
+        return model
+
+
+def as_json(value: Any) -> Any:
+    """`value` as the results file will hold it. What can't be saved is refused now, not after the run."""
+
+    def convert(item: object) -> object:
+        if isinstance(item, PathLike):
+            return fspath(item)
+        if isinstance(item, Mapping):
+            return dict(item)
+        raise TypeError(f"a {type(item).__name__} is not JSON")
+
+    try:
+        return json.loads(json.dumps(value, default=convert, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"Settings must be JSON-like, so that they can be saved with the results: {error}.") from error

@@ -1,0 +1,119 @@
+"""A checked task spec, joined to its documents and its environment."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from harness.api.environment import NO_FILTER, Environment, Stage
+from harness.api.errors import unknown_name
+from harness.api.registry import ENVIRONMENTS, SOURCES, Registry
+from harness.api.source import GeneratedSource, Source
+from harness.envs.question import QuestionEnvironment
+from harness.media.image import open_image
+from harness.media.sampling import Sampling
+from harness.media.video import open_video
+from harness.scoring.filters import build_pipelines
+from harness.scoring.metrics import QUESTION_METRICS, build_metrics
+from harness.scoring.summary import Measure, group_measures
+from harness.sources.dataset import DatasetSource
+from harness.spec.fields import Fields
+from harness.spec.generation import generation_settings
+from harness.spec.located import Located
+from harness.spec.overrides import Overrides
+from harness.spec.schema import check_schema
+from harness.spec.selection import Group, Selection
+from harness.spec.templates import TemplateError, fill
+
+DEFAULT_MAX_FRAMES = 32
+
+
+class Task:
+    """Building one checks the spec. Documents are loaded on first use."""
+
+    def __init__(self, spec: Located, overrides: Overrides) -> None:
+        self.prompt = overrides.prompt_for(spec)
+        self.spec = spec = overrides.apply(spec)
+        check_schema(spec, "task")
+        self.name: str = spec.data["task"]
+        self.generation_kwargs = generation_settings(spec)
+        video = spec.data.get("video", {})
+        self.sampling = Sampling(**video) if any(video.values()) else Sampling(max_frames=DEFAULT_MAX_FRAMES)
+        self._source_type = _registered(spec, "doc_source", SOURCES)
+        self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
+        self.is_question = self._environment_type is None
+        self.metrics = build_metrics(spec, QUESTION_METRICS if self.is_question else self._environment_type.metrics)
+        self._pipelines = build_pipelines(spec) if self.is_question else []
+        self.filters = [pipeline.name for pipeline in self._pipelines] or [NO_FILTER]
+        self.measures = [Measure(metric.name, name) for metric in self.metrics for name in self.filters]
+
+    @cached_property
+    def source(self) -> Source:
+        if self._source_type is None:
+            return DatasetSource(self.spec)
+        source: Source = self._source_type(self.spec.place("doc_source").folder, **self._parameters("doc_source"))
+        return source
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage(
+            fill=self._fill,
+            image=lambda doc, value: open_image(self.source.locate(doc, value)),
+            video=lambda doc, value: open_video(self.source.locate(doc, value), self.sampling),
+        )
+
+    def doc_ids(self, limit: float | None = None) -> range:
+        """The first `limit` documents or, below 1, that share of them, rounded up."""
+        size = len(self.source)
+        if size == 0:
+            raise self.spec.error([], f"{self.name} has no documents.")
+        if limit is None or limit >= size:
+            return range(size)
+        # As a float, 0.14 * 50 is just over 7.
+        return range(math.ceil(Fraction(str(limit)) * size) if limit < 1 else int(limit))
+
+    def check_renderer(self, doc_ids: range) -> None:
+        if isinstance(self.source, GeneratedSource):
+            self.source.check_renderer([self.source.doc(doc_id) for doc_id in doc_ids])
+
+    def new_environment(self, stage: Stage) -> Environment:
+        if self.is_question:
+            repeats = self.spec.data.get("repeats", 1)
+            return QuestionEnvironment(stage, Fields(self.spec), self._pipelines, self.metrics, repeats)
+        environment: Environment = self._environment_type(stage, **self._parameters("environment"))
+        return environment
+
+    def _parameters(self, key: str) -> dict[str, Any]:
+        return self.spec.at(key).without("type").data
+
+    def _fill(self, template: str, variables: Mapping[str, Any]) -> str:
+        try:
+            return fill(template, variables)
+        except TemplateError as error:
+            raise self.spec.error(self.spec.find(template), str(error)) from error
+
+
+def build_tasks(selection: Selection, overrides: Overrides) -> list[Task]:
+    """The selected tasks, checked one by one and then against their groups."""
+    overrides.check_prompt(selection.tasks.values())
+    tasks = {name: Task(spec, overrides) for name, spec in selection.tasks.items()}
+    for group in selection.groups.values():
+        measures_of(group, tasks)
+    return list(tasks.values())
+
+
+def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
+    return group_measures(group.spec, {name: tasks[name].measures for name in group.tasks})
+
+
+def _registered(spec: Located, key: str, registry: Registry) -> Any:
+    """The class that `key` names by its `type`, once the other entries have passed that class's schema."""
+    if key not in spec.data:
+        return None
+    name = spec.data[key]["type"]
+    if name not in registry.targets:
+        raise spec.error([key, "type"], unknown_name(registry.kind, name, registry.targets))
+    cls = registry.get(name)
+    check_schema(spec.at(key).without("type"), cls.schema)
+    return cls

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import quiz_rows, write_task, write_video
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["ls"]])
+def test_help_and_ls_import_nothing_heavy(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "harness", *arguments], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "harness.cli.parser" in imported) == (0, True)
+    assert not imported & {"torch", "datasets", "transformers", "lm_eval", "av", "bpy", "numpy"}
+
+
+def test_ls(cli, workdir):
+    write_task(workdir, tag="mine")
+    out = cli("ls", "--include_path", workdir).out
+    names = [line.split("|")[1].strip() for line in out.splitlines()[2:]]
+    assert names == ["vet", "mine", "shell_game", "quiz", "vet_card", "vet_cup", "vre"]
+    assert "vre" not in cli("ls", "groups").out
+
+
+def test_the_shipped_tasks_are_valid(cli):
+    done = cli("validate")
+    assert (done.status, done.err) == (0, "")
+    assert "vet_cup: 50 documents are fine" in done.out
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"doc_to_vidoe": "v"}, "quiz.yaml:17: doc_to_vidoe: Unknown key 'doc_to_vidoe'. Did you mean 'doc_to_video'"),
+        ({"doc_to_target": "anwser"}, "Unknown column 'anwser'. Did you mean 'answer'"),
+        ({"doc_to_target": None}, "Add the missing key 'doc_to_target'"),
+        ({"doc_to_text": "{{ questoin }}"}, "Did you mean 'question'? (quiz, document 0 and 3 more)"),
+        ({"doc_to_choice": "question"}, "Expected a list of 1 to 26 options"),
+        ({"doc_to_choice": None}, "Add doc_to_choice"),
+        ({"doc_to_video": "gone.mp4"}, "gone.mp4: No such video"),
+        ({"task": "../up"}, "Expected a name"),
+        ({"test_split": None}, "Name the split"),
+        ({"doc_source": {"type": "puzzles"}}, "one of dataset_path and doc_source"),
+        ({"dataset_path": None, "doc_source": {"type": "shellgame"}}, "Did you mean 'shell_game'"),
+        ({"environment": {"type": "hidden_rule"}}, "This key is for questions"),
+        ({"output_type": "multiple_choice"}, "Only generate_until"),
+        ({"num_fewshot": 5}, "Few-shot examples are not supported"),
+        ({"metric_list": [{"metric": "exactmatch"}]}, "Did you mean 'exact_match'"),
+        ({"metric_list": [{"metric": "exact_match", "regexes_to_ignore": ["("]}]}, "is not a regex"),
+        ({"filter_list": [{"name": "x", "filter": [{"function": "choise"}]}]}, "Did you mean 'choice'"),
+        ({"filter_list": [{"name": "x", "filter": [{"function": "regex", "regex_patern": "."}]}]}, "'regex_pattern'"),
+        ({"filter_list": [{"name": "x", "filter": [{"function": "regex", "regex_pattern": "("}]}]}, "Wrong options"),
+        ({"filter_list": [{"name": "x", "filter": [{"function": "take_first_k", "k": 2}]}]}, "Set k"),
+        ({"filter_list": [{"name": "x", "filter": [{"function": "choice"}, {"function": "lowercase"}]}]}, "Move it"),
+    ],
+)
+def test_validate_names_the_fault(cli, workdir, keys, message):
+    done = cli("validate", "--tasks", write_task(workdir, **keys))
+    assert done.status == 2
+    assert message in done.err
+
+
+def test_validate_reports_every_task(cli, workdir):
+    write_task(workdir, name="one", repeats=0)
+    write_task(workdir, name="two", video={"fps": "fast"})
+    (workdir / "three.yaml").write_text("task: [")
+    done = cli("validate", "--include_path", workdir, "--limit", 1)
+    assert done.status == 2
+    assert all(f"{name}.yaml:" in done.err for name in ("one", "two", "three"))
+
+
+def test_validate_warns_of_a_target_that_cannot_get_through(cli, workdir):
+    digits = [{"name": "x", "filter": [{"function": "regex", "regex_pattern": "[0-9]+"}]}]
+    assert "doesn't survive the filters" in cli("validate", "--tasks", write_task(workdir, filter_list=digits)).err
+
+
+def test_show_prints_the_prompt_and_the_sampled_times(cli, workdir):
+    write_video(workdir / "a.mp4", frames=21)
+    done = cli("show", "--tasks", write_task(workdir, quiz_rows(3), doc_to_video="a.mp4"), "--video_args", "fps=1")
+    assert "a.mp4]\n[3 frames of its 2.1 s, at 0.00 1.00 2.00]\nQuestion 0?\n(A) red\n(B) green\n(C) blue\n" in done.out
+    assert "Question 1?" not in done.out
+    assert "[image: " in cli("show", "--tasks", "vre").out
+
+
+@pytest.mark.blender
+def test_render_writes_videos_metadata_and_the_published_question(cli, workdir):
+    assert cli("render", "--tasks", "vet_cup", "--limit", 2, "--output_path", "out").status == 0
+    assert sorted(path.name for path in (workdir / "out").iterdir()) == [
+        "QA.json",
+        "cup.json",
+        "cup_001.mp4",
+        "cup_002.mp4",
+    ]
+    assert json.loads((workdir / "out/QA.json").read_text())[0]["question"] == (
+        "Which cup contains the ball at the end of the video?\n(A) Left\n(B) Middle\n(C) Right\n"
+        "Output your final answer (A, B, or C) in the format: $\\boxed{<option>}$."
+    )
+
+
+def test_render_writes_puzzles_and_refuses_what_is_not_generated(cli, workdir):
+    assert cli("render", "--tasks", "vre", "--limit", 1, "--output_path", "out").status == 0
+    assert len(list(workdir.glob("out/*.png"))) == 2
+    assert "nothing to render" in cli("render", "--tasks", write_task(workdir), "--output_path", "out").err
+    assert "--output_path" in cli("render", "--tasks", "vre").err

@@ -1,0 +1,44 @@
+from random import Random
+
+import pytest
+from scipy import stats
+
+from harness.scoring.estimates import Estimate, combine, estimate_mean
+
+
+@pytest.mark.parametrize(("right", "total"), [(0, 1), (0, 50), (17, 50), (50, 50), (1, 2)])
+def test_right_or_wrong_scores_get_wilsons_interval(right, total):
+    estimate = estimate_mean([1.0] * right + [0.0] * (total - right))
+    assert estimate.value == right / total
+    assert estimate.ci95 == pytest.approx(tuple(stats.binomtest(right, total).proportion_ci(method="wilson")))
+
+
+def test_other_scores_get_students_interval():
+    values = [3.0, -1.5, 4.0, 8.25]
+    estimate = estimate_mean(values)
+    assert estimate.stderr == pytest.approx(stats.sem(values))
+    assert estimate.ci95 == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+
+
+def test_the_interval_of_fractions_stays_within_0_and_1_and_has_width():
+    assert estimate_mean([0.1, 0.9]).ci95 == (0, 1)
+    low, high = estimate_mean([0.4, 0.4]).ci95
+    assert 0 < low < 0.3 < 0.5 < high < 1
+
+
+def test_too_few_scores_give_no_figures():
+    assert estimate_mean([]) == Estimate()
+    assert estimate_mean([2.5]) == Estimate(2.5)
+    assert combine([estimate_mean([1.0]), Estimate()], [1, 0]) == Estimate()
+
+
+@pytest.mark.parametrize("weights", [(1, 1), (20, 60)])
+def test_a_groups_interval_covers_the_truth_95_times_in_100(weights):
+    rng, rates, sizes = Random(0), (0.3, 0.8), (20, 60)
+    truth = sum(weight * rate for weight, rate in zip(weights, rates, strict=True)) / sum(weights)
+    covered = 0
+    for _ in range(2000):
+        tasks = [[float(rng.random() < rate) for _ in range(size)] for rate, size in zip(rates, sizes, strict=True)]
+        low, high = combine([estimate_mean(task) for task in tasks], weights).ci95
+        covered += low <= truth <= high
+    assert 0.93 < covered / 2000 < 0.97

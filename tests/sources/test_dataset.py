@@ -1,0 +1,67 @@
+import io
+
+import PIL.Image
+import pytest
+
+from harness import simple_evaluate
+from harness.api import UsageError
+from tests.support import Scripted, text_of, write_task, write_video, write_yaml
+
+CSV = [["video", "question", "options", "answer"], ["clips\\a é.mp4", "Café?", "\"['NA', 'None']\"", "None"]]
+
+
+def csv_task(folder, content, **options):
+    path = write_task(
+        folder,
+        dataset_path="csv",
+        dataset_kwargs={"data_files": {"test": "clips.csv"}, **options},
+        doc_to_video="video",
+    )
+    (folder / "clips").mkdir()
+    write_video(folder / "clips/a é.mp4")
+    (folder / "clips.csv").write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "newline", "encoding"),
+    [(",", "\n", "utf-8"), (",", "\r\n\r\n", "utf-8-sig"), (";", "\r\n", "utf-8"), ("\t", "\r\n", "utf-16")],
+)
+def test_csv_as_spreadsheets_save_it(tmp_path, delimiter, newline, encoding):
+    content = "".join(delimiter.join(row) + newline for row in CSV).encode(encoding)
+    model = Scripted("B")
+    results = simple_evaluate(model, tasks=[csv_task(tmp_path / "my [new] task", content)], output_path=None)
+    assert [text_of(request) for request in model.requests] == ["Café?\n(A) NA\n(B) None"]
+    assert results["summary"]["quiz"]["score"] == 1
+
+
+def test_paths_start_at_the_file_that_wrote_them(tmp_path):
+    write_task(tmp_path / "base")
+    child = write_yaml(tmp_path / "other/child.yaml", {"task": "child", "include": "../base/quiz.yaml"})
+    assert simple_evaluate("oracle", tasks=[child], output_path=None)["summary"]["child"]["n"] == 4
+
+
+def test_images_embedded_in_parquet(tmp_path):
+    import datasets
+
+    PIL.Image.new("RGB", (5, 7)).save(png := io.BytesIO(), "PNG")
+    rows = {"question": ["?"], "options": [["x", "y"]], "answer": [0], "picture": [{"bytes": png.getvalue()}]}
+    datasets.Dataset.from_dict(rows).cast_column("picture", datasets.Image()).to_parquet(tmp_path / "a.parquet")
+    files = {"data_files": {"test": "*.parquet"}}
+    task = write_task(tmp_path, dataset_path="parquet", dataset_kwargs=files, doc_to_image="picture")
+    simple_evaluate(model := Scripted(), tasks=[task], output_path=tmp_path)
+    assert model.requests[0].messages[0].parts[0].load().size == (5, 7)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"test_split": "tset"}, r"quiz.yaml:6: test_split: .*Did you mean 'test'"),
+        ({"dataset_kwargs": {"data_files": {"test": "gone.jsonl"}}}, r"quiz.yaml:5: .*No such file: .*gone.jsonl"),
+        ({"dataset_kwargs": {"data_files": {"test": "quiz.yaml"}}}, r"Can't load the data set from .*quiz.yaml"),
+        ({"dataset_kwargs": None}, "Name the files"),
+    ],
+)
+def test_data_that_cannot_be_loaded(tmp_path, keys, message):
+    with pytest.raises(UsageError, match=message):
+        simple_evaluate("oracle", tasks=[write_task(tmp_path, **keys)], output_path=None)

@@ -1,0 +1,104 @@
+"""The shape of the project: what is installed, and what may import what."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from harness.api import UsageError
+from harness.api.extras import require
+from harness.spec.schema import load_schema
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = ["harness", "models", "renderers", "schemas", "tasks"]
+MAY_IMPORT = {
+    "models": r"api|media|models",
+    "renderers": r"api|media|renderers|envs",
+    "harness/api": r"api|media",
+    "harness/media": r"api|media",
+    "harness/spec": r"api|spec",
+    "harness/scoring": r"api|spec|scoring",
+    "harness/envs": r"api|spec|scoring|envs",
+    "harness/sources": r"api|spec|media|envs|sources",
+    "harness": r"(?!models|renderers)",
+}
+
+
+def source_files(folder):
+    return [path for path in (ROOT / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_import_directions(folder):
+    nodes = [node for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = [
+        f"{node.module}.{name.name}" for node in nodes if isinstance(node, ast.ImportFrom) for name in node.names
+    ]
+    modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
+    own = {module.removeprefix("harness.") for module in modules if module.startswith("harness.")}
+    assert own
+    assert {module for module in own if not re.match(MAY_IMPORT[folder], module)} == set()
+
+
+def test_tasks_hold_no_code():
+    assert {path.name for path in source_files("tasks") if path.suffix != ".yaml"} == {"__init__.py"}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("schemas/*.json")), ids=lambda path: path.name)
+def test_the_schemas_are_schemas(path):
+    jsonschema.Draft202012Validator.check_schema(load_schema(path.name.removesuffix(".schema.json")))
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("checkout")
+    for name in [*FOLDERS, "setup.cfg", "pyproject.toml", "README.md", "LICENSE"]:
+        (shutil.copytree if name in FOLDERS else shutil.copy)(ROOT / name, copy / name)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=copy, check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(copy.glob("dist/*.whl"))) as archive:
+        yield archive
+
+
+def test_the_wheel_holds_every_file_under_one_package(wheel):
+    expected = {
+        "harness/" + path.relative_to(ROOT).as_posix().removeprefix("harness/")
+        for folder in FOLDERS
+        for path in source_files(folder)
+    }
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_the_base_install_has_no_torch_or_blender(wheel):
+    metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("/METADATA"))).decode()
+    base = " ".join(line for line in re.findall(r"Requires-Dist: (.*)", metadata) if "extra ==" not in line)
+    assert "lm-eval" in base
+    assert not re.search("torch|transformers|bpy", base)
+    assert set(re.findall(r"Provides-Extra: (.*)", metadata)) >= {"blender", "hf", "training", "api", "games"}
+
+
+def test_the_wheel_runs_beside_a_users_own_models_and_tasks(wheel, tmp_path):
+    wheel.extractall(tmp_path / "site")
+    for name in ("models", "tasks"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise RuntimeError")
+    program = "import harness; print(harness.simple_evaluate('oracle', tasks='vre', limit=1)['summary'], harness)"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert "'score': 1.0" in done.stdout, done.stderr
+    assert str(tmp_path / "site") in done.stdout
+
+
+def test_a_missing_extra_gives_its_install_line():
+    with pytest.raises(UsageError, match=rf"missing: not_installed\)(?s:.*){sys.executable} -m pip install .*\[hf\]"):
+        require("hf", "json", "not_installed")
