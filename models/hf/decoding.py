@@ -1,0 +1,88 @@
+"""Sampling and stopping row by row, so that a reply doesn't depend on the rest of its batch."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import torch
+from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
+
+from harness.api.messages import Reply, Usage
+
+_WARPERS = {
+    "temperature": TemperatureLogitsWarper,
+    "top_k": TopKLogitsWarper,
+    "top_p": TopPLogitsWarper,
+    "min_p": MinPLogitsWarper,
+}
+
+
+class SeededSampler:
+    """A logits processor that draws each row's token with that row's own generator, for greedy search to pick up."""
+
+    def __init__(self, seeds: Sequence[int], settings: Mapping[str, Any]) -> None:
+        self._generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        self._warpers = [
+            warper(settings[key] if key == "top_k" else float(settings[key]))
+            for key, warper in _WARPERS.items()
+            if settings.get(key)
+        ]
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        for warper in self._warpers:
+            scores = warper(input_ids, scores)
+        rows = zip(scores.softmax(dim=-1).cpu(), self._generators, strict=True)
+        tokens = torch.stack([torch.multinomial(row, 1, generator=generator) for row, generator in rows])
+        return torch.full_like(scores, -torch.inf).scatter(1, tokens.to(scores.device), 0.0)
+
+
+class ReplyCollector:
+    """A stopping criterion that ends each row at an end token, a stop string or its own token budget."""
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        end_tokens: Collection[int],
+        until: Sequence[str],
+        prompt_lengths: Sequence[int],
+        budgets: Sequence[int],
+    ) -> None:
+        self._tokenizer = tokenizer
+        self._end_tokens = end_tokens
+        self._until = until
+        self._prompt_lengths = prompt_lengths
+        self._budgets = budgets
+        self._rows: list[list[int]] = [[] for _ in budgets]
+        self._stopped: dict[int, bool] = {}  # By row: whether it ended by itself, not by its budget.
+        # Thinking tags stay in the text, or thoughts would be taken for the answer.
+        added = tokenizer.added_tokens_decoder
+        self._hidden = {index for index, token in added.items() if token.special and "think" not in token.content}
+        # A token holds at least one byte, so a stop string lies within this many.
+        self._window = max((len(stop.encode()) for stop in until), default=0) + 2
+
+    def __call__(self, input_ids: torch.Tensor, scores: object, **_: object) -> torch.Tensor:
+        for row, token in enumerate(input_ids[:, -1].tolist()):
+            if row in self._stopped:
+                continue
+            tokens = self._rows[row]
+            tokens.append(token)
+            tail = self._tokenizer.decode(tokens[-self._window :]) if self._until else ""
+            ended = token in self._end_tokens or any(stop in tail for stop in self._until)
+            if ended or len(tokens) >= self._budgets[row]:
+                self._stopped[row] = ended
+        return torch.tensor([row in self._stopped for row in range(len(self._rows))], device=input_ids.device)
+
+    def replies(self) -> list[Reply]:
+        return [
+            Reply(
+                self._text(tokens),
+                finish_reason="stop" if self._stopped.get(row) else "length",
+                usage=Usage(input_tokens=self._prompt_lengths[row], output_tokens=len(tokens)),
+            )
+            for row, tokens in enumerate(self._rows)
+        ]
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        shown = [token for token in tokens if token not in self._hidden and token not in self._end_tokens]
+        text: str = self._tokenizer.decode(shown)
+        end = min((text.find(stop) for stop in self._until if stop in text), default=len(text))
+        return text[:end].strip()
