@@ -10,6 +10,7 @@ from harness.renderers.puzzles.canvas import SIDE, Point
 _CELLS_SIDE = 432
 _LINKED_SIDE = 376
 _LARGEST_PAD = 38
+_LARGEST_IN_A_ROW = 54
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Geometry:
             radius, middle = pitch / 2, middle + 8 + 8j  # The axes take the top and the left.
         elif board.arrangement in ("scatter", "row"):
             pitch = (_CELLS_SIDE + 18) / points
-            radius = pitch * (0.36 if board.arrangement == "scatter" else 0.45)
+            radius = min(0.36 * pitch, _LARGEST_IN_A_ROW)
         else:
             pitch = _LINKED_SIDE / (points - 1)
             closest = min(abs(complex(a.x - b.x, a.y - b.y)) for a, b in combinations(board.places, 2))

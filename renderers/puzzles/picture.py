@@ -15,10 +15,10 @@ from harness.renderers.puzzles.palette import INK, PAPER
 from harness.renderers.puzzles.pieces import draw_pawn, draw_piece
 from harness.renderers.puzzles.themes import THEMES, Theme, backdrop
 
-DRAWING_VERSION = 1
+DRAWING_VERSION = 3
 """Raise it with any change to the pixels, so that cached pictures are drawn again."""
 
-_HEADROOM_IN_A_ROW = 170
+_HEADROOM_IN_A_ROW = 210
 _TAG_SIDES = [cmath.rect(1, math.radians(degrees)) for degrees in (225, 315, 135, 180, 270, 0, 90)]
 """In order of preference. The lower right is kept for a piece's number."""
 _ENOUGH_CLEARANCE = math.radians(35)
@@ -36,16 +36,15 @@ def _draw(board: Board, theme: Theme) -> Image.Image:
     radius, in_cells = geometry.radius, board.arrangement == "grid"
     headroom = _HEADROOM_IN_A_ROW if board.arrangement == "row" else radius
     for index, (place, piece) in enumerate(zip(board.places, board.pieces, strict=True)):
-        centre, is_tank = geometry.centre(place), piece.level is not None
-        if not (in_cells or is_tank):
+        centre, is_tall = geometry.centre(place), piece.level is not None and headroom > radius
+        if not (in_cells or is_tall):
             canvas.disc(centre + 3j, radius, "#00000030")
             canvas.disc(centre, radius, PAPER, theme.line)
         draw_piece(canvas, piece, centre, radius, headroom)
         if index == board.start:
             draw_pawn(canvas, centre, radius)
         if not in_cells:
-            above_tank = is_tank and board.arrangement == "row"
-            offset = -1j * (headroom + 8) if above_tank else (radius + 4) * _clear_side(board, index)
+            offset = -0.82j * headroom if is_tall else (radius + 4) * _clear_side(board, index)
             _name_tag(canvas, place.name, centre + offset)
     return canvas.finish()
 

@@ -15,7 +15,7 @@ def draw_piece(canvas: Canvas, piece: Piece, centre: Point, radius: float, headr
     share = _SCALE_OF_SIZE[piece.size]
     scale = radius * share
     if piece.level is not None:
-        _tank(canvas, piece.level, piece.colour, centre, complex(radius, 1.3 * headroom) * share)
+        _tank(canvas, piece.level, piece.colour, centre, complex(radius, headroom) * share)
     elif piece.lit is not None:
         _lamp(canvas, piece.lit, piece.colour, centre, scale)
     elif piece.facing is not None:
@@ -65,6 +65,7 @@ def _tank(canvas: Canvas, level: int, colour: str | None, centre: Point, reach: 
         left = left_foot + mark * unit
         canvas.line([left, left + 2 * reach.real * (1 if mark < level else 0.3)], INK, 2)
     canvas.polygon(glass, None, INK, 3)
-    # The stand shows the colour of a tank that is empty.
-    overhang = 0.2 * reach.real
-    paint(canvas, box(left_foot - overhang + 5j, centre + reach + overhang + 5j + 0.13j * reach.imag, 2), colour)
+    # The stand shows the colour of a tank that is empty. It is splayed, so as not to count as a unit.
+    foot, depth = centre + 1j * (reach.imag + 1.5), 1j * max(8, 0.16 * reach.imag)
+    stand = [-0.5 * reach.real, 0.5 * reach.real, 1.1 * reach.real + depth, -1.1 * reach.real + depth]
+    paint(canvas, placed(stand, foot, 1), colour)

@@ -90,7 +90,7 @@ def _swap(board: Board, pieces: Pieces, position: int | None, link: Link) -> Mov
 def _pour(board: Board, pieces: Pieces, position: int | None, ends: tuple[int, int]) -> Move | None:
     source, target = ends
     giving, taking = pieces[source].level, pieces[target].level
-    if not giving or taking is None or taking >= FULL_LEVEL:
+    if giving is None or taking is None or giving < 1 or taking >= FULL_LEVEL:
         return None
     poured = with_trait(with_trait(pieces, source, "level", giving - 1), target, "level", taking + 1)
     return Move(poured, target, source, board.exits[source][target])

@@ -21,13 +21,13 @@ def compile_expression(tree: Any, vocabulary: Vocabulary, path: KeyPath, expecte
 
 
 def compile_branch(tree: Any, vocabulary: Vocabulary, path: KeyPath) -> Callable[[Scope], bool]:
-    """A condition that notes which way it went, and which hidden entries it read on the way."""
+    """A condition that notes which way it went, together with the cases that it met on the way."""
     holds = compile_expression(tree, vocabulary, path, "condition").evaluate
 
     def branch(scope: Scope) -> bool:
         known = len(scope.cases)
         taken = bool(holds(scope))
-        scope.cases.append((path, taken, *scope.cases[known:]))
+        scope.cases.append((path, taken, frozenset(scope.cases[known:])))
         return taken
 
     return branch
@@ -65,10 +65,13 @@ class _Call:
     def term(self, index: int, expected: Type | None = None) -> Term:
         return compile_expression(self.arguments[index], self.vocabulary, (*self.path, index), expected)
 
+    def branch(self, index: int) -> Evaluate:
+        return compile_branch(self.arguments[index], self.vocabulary, (*self.path, index))
+
     def conditions(self) -> list[Evaluate]:
         if len(self.arguments) < 2:
             raise PuzzleError(self.path, "Give a list of 2 or more conditions.")
-        return [self.term(index, "condition").evaluate for index in range(len(self.arguments))]
+        return [self.branch(index) for index in range(len(self.arguments))]
 
 
 def _compile(tree: Any, vocabulary: Vocabulary, path: KeyPath) -> Term:
@@ -114,7 +117,7 @@ def _aggregate(aggregate: Aggregate, call: _Call) -> Term:
 
 def _if(call: _Call) -> Term:
     call.expect(3)
-    holds = compile_branch(call.arguments[0], call.vocabulary, (*call.path, 0))
+    holds = call.branch(0)
     then = call.term(1)
     otherwise = call.term(2, then.type)
     kind = otherwise.type if then.type == "null" else then.type

@@ -51,6 +51,10 @@ def _of_offsets(measure: Callable[[int, int], int]) -> Operator:
     return Operator(("place", "place"), "number", apply)
 
 
+def _shared_frames(board: Board, first: int, second: int) -> int:
+    return sum(frame.holds(board.places[first]) and frame.holds(board.places[second]) for frame in board.frames)
+
+
 def _mirror(board: Board, place: int) -> int | None:
     return board.place_at.get((board.width - 1 - board.places[place].x, board.places[place].y))
 
@@ -68,6 +72,7 @@ OPERATORS: Mapping[str, Operator] = {
     "distance": _of_offsets(operator.add),
     "squared_distance": _of_offsets(lambda across, down: across**2 + down**2),
     "hops": Operator(("place", "place"), "number", lambda board, first, second: board.hops[first].get(second)),
+    "shared_frames": Operator(("place", "place"), "number", _shared_frames),
     "neighbours": Operator(("place",), "set of places", lambda board, place: tuple(board.exits[place])),
     "next_to": Operator(("place", "direction"), "place", Board.next_to),
     "mirror": Operator(("place",), "place", _mirror),

@@ -1,5 +1,6 @@
 """Exact search: the best, the worst and the average total of a game, by dynamic programming over its states."""
 
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from harness.envs.puzzles.errors import PuzzleError
@@ -21,21 +22,20 @@ class Solution:
         self.size = len(self._moves) * choices
         """How many moves were searched."""
 
-        # From each state, with 0, 1, 2... actions left and the choice to play no more.
-        self._best = [[0] * reached[limit]]
-        worst = [0] * reached[limit]
-        summed = [0] * reached[limit]  # Over all sequences that use every action left.
-        first_worst = 0
+        # By [actions left][state]. A player may stop at any time, so best is at least 0 and worst at most 0.
+        nothing = [0] * reached[limit]
+        self._best, worst = [nothing], [nothing]
+        summed = nothing  # The totals of all sequences that use every action left, added up.
         for left in range(1, limit + 1):
             layer = [moves.values() for moves in self._moves[: reached[limit - left]]]
-            best, sequences = self._best[-1], choices ** (left - 1)
-            first_worst = min(points + worst[after] for after, points in layer[0])
-            self._best.append([max(0, *(points + best[after] for after, points in moves)) for moves in layer])
-            worst = [min(0, *(points + worst[after] for after, points in moves)) for moves in layer]
+            sequences = choices ** (left - 1)
+            self._best.append([max(0, *_totals(moves, self._best[-1])) for moves in layer])
+            worst.append([min(0, *_totals(moves, worst[-1])) for moves in layer])
             summed = [sum(points * sequences + summed[after] for after, points in moves) for moves in layer]
 
-        self.best = max(points + self._best[limit - 1][after] for after, points in self._moves[0].values())
-        self.worst = first_worst
+        # The first action is the only one that can't be declined.
+        self.best = max(_totals(self._moves[0].values(), self._best[limit - 1]))
+        self.worst = min(_totals(self._moves[0].values(), worst[limit - 1]))
         self.random_total = Fraction(summed[0], choices**limit)
         """The expected total of `max_actions` actions, each drawn uniformly."""
 
@@ -70,6 +70,10 @@ class Solution:
             for action, (after, points) in self._moves[state].items()
             if points + self._best[left - 1][after] == self._best[left][state]
         }
+
+
+def _totals(moves: Iterable[tuple[int, int]], onwards: Sequence[int]) -> list[int]:
+    return [points + onwards[after] for after, points in moves]
 
 
 def _explore(game: Game) -> tuple[list[_Moves], list[int]]:

@@ -15,8 +15,13 @@ board:
   require:
     and:
       - equal: [{count: [places, {equal: [each.frames, 1]}]}, 4]
-      - at_most: [3, {count: [places, {equal: [each.frames, 2]}]}]
-      - at_most: [3, {count: [places, {equal: [each.frames, 0]}]}]
+      - at_most: [2, {count: [places, {equal: [each.frames, 2]}]}]
+      - at_most: [2, {count: [places, {equal: [each.frames, 0]}]}]
+      - equal: # Each frame has a piece of its own, or the rule could be about one of the two.
+          - 0
+          - least:
+              - where: [places, {equal: [each.frames, 1]}]
+              - least: [{where: [places, {equal: [each.frames, 1]}]}, {shared_frames: [each, outer]}]
 reward_source: collect
 rule:
   points:

@@ -26,8 +26,8 @@ rule:
   allow:
     or:
       - not: {equal: [here.shape, door]}
-      - here.collected
       - equal: [here.number, {lookup: [hidden.opens, memory.key]}]
+      - here.collected
   points:
     if:
       - equal: [here.shape, door]

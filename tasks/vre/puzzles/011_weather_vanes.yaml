@@ -13,6 +13,10 @@ board:
   rows: 3
   pieces:
     - {count: 9, facing: [up, right, down, left], colour: [blue, orange, green]}
+  require: # Colours match across as well as down, or the rule could be about direction.
+    and:
+      - at_most: [2, {count: [places, {equal: [each.colour, {get: [{next_to: [each, right]}, colour]}]}]}]
+      - at_most: [2, {count: [places, {equal: [each.colour, {get: [{next_to: [each, down]}, colour]}]}]}]
   min_best: 6
   max_chance: 0.4
 reward_source: differential

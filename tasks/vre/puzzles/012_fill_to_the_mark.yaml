@@ -11,9 +11,9 @@ board:
   arrangement: row
   places: 4
   pieces:
-    - {count: 4, level: [1, 2, 2, 3], colour: [blue, pink]}
+    - {count: 4, level: [0, 1, 2, 2, 3, 3], colour: [blue, pink]}
   min_best: 12
-  max_chance: 0.3
+  max_chance: 0.35
 hidden:
   target: {kind: values, keys: [blue, pink], from: [3, 4, 5]}
 reward_source: condition
