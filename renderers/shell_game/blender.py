@@ -15,14 +15,14 @@ from typing import IO, Any, cast
 from harness.api.errors import SampleError, UsageError
 from harness.api.extras import install_line
 
-_OLDEST_VERSION = (4, 2)
+_OLDEST_VERSION = (4, 3)
 _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
 _SYSTEM_PACKAGES = "libgl1 libice6 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1"
 _OWN_BLENDER = "install Blender {}.{} or later from blender.org and set HARNESS_BLENDER to its program".format(
     *_OLDEST_VERSION
 )
 _GREETING = "harness worker: "
-_SECONDS_TO_QUIT = 5
+_SECONDS_TO_QUIT = 2
 # The package is imported by its folder, since the Python inside a Blender program has no harness.
 _BOOTSTRAP = (
     f"import sys; sys.path.insert(0, {str(Path(__file__).parent.parent)!a}); "
@@ -33,7 +33,7 @@ _BOOTSTRAP = (
 class Blender:
     """A running worker. It ends when its input closes, so it can't outlive this process by more than one picture."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs_denoiser: bool) -> None:
         command = _command()
         self._program = "bpy" if command[0] == sys.executable else command[0]
         with ExitStack() as resources:
@@ -47,7 +47,7 @@ class Blender:
             self._requests = cast(IO[bytes], self._process.stdin)
             self._replies = cast(IO[bytes], self._process.stdout)
             resources.callback(self._stop)
-            self._check_greeting()
+            self._check_greeting(needs_denoiser)
             self._resources = resources.pop_all()
 
     def ask(self, request: dict[str, Any], reply_size: int) -> bytes:
@@ -62,7 +62,7 @@ class Blender:
     def close(self) -> None:
         self._resources.close()
 
-    def _check_greeting(self) -> None:
+    def _check_greeting(self, needs_denoiser: bool) -> None:
         greeting = next((line for line in self._replies if line.startswith(_GREETING.encode())), None)
         if greeting is None:
             raise UsageError(self._explain_failed_start())
@@ -70,8 +70,8 @@ class Blender:
         found = f"{self._program} is Blender {'.'.join(map(str, facts['version']))}"
         if tuple(facts["version"]) < _OLDEST_VERSION:
             raise UsageError(f"{found}, which is too old. {_cure()}")
-        if not facts["denoiser"]:
-            raise UsageError(f"{found}, built without OpenImageDenoise. {_cure()}")
+        if needs_denoiser and not facts["denoiser"]:
+            raise UsageError(f"{found}, built without the denoiser that `quality: full` needs. {_cure()}")
 
     def _explain_failed_start(self) -> str:
         last_words = self._last_words()

@@ -21,25 +21,25 @@ class _Graph:
         self._material = bpy.data.materials.new("material")
         self._tree = node_tree(self._material)
 
-    def node(self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
+    def node(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
         """Add a node and give its outputs. An input is a constant or another node's output."""
         node = self._tree.nodes.new(f"ShaderNode{kind}")
         for name, setting in settings.items():
             setattr(node, name, setting)
-        for name, source in (inputs or {}).items():
+        for socket, source in (inputs or {}).items():
             if isinstance(source, bpy.types.NodeSocket):
-                self._tree.links.new(source, node.inputs[name])
+                self._tree.links.new(source, node.inputs[socket])
             else:
-                node.inputs[name].default_value = source
+                node.inputs[socket].default_value = source
         return node.outputs
 
     def position(self, x_scale: float, y_scale: float, offset: Any = (0, 0, 0)) -> Any:
         inputs = {0: self.node("NewGeometry")["Position"], 1: (x_scale, y_scale, 0), 2: offset}
-        return self.node("VectorMath", dict(inputs), operation="MULTIPLY_ADD")[0]
+        return self.node("VectorMath", inputs, operation="MULTIPLY_ADD")[0]
 
     def noise(self, position: Any, detail: float, distortion: float = 0.0) -> Any:
         inputs = {"Vector": position, "Scale": 1, "Detail": detail, "Roughness": 0.6, "Distortion": distortion}
-        return self.node("TexNoise", dict(inputs), noise_dimensions="2D")[0]
+        return self.node("TexNoise", inputs, noise_dimensions="2D")[0]
 
     def ramp(self, value: Any, *stops: tuple[float, _Colour]) -> Any:
         colour = self.node("ValToRGB", {0: value})[0]
@@ -100,7 +100,7 @@ def felt(scale: float) -> Any:
 
 
 def glaze() -> Any:
-    return _glossy((0.8, 0.79, 0.76), roughness=0.3)
+    return _glossy((0.87, 0.865, 0.85), roughness=0.3)
 
 
 def trim() -> Any:

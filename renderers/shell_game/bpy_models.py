@@ -21,7 +21,7 @@ def table(material: Any) -> Any:
     return _mesh("table", corners, [range(4)], material)
 
 
-def cup(rim_radius: float, top_radius: float, height: float, glaze: Any, trim: Any) -> Any:
+def cup(glaze: Any, trim: Any, rim_radius: float, top_radius: float, height: float) -> Any:
     """An upturned beaker with a rolled rim, painted bands and a shallow dish in its top."""
     bead, shoulder, dish = 0.14, 0.2, 0.1
 
@@ -46,11 +46,11 @@ def cup(rim_radius: float, top_radius: float, height: float, glaze: Any, trim: A
     return mesh
 
 
-def ball(radius: float, material: Any) -> Any:
+def ball(material: Any, radius: float) -> Any:
     return _lathe("ball", _arc((0, radius), radius, -pi / 2, pi / 2, steps=32), material)
 
 
-def card(width: float, length: float, material: Any) -> Any:
+def card(material: Any, width: float, length: float) -> Any:
     """One face with round corners. Its front looks up."""
     x, y = width / 2 - _CARD_CORNER, length / 2 - _CARD_CORNER
     outline = [

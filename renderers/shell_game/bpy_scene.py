@@ -10,7 +10,7 @@ from . import bpy_models as models
 
 # Strength, colour, width, angle from straight down, and bearing from the viewer's side to the right (all in degrees).
 _SUNS = (
-    (2.1, (1.0, 0.96, 0.9), 24, 38, -48),
+    (2.1, (1.0, 0.96, 0.9), 24, 38, -40),
     (0.45, (0.88, 0.93, 1.0), 40, 35, 70),
 )
 _SKY = (0.3, 0.31, 0.33, 1.0)
@@ -45,16 +45,17 @@ class Scene:
         self._crop(shot["box"], shot["zoom"])
 
     def _mesh(self, kind: str, *prints: str) -> Any:
-        if (kind, *prints) not in self._meshes:
-            size = self._stage["sizes"][kind]
+        key = kind, *prints
+        if key not in self._meshes:
+            sizes = self._stage["sizes"][kind]
             if kind == "cup":
-                mesh = models.cup(*size, materials.glaze(), materials.trim())
+                mesh = models.cup(materials.glaze(), materials.trim(), **sizes)
             elif kind == "ball":
-                mesh = models.ball(*size, materials.red_lacquer())
+                mesh = models.ball(materials.red_lacquer(), **sizes)
             else:
-                mesh = models.card(*size, materials.printed_card(*prints) if prints else materials.blank_card())
-            self._meshes[kind, *prints] = mesh
-        return self._meshes[kind, *prints]
+                mesh = models.card(materials.printed_card(*prints) if prints else materials.blank_card(), **sizes)
+            self._meshes[key] = mesh
+        return self._meshes[key]
 
     def _crop(self, box: list[int], zoom: float) -> None:
         """Render only `box`, by shifting the lens. Unlike a render border, the box may reach out of the picture."""

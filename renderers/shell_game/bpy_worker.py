@@ -49,7 +49,8 @@ def _set_up_cycles(use_gpu: bool) -> None:
     render.image_settings.color_mode = "RGBA"
     render.image_settings.exr_codec = "NONE"
     cycles.device = "GPU" if use_gpu and _enable_gpus() else "CPU"
-    cycles.denoiser = "OPENIMAGEDENOISE"
+    if _has_denoiser():
+        cycles.denoiser = "OPENIMAGEDENOISE"
     cycles.denoising_use_gpu = cycles.device == "GPU"
     # Shadows are found by dividing two shots, whose noise cancels only if they take the same samples.
     cycles.use_adaptive_sampling = False

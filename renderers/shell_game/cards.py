@@ -1,6 +1,6 @@
 """A card anywhere, from renders of a blank card at the table's centre."""
 
-from functools import cache
+from functools import cache, lru_cache
 from math import cos, radians, sin
 
 import cv2
@@ -16,7 +16,9 @@ from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 
 _OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
 _BODY_SAMPLES = 8
-_SHADOW_SAMPLES = 16
+_SHADOW_SAMPLES = 8
+# Enough for every card of one video at every angle.
+_REMEMBERED_BODIES = 64
 
 
 class Cards:
@@ -25,7 +27,7 @@ class Cards:
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
         self._camera = studio.stage.camera
-        self._body = cache(self._shoot_body)
+        self._body = lru_cache(_REMEMBERED_BODIES)(self._shoot_body)
         self._shadow = cache(self._shoot_shadow)
 
     def layers(self, card: Prop) -> Layers:
@@ -48,6 +50,7 @@ class Cards:
         return sprites.filtered(body)
 
     def _shoot_shadow(self, card: Prop) -> Sprite:
+        """The higher the card, the farther and softer its shadow. It falls to the far right."""
         reach = 1 + card.z
         ground = _OUTLINE + np.sign(_OUTLINE) * reach + np.array([reach, reach, 0]) / 3
         shot = Shot(sprites.box_around(self._camera.project(ground)), _SHADOW_SAMPLES, unseen=(card,))
@@ -64,6 +67,6 @@ def _art_over(body: Sprite, corners: Points, side: str) -> Pixels:
     width, height = np.ceil(np.ptp(corners, axis=0) * SPRITE_ZOOM).astype(int)
     art = cv2.resize(to_linear(np.asarray(load_image(print_file(side)))), (width, height), interpolation=cv2.INTER_AREA)
     art_corners = sprites.rectangle(0, width, height, 0)[:, :2] - 0.5
-    move = np.linalg.inv(body.to_picture) @ sprites.plane_map(art_corners, corners)
+    move = body.from_picture @ sprites.plane_map(art_corners, corners)
     size = body.pixels.shape[1], body.pixels.shape[0]
     return np.asarray(cv2.warpPerspective(art, move, size, borderMode=cv2.BORDER_REPLICATE), np.float32)

@@ -12,7 +12,7 @@ from harness.renderers.shell_game.cups import Cups
 from harness.renderers.shell_game.sprites import Sprite
 from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 
-_TABLE_SAMPLES = 16
+_TABLE_SAMPLES = 8
 # Enough for every prop that stands still while two move.
 _REMEMBERED_PROPS = 16
 

@@ -13,7 +13,7 @@ _X264 = {
     "crf": "16",
     "preset": "veryfast",
     # Segments must share their headers to be joined. One thread gives the same bytes whatever the number of cores.
-    "x264-params": "stitchable=1:bframes=0:scenecut=0:threads=1:colormatrix=smpte170m:transfer=iec61966-2-1",
+    "x264-params": "stitchable=1:bframes=0:scenecut=0:threads=1:colormatrix=smpte170m",
 }
 
 

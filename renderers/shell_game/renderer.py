@@ -37,7 +37,7 @@ class ShellGameRenderer:
     def check(self, clips: Iterable[Clip]) -> None:
         """Raise `UsageError`, with the cure, if one of `clips` is not cached and this machine can't render."""
         if not all(cache_path(_VIDEOS, self._recipe(clip), ".mp4").exists() for clip in clips):
-            Blender().close()
+            Blender(needs_denoiser=self._quality == "full").close()
             self._require_compositor()
 
     def video(self, clip: Clip) -> Path:
@@ -47,23 +47,16 @@ class ShellGameRenderer:
         return VERSION, self._quality, clip
 
     def _make_video(self, clip: Clip, path: Path) -> None:
+        camera = clip.stage.camera
+        segments = []
         with self._one_at_a_time:
             studio, paint = self._studio_and_painter(clip.stage)
-            bar = tqdm(desc="Rendering", total=len(clip.frames), unit="frame", leave=False, disable=None, delay=1)
-            with studio, bar:
-                segments = []
-                for frames in clip.segments:
-                    done = bar.n + len(frames)
-                    segments.append(
-                        self._segment(clip._replace(segments=(frames,)), _pictures(frames, paint, bar.update))
-                    )
-                    bar.update(done - bar.n)
-            h264.join(segments, clip.fps, path)
-
-    def _segment(self, part: Clip, pictures: Iterator[Picture]) -> Path:
-        camera = part.stage.camera
-        encode = partial(h264.encode, pictures, camera.width, camera.height, part.fps)
-        return cached(_SEGMENTS, self._recipe(part), ".mp4", encode)
+            with studio:
+                for number, frames in enumerate(clip.segments, start=1):
+                    pictures = _pictures(frames, paint, f"Rendering part {number} of {len(clip.segments)}")
+                    encode = partial(h264.encode, pictures, camera.width, camera.height, clip.fps)
+                    segments.append(cached(_SEGMENTS, self._recipe(clip._replace(segments=(frames,))), ".mp4", encode))
+        h264.join(segments, clip.fps, path)
 
     def _set_up(self, stage: Stage) -> tuple[Studio, Painter]:
         _logger.info(
@@ -88,10 +81,8 @@ def path_trace(studio: Studio, frame: Frame, samples: int = FULL_SAMPLES) -> Pic
     return to_srgb(studio.render(shot)[..., :3])
 
 
-def _pictures(frames: Sequence[Frame], paint: Painter, count: Callable[[int], object]) -> Iterator[Picture]:
-    """A frame that is held is painted once."""
-    for frame, repeats in groupby(frames):
+def _pictures(frames: Sequence[Frame], paint: Painter, label: str) -> Iterator[Picture]:
+    """Nothing is painted until it is asked for, and a frame that is held is painted once."""
+    for frame, repeats in groupby(tqdm(frames, label, unit="frame", leave=False, disable=None, delay=1)):
         picture = paint(frame)
-        for _ in repeats:
-            count(1)
-            yield picture
+        yield from (picture for _ in repeats)

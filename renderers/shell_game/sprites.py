@@ -33,6 +33,11 @@ class Sprite(NamedTuple):
         across, down = self.box.width / self.pixels.shape[1], self.box.height / self.pixels.shape[0]
         return np.array([[across, 0, self.box.left + across / 2], [0, down, self.box.top + down / 2], [0, 0, 1]])
 
+    @property
+    def from_picture(self) -> Matrix:
+        # NumPy's solvers would wake a pool of threads that then spin between frames.
+        return np.asarray(cv2.invert(self.to_picture)[1], np.float64)
+
 
 class Layers(NamedTuple):
     """What one prop adds to a frame, at the picture's resolution."""
@@ -59,7 +64,7 @@ def plane_map(source: Points, target: Points) -> Matrix:
 
 
 def closest_affine_map(source: Points, target: Points) -> Matrix:
-    solution = np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target, rcond=None)[0]
+    _, solution = cv2.solve(np.column_stack([source, np.ones(len(source))]), target, flags=cv2.DECOMP_QR)
     return np.vstack([solution.T, (0, 0, 1)])
 
 
@@ -72,18 +77,16 @@ def shadow_of(studio: Studio, shot: Shot, smoothing: float) -> Sprite:
     """How the unseen props of `shot` change the light on the table, fading to nothing at the edges of its box."""
     shaded, bare = (studio.cached_render(taken)[..., :3] for taken in (shot, shot._replace(unseen=())))
     change = _blur(shaded, smoothing) / _blur(bare, smoothing) - 1
-    down, across = (
-        np.interp(np.linspace(0, 1, n), (0, _SHADOW_FADE, 1 - _SHADOW_FADE, 1), (0, 1, 1, 0)) for n in change.shape[:2]
-    )
-    return Sprite(shot.box, (change * np.outer(down, across)[..., None]).astype(np.float32))
+    fade = np.outer(_fade(change.shape[0]), _fade(change.shape[1]))
+    return Sprite(shot.box, (change * fade[..., None]).astype(np.float32))
 
 
 def blend(box: Box, parts: Sequence[tuple[float, Sprite, Matrix]]) -> Sprite:
     """The weighted sum of sprites, each moved by its own map."""
     total = Sprite(box, np.zeros((box.height, box.width, parts[0][1].pixels.shape[2]), np.float32))
-    from_picture = np.linalg.inv(total.to_picture)
     for weight, sprite, move in parts:
-        moved = cv2.warpPerspective(sprite.pixels, from_picture @ move @ sprite.to_picture, (box.width, box.height))
+        between_arrays = total.from_picture @ move @ sprite.to_picture
+        moved = cv2.warpPerspective(sprite.pixels, between_arrays, (box.width, box.height))
         cv2.scaleAdd(moved, weight, total.pixels, dst=total.pixels)
     return total
 
@@ -95,3 +98,7 @@ def moved_box(box: Box, move: Matrix) -> Box:
 
 def _blur(pixels: Pixels, sigma: float) -> Pixels:
     return np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.float32)
+
+
+def _fade(length: int) -> NDArray[np.float64]:
+    return np.interp(np.linspace(0, 1, length), (0, _SHADOW_FADE, 1 - _SHADOW_FADE, 1), (0, 1, 1, 0))

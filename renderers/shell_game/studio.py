@@ -15,9 +15,9 @@ from harness.renderers.shell_game.card_art import BACK, print_file
 from harness.renderers.shell_game.version import VERSION
 
 _SIZES = {
-    "ball": (scene.BALL_RADIUS,),
-    "card": (scene.CARD_WIDTH, scene.CARD_LENGTH),
-    "cup": (scene.CUP_RIM_RADIUS, scene.CUP_TOP_RADIUS, scene.CUP_HEIGHT),
+    "ball": {"radius": scene.BALL_RADIUS},
+    "card": {"width": scene.CARD_WIDTH, "length": scene.CARD_LENGTH},
+    "cup": {"rim_radius": scene.CUP_RIM_RADIUS, "top_radius": scene.CUP_TOP_RADIUS, "height": scene.CUP_HEIGHT},
 }
 
 Pixels = NDArray[np.float32]
@@ -64,7 +64,7 @@ class Studio(AbstractContextManager["Studio"]):
 
     def render(self, shot: Shot) -> Pixels:
         if self._blender is None:
-            self._blender = Blender()
+            self._blender = Blender(needs_denoiser=shot.denoise)
             self._blender.ask(self._stage_request(), reply_size=0)
         shape = round(shot.box.height * shot.zoom), round(shot.box.width * shot.zoom), 4
         reply = self._blender.ask(_shot_request(shot), reply_size=int(np.prod(shape)) * np.float32().nbytes)

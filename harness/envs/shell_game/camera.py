@@ -32,5 +32,5 @@ class Camera(NamedTuple):
         up, level = sin(radians(self.elevation)), cos(radians(self.elevation))
         right_down_ahead = np.array([[1, 0, 0], [0, -up, -level], [0, level, -up]])
         seen = (np.asarray(points, dtype=np.float64) - self.position) @ right_down_ahead.T
-        pixels: NDArray[np.float64] = seen[..., :2] / seen[..., 2:] * self.focal_length
-        return pixels + np.array([self.width, self.height]) / 2
+        centre = np.array([self.width, self.height]) / 2
+        return np.asarray(centre + seen[..., :2] / seen[..., 2:] * self.focal_length, np.float64)

@@ -20,8 +20,12 @@ _SHUFFLE_AT: dict[Game, int] = {"cup": _HIDDEN_AT["cup"], "card": _HIDDEN_AT["ca
 _CARD_HOVER = 0.14
 
 
+def swap_start(game: Game, swap: int) -> int:
+    return _SHUFFLE_AT[game] + swap * (SWAP_MS + GAP_MS[game])
+
+
 def total_frames(plan: Plan) -> int:
-    return _frames_before(_swap_start(plan.game, len(plan.swaps)) + _ENDING_MS)
+    return _frames_before(swap_start(plan.game, len(plan.swaps)) + _ENDING_MS)
 
 
 def objects_at(plan: Plan, time: float) -> list[Prop]:
@@ -39,13 +43,14 @@ def objects_at(plan: Plan, time: float) -> list[Prop]:
 
 def clip_of(plan: Plan) -> Clip:
     """Once the target is hidden it is in no frame and starts a new segment, so no pixel can depend on it."""
-    swap_starts = (_swap_start(plan.game, swap) for swap in range(len(plan.swaps) + 1))
+    swap_starts = (swap_start(plan.game, swap) for swap in range(len(plan.swaps) + 1))
     cuts = sorted({*map(_frames_before, (0, _HIDDEN_AT[plan.game], *swap_starts)), total_frames(plan)})
-    segments = (tuple(_frame(plan, index * 1000 / FPS) for index in range(*span)) for span in pairwise(cuts))
+    segments = (tuple(frame_at(plan, index * 1000 / FPS) for index in range(*span)) for span in pairwise(cuts))
     return Clip(stage_for(plan.game, plan.objects), FPS, tuple(segments))
 
 
-def _frame(plan: Plan, time: float) -> Frame:
+def frame_at(plan: Plan, time: float) -> Frame:
+    """The ball is there only while its cup is off the table."""
     props = objects_at(plan, time)
     balls = [Prop("ball", prop.x) for prop in props if prop.kind == "cup" and prop.z > 0]
     return tuple(sorted(props + balls))
@@ -53,11 +58,11 @@ def _frame(plan: Plan, time: float) -> Frame:
 
 def _places(plan: Plan, time: float) -> list[tuple[float, float]]:
     """Each object's x and y. The two that swap go round one ellipse, on opposite sides."""
-    done = sum(time >= _swap_start(plan.game, swap) + SWAP_MS for swap in range(len(plan.swaps)))
+    done = sum(time >= swap_start(plan.game, swap) + SWAP_MS for swap in range(len(plan.swaps)))
     by_slot = [(slot_x(slot, plan.objects), 0.0) for slot in range(plan.objects)]
     if done < len(plan.swaps):
         front, back = plan.swaps[done]
-        progress = _progress(time, _swap_start(plan.game, done), SWAP_MS)
+        progress = _progress(time, swap_start(plan.game, done), SWAP_MS)
         along = (by_slot[back][0] - by_slot[front][0]) * _ease_in_out(progress)
         aside = arc_depth(plan.game, abs(front - back)) * sin(pi * progress)
         by_slot[front] = _rounded(by_slot[front][0] + along), _rounded(-aside)
@@ -69,10 +74,6 @@ def _lift(time: float) -> float:
     raised = _ease_out(_progress(time, 0, _RAISE_MS))
     lowered = _ease_out(_progress(time, _RAISE_MS + _HOLD_MS, _LOWER_MS))
     return _rounded(CUP_LIFT * (raised - lowered))
-
-
-def _swap_start(game: Game, swap: int) -> int:
-    return _SHUFFLE_AT[game] + swap * (SWAP_MS + GAP_MS[game])
 
 
 def _frames_before(time: int) -> int:

@@ -19,4 +19,4 @@ def image_tracks(plan: Plan, seconds: Iterable[float]) -> NDArray[np.float64]:
     to_centre = CUP_HEIGHT / 2 if plan.game == "cup" else 0.0
     centres = [[(prop.x, prop.y, prop.z + to_centre) for prop in objects_at(plan, time * 1000)] for time in seconds]
     pixels = camera.project(np.reshape(centres, (-1, plan.objects, 3))).swapaxes(0, 1)
-    return pixels / np.array([camera.width, camera.height], dtype=np.float64) * TRACK_SCALE
+    return np.asarray(pixels / (camera.width, camera.height) * TRACK_SCALE, np.float64)

@@ -1,0 +1,115 @@
+"""The shell game's fast renderer beside a plain frame-by-frame Cycles render of the same scene.
+
+    python benchmarks/rendering.py
+
+Prints a Markdown table and exits with 1 if a target is missed. It uses a temporary cache of its own.
+"""
+
+import argparse
+import os
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from rendering_fidelity import compare_frames, popping
+
+from harness.envs.shell_game.plan import Game
+from harness.sources.shell_game import ShellGameSource
+
+GAMES: tuple[Game, ...] = ("cup", "card")
+VIDEOS = 50
+
+_DECIMALS = {"x": 0, "s": 1, "dB": 1, "px": 2, "GB": 2}
+
+
+class Row(NamedTuple):
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    under: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        return too_low or (self.under is not None and self.value >= self.under)
+
+    @property
+    def cell(self) -> str:
+        return f"{self.value:.{_DECIMALS[self.unit]}f} {self.unit}{' MISSED' if self.missed else ''}"
+
+    @property
+    def target(self) -> str:
+        if self.at_least is not None:
+            return f"at least {self.at_least:g} {self.unit}"
+        return "" if self.under is None else f"under {self.under:g} {self.unit}"
+
+
+class ColdRun(NamedTuple):
+    first_seconds: float
+    set_seconds: float
+    frames_per_video: int
+    peak_gigabytes: float
+
+
+def render_set(game: Game) -> ColdRun:
+    """What `harness render` does, starting Blender and all."""
+    started = time.perf_counter()
+    source = ShellGameSource(Path(), game, count=VIDEOS)
+    docs = [source.doc(index) for index in range(VIDEOS)]
+    source.check_renderer(docs)
+    finished = []
+    for doc in docs:
+        source.locate(doc, doc["video"])
+        finished.append(time.perf_counter() - started)
+    # One worker runs at a time, so the two peaks together bound the total.
+    peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    peak_bytes = peak if sys.platform == "darwin" else peak * 1024
+    return ColdRun(finished[0], finished[-1], docs[0]["total_frames"], peak_bytes / 1e9)
+
+
+def measure(game: Game) -> list[Row]:
+    print(f"{game}: rendering {VIDEOS} videos from a cold cache", file=sys.stderr)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+        cold = fresh_process.submit(render_set, game).result()
+    frames = compare_frames(game)
+    plain_frame = mean(frame.plain_seconds for frame in frames)
+    plain_video = plain_frame * cold.frames_per_video
+    return [
+        Row("plain render, one frame", plain_frame, "s"),
+        Row("first video, cold cache", cold.first_seconds, "s"),
+        Row(f"all {VIDEOS} videos, cold cache", cold.set_seconds, "s"),
+        Row("speed-up, first video", plain_video / cold.first_seconds, "x", at_least=40),
+        Row(f"speed-up, {VIDEOS} videos", plain_video * VIDEOS / cold.set_seconds, "x", at_least=500),
+        Row("composed frames, mean", mean(frame.composed for frame in frames), "dB", at_least=38),
+        Row("composed frames, worst", min(frame.composed for frame in frames), "dB", at_least=38),
+        Row("the same, only on and near the objects", min(frame.near_objects for frame in frames), "dB"),
+        Row("after H.264, worst", min(frame.decoded for frame in frames), "dB"),
+        Row("plain render, worst", min(frame.plain for frame in frames), "dB"),
+        Row("popping, largest jump", popping(game), "px", under=0.25),
+        Row("peak memory, with the worker", cold.peak_gigabytes, "GB", under=2),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--game", choices=GAMES, help="measure only this one")
+    chosen = parser.parse_args().game
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["HARNESS_CACHE"] = cache
+        columns = {game: measure(game) for game in GAMES if chosen in (game, None)}
+    print(f"| | {' | '.join(columns)} | target |\n|---|{'--:|' * len(columns)}---|")
+    for rows in zip(*columns.values(), strict=True):
+        cells = (row.cell for row in rows)
+        print(f"| {rows[0].name} | {' | '.join(cells)} | {rows[0].target} |")
+    return int(any(row.missed for rows in columns.values() for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

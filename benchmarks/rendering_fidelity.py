@@ -1,0 +1,99 @@
+"""How close the fast renderer's frames are to a clean render, and how smoothly they follow each other."""
+
+import sys
+import time
+from itertools import pairwise
+from typing import NamedTuple
+
+import av
+import numpy as np
+from scipy.ndimage import binary_dilation
+
+from harness.envs.shell_game.motion import FPS, SWAP_MS, clip_of, frame_at, swap_start
+from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Swap
+from harness.envs.shell_game.tracks import TRACK_SCALE, image_tracks
+from harness.renderers.shell_game.colour import Picture
+from harness.renderers.shell_game.compositor import Compositor
+from harness.renderers.shell_game.renderer import ShellGameRenderer, path_trace
+from harness.renderers.shell_game.studio import Shot, Studio
+
+CLEAN_SAMPLES = 64
+SLOW_MOTION = 10
+
+_PLANS: dict[Game, Plan] = {
+    "cup": Plan("cup", 3, 0, (Swap(0, 2), Swap(2, 1))),
+    "card": Plan("card", 3, 0, (Swap(0, 2), Swap(2, 1)), (QUEEN_OF_HEARTS, "10♣", "9♦")),
+}
+_INTRO_FRAMES: dict[Game, dict[str, int]] = {
+    "cup": {"rising": 2, "lowering": 44},
+    "card": {"face up": 12, "turning": 27},
+}
+# Which swap, and how far into it. Cards come closest before the middle of a far swap, and cups near it.
+_SWAP_MOMENTS = {"passing the middle object": (0, 0.31), "far swap, midway": (0, 0.47), "near swap": (1, 0.57)}
+_RISING_MS = 600
+
+
+class Comparison(NamedTuple):
+    """One frame. All but the first field are PSNR against the clean render."""
+
+    plain_seconds: float
+    composed: float
+    near_objects: float
+    decoded: float
+    plain: float
+
+
+def compare_frames(game: Game) -> list[Comparison]:
+    clip = clip_of(_PLANS[game])
+    moments = _INTRO_FRAMES[game] | {
+        name: round((swap_start(game, swap) + progress * SWAP_MS) * FPS / 1000)
+        for name, (swap, progress) in _SWAP_MOMENTS.items()
+    }
+    with av.open(str(ShellGameRenderer("fast").video(clip))) as video:
+        decoded = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    comparisons = []
+    with Studio(clip.stage) as studio:
+        compositor = Compositor(studio)
+        for name, index in moments.items():
+            frame = clip.frames[index]
+            clean = path_trace(studio, frame, CLEAN_SAMPLES)
+            started = time.perf_counter()  # Blender is running and has the scene, so no start-up is timed.
+            plain = path_trace(studio, frame)
+            seconds = time.perf_counter() - started
+            coverage = studio.render(Shot(studio.whole_picture, samples=1, shown=frame, table=False))[..., 3]
+            near = binary_dilation(coverage > 0, iterations=10)
+            composed = compositor.paint(frame)
+            pairs = (composed, clean), (composed[near], clean[near]), (decoded[index], clean), (plain, clean)
+            comparisons.append(Comparison(seconds, *(20 * np.log10(255 / _distance(*pair)) for pair in pairs)))
+            figures = ", ".join(f"{field} {value:.1f}" for field, value in comparisons[-1]._asdict().items())
+            print(f"{game}, frame {index} ({name}): {figures}", file=sys.stderr)
+    return comparisons
+
+
+def popping(game: Game) -> float:
+    """The largest jump, as the shift in pixels that would change the picture as much.
+
+    In slow motion each step changes the picture about as much as the steps beside it, unless something jumps.
+    """
+    plan = _PLANS[game]
+    moves = [(swap_start(game, swap), SWAP_MS) for swap in range(len(plan.swaps))]
+    if game == "cup":
+        moves.append((0, _RISING_MS))
+    stage = clip_of(plan).stage
+    pixels_per_unit = np.array([stage.camera.width, stage.camera.height]) / TRACK_SCALE
+    jumps = []
+    with Studio(stage) as studio:
+        compositor = Compositor(studio)
+        for start, duration in moves:
+            times = np.linspace(start, start + duration, duration * FPS * SLOW_MOTION // 1000 + 1)
+            pictures = (compositor.paint(frame_at(plan, moment)) for moment in times.tolist())
+            changes = np.array([_distance(*pair) for pair in pairwise(pictures)])
+            shifts = np.linalg.norm(np.diff(image_tracks(plan, times / 1000) * pixels_per_unit, axis=1), axis=2)
+            change_per_pixel = changes.sum() / shifts.max(axis=0).sum()
+            jumps.append(np.max(changes[1:-1] - (changes[:-2] + changes[2:]) / 2) / change_per_pixel)
+    return float(max(jumps))
+
+
+def _distance(first: Picture, second: Picture) -> float:
+    """Root mean square, in 8-bit levels."""
+    return float(np.sqrt(np.mean(np.square(first.astype(np.float32) - second))))

@@ -1,0 +1,85 @@
+"""What a user is told when Blender can't serve. Shell scripts play the broken installations."""
+
+import json
+import sys
+
+import pytest
+
+from harness.api.errors import UsageError
+from harness.api.extras import install_line
+from harness.envs.shell_game.dealing import deal
+from harness.envs.shell_game.motion import clip_of
+from harness.renderers.shell_game.renderer import ShellGameRenderer
+
+NEVER_RENDERED = clip_of(next(deal("cup", 6, 1, 0)))
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """Put a `blender` on PATH, on a Python without bpy."""
+    monkeypatch.delenv("HARNESS_BLENDER", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "bpy", None)
+
+    def install(script):
+        path = tmp_path / "blender"
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        return path
+
+    return install
+
+
+def greeting(version, denoiser):
+    return f"echo Blender; echo 'harness worker: {json.dumps({'version': version, 'denoiser': denoiser})}'"
+
+
+def refusal(quality="fast"):
+    with pytest.raises(UsageError) as refused:
+        ShellGameRenderer(quality).check([NEVER_RENDERED])
+    return str(refused.value)
+
+
+@pytest.mark.parametrize(("python", "has_wheel"), [((3, 11), True), ((3, 12), False), ((3, 13), True)])
+def test_without_blender_the_cure_suits_the_python(program, monkeypatch, python, has_wheel):
+    monkeypatch.setattr(sys, "version_info", python)
+    message = refusal()
+    assert "HARNESS_BLENDER" in message
+    assert (install_line("blender") in message) == has_wheel
+
+
+def test_a_missing_system_library_gives_the_apt_line(program):
+    program("echo 'ImportError: libXi.so.6: cannot open shared object file: No such file or directory' >&2; exit 1")
+    message = refusal()
+    assert "needs the system library libXi.so.6" in message
+    assert "apt-get install" in message
+    assert "libxi6" in message
+
+
+def test_any_other_failure_to_start_is_quoted(program):
+    program("echo 'Illegal instruction' >&2; exit 132")
+    assert "exit status was 132.\n    Illegal instruction" in refusal()
+
+
+def test_an_old_blender_is_refused(program):
+    program(greeting([3, 4, 1], denoiser=True))
+    assert "is Blender 3.4.1, which is too old" in refusal()
+
+
+@pytest.mark.blender
+def test_only_full_quality_needs_the_denoiser(program):
+    program(greeting([4, 3, 2], denoiser=False))
+    ShellGameRenderer("fast").check([NEVER_RENDERED])
+    assert "without the denoiser" in refusal("full")
+
+
+def test_a_blender_program_still_needs_the_extra_for_compositing(program, monkeypatch):
+    program(greeting([4, 3, 2], denoiser=True))
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert install_line("blender") in refusal()
+
+
+def test_harness_blender_wins_over_bpy(program, monkeypatch):
+    monkeypatch.setenv("HARNESS_BLENDER", str(program(greeting([2, 79, 0], denoiser=False))))
+    monkeypatch.delitem(sys.modules, "bpy")
+    assert "2.79.0" in refusal()

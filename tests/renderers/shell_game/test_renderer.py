@@ -1,0 +1,127 @@
+"""Fidelity and robustness, on pictures small enough to render many times."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import av
+import numpy as np
+import psutil
+import pytest
+
+from harness.api.errors import SampleError
+from harness.envs.shell_game.dealing import deal
+from harness.envs.shell_game.motion import clip_of
+from harness.envs.shell_game.plan import Swap
+from harness.renderers.shell_game.compositor import Compositor
+from harness.renderers.shell_game.renderer import ShellGameRenderer, path_trace
+from harness.renderers.shell_game.studio import Box, Shot, Studio
+
+pytestmark = pytest.mark.blender
+
+RENDER_PICKLED_CLIP = """
+import pickle, sys
+from harness.renderers.shell_game.renderer import ShellGameRenderer
+print(ShellGameRenderer("fast").video(pickle.loads(bytes.fromhex(sys.argv[1]))))
+"""
+
+
+def small_clip(game, objects=3, width=160):
+    """The outermost two objects swap."""
+    clip = clip_of(replace(next(deal(game, objects, 0, 0)), swaps=(Swap(0, objects - 1),)))
+    camera = clip.stage.camera._replace(width=width, height=width * 3 // 4)
+    return clip._replace(stage=clip.stage._replace(camera=camera))
+
+
+def decode(path):
+    with av.open(str(path)) as video:
+        return np.array([frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)])
+
+
+def psnr(first, second):
+    return 10 * np.log10(255**2 / np.mean((first.astype(float) - second) ** 2))
+
+
+def start_rendering(cache):
+    command = [sys.executable, "-c", RENDER_PICKLED_CLIP, pickle.dumps(small_clip("card", width=64)).hex()]
+    return subprocess.Popen(command, env={**os.environ, "HARNESS_CACHE": str(cache)}, stdout=subprocess.PIPE, text=True)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("game", ["cup", "card"])
+@pytest.mark.parametrize("objects", [2, 3, 7])
+def test_composed_frames_match_whole_renders(game, objects):
+    """A small picture is mostly edges, so it scores some 7 dB below what the benchmark finds at full size."""
+    clip = small_clip(game, objects)
+    with Studio(clip.stage) as studio:
+        compositor = Compositor(studio)
+        for index in (2, 44, 76) if game == "cup" else (0, 27, 58):
+            frame = clip.frames[index]
+            assert psnr(compositor.paint(frame), path_trace(studio, frame, samples=32)) > 36
+
+
+@pytest.mark.parametrize("game", ["cup", "card"])
+def test_full_quality_shows_the_same_video(game):
+    clip = small_clip(game)
+    clip = clip._replace(segments=((clip.frames[20],) * 2, (clip.frames[80],)))
+    fast, full = (decode(ShellGameRenderer(quality).video(clip)) for quality in ("fast", "full"))
+    assert len(full) == 3
+    assert not np.array_equal(fast, full)
+    assert min(map(psnr, fast, full)) > 33
+
+
+def test_a_cup_does_not_jump_between_lattice_points():
+    clip = small_clip("cup")
+    cup = clip.frames[0][0]
+    with Studio(clip.stage) as studio:
+        paint = Compositor(studio).paint
+        pictures = np.array([paint((cup._replace(x=x, y=x / 2),)) for x in np.linspace(-1, 8, 400)], float)
+    changes = np.sqrt(np.mean(np.diff(pictures, axis=0) ** 2, axis=(1, 2, 3)))
+    assert changes.max() < 1.4 * np.median(changes)
+
+
+def test_a_worker_that_dies_fails_one_video_and_is_replaced():
+    studio, shot = Studio(small_clip("cup").stage), Shot(Box(0, 0, 8, 8), samples=1)
+    before = set(psutil.Process().children())
+    with studio:
+        expected = studio.render(shot)
+        (worker,) = set(psutil.Process().children()) - before
+        worker.kill()
+        with pytest.raises(SampleError, match="Blender stopped"):
+            studio.render(shot)
+    with studio:
+        assert np.array_equal(studio.render(shot), expected)
+    assert set(psutil.Process().children()) == before
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGKILL, signal.SIGINT], ids=lambda number: number.name)
+def test_an_interrupted_render_leaves_no_worker_and_two_processes_can_finish_it(interruption, tmp_path):
+    with start_rendering(tmp_path) as interrupted:
+        wait_until(lambda: any(tmp_path.glob("shell_game/shots/[!.]*")))
+        (worker,) = psutil.Process(interrupted.pid).children()
+        interrupted.send_signal(interruption)
+    wait_until(lambda: has_ended(worker))
+    assert not any(tmp_path.glob("shell_game/videos/[!.]*"))
+
+    with start_rendering(tmp_path) as first, start_rendering(tmp_path) as second:
+        printed = {process.communicate()[0] for process in (first, second)}
+    (video,) = tmp_path.glob("shell_game/videos/[!.]*")
+    assert printed == {f"{video}\n"}  # And none of Blender's chatter.
+    assert video.read_bytes() == ShellGameRenderer("fast").video(small_clip("card", width=64)).read_bytes()
