@@ -1,5 +1,6 @@
 """The entry point: parse, dispatch, and turn errors into messages and exit statuses."""
 
+import io
 import logging
 import os
 import sys
@@ -16,6 +17,8 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_command(sys.argv[1:] if argv is None else argv)
     name = arguments.pop("command")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A prompt may hold more than the terminal can show.
     logger = logging.getLogger("harness")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler := _AboveProgressBars())

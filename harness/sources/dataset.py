@@ -9,7 +9,7 @@ from typing import Any
 from harness.api.errors import SampleError, unknown_name
 from harness.api.source import Doc
 from harness.media.cache import cached
-from harness.sources.csv_dialect import csv_options
+from harness.sources.csv_file import csv_options, tidy_rows
 from harness.spec.located import KeyPath, Located
 
 _FILE_FORMATS = {"arrow", "csv", "imagefolder", "json", "parquet", "text", "videofolder", "webdataset"}
@@ -18,14 +18,15 @@ _FILE_FORMATS = {"arrow", "csv", "imagefolder", "json", "parquet", "text", "vide
 class DatasetSource:
     def __init__(self, spec: Located) -> None:
         self._folder = spec.place("dataset_kwargs" if "dataset_kwargs" in spec.data else "dataset_path").folder
-        # Arrow rows leave images and videos undecoded.
-        self._rows = _load_split(spec).with_format("arrow")
+        split = _load_split(spec)
+        _leave_media_encoded(split.info.features)
+        self._rows = tidy_rows(split) if spec.data["dataset_path"] == "csv" else split
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def doc(self, index: int) -> Doc:
-        return {column: _as_json(value) for column, value in self._rows[index].to_pylist()[0].items()}
+        return {column: _as_json(value) for column, value in self._rows[index].items()}
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if not isinstance(value, str) or not value.strip():
@@ -49,9 +50,11 @@ def _load_split(spec: Located) -> Any:
     try:
         splits = datasets.load_dataset(path, spec.data.get("dataset_name"), **options)
     except Exception as error:  # Each format and file system has exceptions of its own.
-        reason = str(error.__cause__ or error).strip() or type(error).__name__
+        cause = error.__cause__ or error
         files = f" from {options['data_files']}" if "data_files" in options else ""
-        raise spec.error(["dataset_path"], f"Can't load the data set{files}: {reason}") from error
+        cure = "Save it as UTF-8." if isinstance(cause, UnicodeError) else "Check that it is whole and has rows."
+        reason = str(cause).strip().rstrip(".") or type(cause).__name__
+        raise spec.error(["dataset_path"], f"Can't load the data set{files}: {reason}. {cure}") from error
     if not isinstance(splits, dict):
         raise spec.error(["dataset_kwargs"], "Remove `split`, and name the split with test_split.")
     if spec.data[split_key] not in splits:
@@ -86,6 +89,17 @@ def _local_files(spec: Located, options: dict[str, Any]) -> dict[str, Any]:
     if spec.data["dataset_path"] == "csv":
         return csv_options([path for path in found if path.is_file()], options) | resolved
     return resolved
+
+
+def _leave_media_encoded(feature: Any) -> None:
+    """harness decodes them itself, and only for the documents that are played."""
+    if isinstance(feature, dict | list):
+        for child in feature.values() if isinstance(feature, dict) else feature:
+            _leave_media_encoded(child)
+    elif hasattr(feature, "feature"):
+        _leave_media_encoded(feature.feature)
+    elif type(feature).__name__ in ("Audio", "Image", "Pdf", "Video"):
+        feature.decode = False
 
 
 def _as_json(value: Any) -> Any:

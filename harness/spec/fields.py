@@ -33,7 +33,7 @@ class Fields:
             return []
         value = self._read("doc_to_choice", source, doc) if isinstance(source, str) else source
         choices = as_list(value)
-        if not choices or len(choices) > len(ascii_uppercase):
+        if not choices or None in choices or len(choices) > len(ascii_uppercase):
             raise self.spec.error(
                 ["doc_to_choice"], f'Expected a list of 1 to 26 options, such as ["red", "blue"], not {value!r}.'
             )

@@ -61,7 +61,7 @@ def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
     elif error.validator == "required":
         yield from ((path, f"Add the missing key {key!r}.") for key in rule if key not in instance)
     elif error.validator == "enum":
-        yield path, unknown_name("value", instance, map(str, rule))
+        yield path, unknown_name("value", "" if instance is None else instance, map(str, rule))
     elif error.validator == "type":
         expected = " or ".join(_TYPE_NAMES[name] for name in ([rule] if isinstance(rule, str) else rule))
         yield path, f"Expected {expected}, not {reprlib.repr(instance)}."

@@ -74,7 +74,14 @@ def _regex_replace(text: str, pattern: str, replacement: str, count: int = 0) ->
     return re.sub(pattern, replacement, text, count=count)
 
 
-_SANDBOX = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
+def _refuse_empty(value: Any) -> Any:
+    """Jinja would write "None" into the prompt."""
+    if value is None:
+        raise ValueError("a value is empty. Fill it in, or allow that with {{ column or '' }}")
+    return value
+
+
+_SANDBOX = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_refuse_empty)
 _SANDBOX.filters.update(lettered=_lettered, regex_replace=_regex_replace)
 # Both draw unseeded random numbers, so a prompt would differ between a run and its resumption.
 del _SANDBOX.filters["random"], _SANDBOX.globals["lipsum"]

@@ -5,6 +5,8 @@ import pytest
 
 from harness import simple_evaluate
 from harness.api import UsageError
+from harness.sources.dataset import DatasetSource
+from harness.spec.yaml_file import load_yaml
 from tests.support import Scripted, text_of, write_task, write_video, write_yaml
 
 CSV = [["video", "question", "options", "answer"], ["clips\\a é.mp4", "Café?", "\"['NA', 'None']\"", "None"]]
@@ -25,7 +27,7 @@ def csv_task(folder, content, **options):
 
 @pytest.mark.parametrize(
     ("delimiter", "newline", "encoding"),
-    [(",", "\n", "utf-8"), (",", "\r\n\r\n", "utf-8-sig"), (";", "\r\n", "utf-8"), ("\t", "\r\n", "utf-16")],
+    [(",", "\n", "utf-8"), (",", "\r\n\r\n", "utf-8-sig"), ("; ", "\r\n;;;\r\n", "utf-8"), ("\t", "\r\n", "utf-16")],
 )
 def test_csv_as_spreadsheets_save_it(tmp_path, delimiter, newline, encoding):
     content = "".join(delimiter.join(row) + newline for row in CSV).encode(encoding)
@@ -33,6 +35,21 @@ def test_csv_as_spreadsheets_save_it(tmp_path, delimiter, newline, encoding):
     results = simple_evaluate(model, tasks=[csv_task(tmp_path / "my [new] task", content)], output_path=None)
     assert [text_of(request) for request in model.requests] == ["Café?\n(A) NA\n(B) None"]
     assert results["summary"]["quiz"]["score"] == 1
+
+
+def test_csv_cells_stay_as_typed(tmp_path):
+    content = b"code ,flag,price,count,word\n007,true,1.50,1,NA\n12,false,2.5,,None\n"
+    spec = load_yaml(csv_task(tmp_path, content))
+    assert [DatasetSource(spec).doc(index) for index in range(2)] == [
+        {"code": "007", "flag": "true", "price": "1.50", "count": 1, "word": "NA"},
+        {"code": "12", "flag": "false", "price": "2.5", "count": None, "word": "None"},
+    ]
+
+
+def test_json_columns_of_mixed_types(tmp_path):
+    rows = [{"options": [1, "two"], "answer": 0}, {"options": ["a/b", "c"], "answer": "a/b"}]
+    source = DatasetSource(load_yaml(write_task(tmp_path, rows)))
+    assert [source.doc(0), source.doc(1)] == rows
 
 
 def test_paths_start_at_the_file_that_wrote_them(tmp_path):

@@ -24,12 +24,13 @@ def test_a_documents_text_is_not_a_template():
         ("{{ 'x' * 10 ** 12 }}", "too large"),
         ("{{ 9 ** (9 ** 9) }}", "too large"),
         ("{% for _ in range(99999) %}{{ 'x' * 9999 }}{% endfor %}", "more than 1,000,000 characters"),
+        ("{{ hint }}", "a value is empty"),
         ("{{ question | lettered }}", "takes a list"),
     ],
 )
 def test_refusals(template, message):
     with pytest.raises(TemplateError, match=message):
-        fill(template, {"question": "Why?", "options": []})
+        fill(template, {"question": "Why?", "options": [], "hint": None})
 
 
 @pytest.mark.parametrize(
