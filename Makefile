@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# bpy has wheels for Python 3.11 and 3.13 only, so those come first.
+PYTHON ?= $(shell for name in python3.11 python3.13 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -27,6 +28,6 @@ install: $(INSTALLED)
 
 # One resolve for everything: bpy pins NumPy.
 $(INSTALLED): setup.cfg
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable '.[blender,hf,dev]'
 	touch $@

@@ -1,0 +1,41 @@
+"""The manual's examples run as printed."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support import write_video
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_example_task_and_group(cli, workdir):
+    task, group = blocks("tasks.md", "yaml")
+    (workdir / "my_clips.yaml").write_text(task)
+    (workdir / "my_suite.yaml").write_text(group)
+    (workdir / "clips.csv").write_text(blocks("tasks.md", "csv")[0])
+    (workdir / "clips").mkdir()
+    write_video(workdir / "clips/door.mp4")
+    runs = [cli(*shlex.split(line)[1:]) for line in blocks("tasks.md", "sh")[0].splitlines()]
+    assert [run.status for run in runs] == [0, 0, 0]
+    assert "1.000" in runs[-1].out
+    assert cli("validate", "--tasks", "my_suite", "--include_path", ".").status == 0
+
+
+@pytest.mark.parametrize("page", ["running.md", "models.md"])
+def test_the_python_examples(workdir, page):
+    exec(blocks(page, "python")[0], names := {})
+    assert names["results"]["summary"]["vre"]["n"] == 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
