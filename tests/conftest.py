@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 
 AVAILABLE = {
     "blender": lambda: find_spec("bpy") or os.environ.get("HARNESS_BLENDER") or shutil.which("blender"),
+    "api": lambda: find_spec("openai") and find_spec("anthropic") and find_spec("google.genai"),
     "hf": lambda: find_spec("transformers") and find_spec("torch"),
 }
 

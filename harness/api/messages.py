@@ -1,7 +1,7 @@
 """What a model is asked, and what it replies."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,7 +30,7 @@ class Image:
 
 @dataclass(frozen=True, kw_only=True)
 class Video:
-    """The frames that the task sampled from a clip. A model passes on all of them, with their times."""
+    """The frames that the task sampled from a clip. A model that passes on anything else says so in its reply."""
 
     path: Path
     sha256: str
@@ -38,6 +38,8 @@ class Video:
     times: tuple[float, ...]
     """Seconds from the start of the clip, one for each of `indices`."""
     duration: float
+    fps: float
+    """The task's rate or, if a cap on frames decided, the mean rate of `times`."""
 
     def load(self) -> "NDArray[np.uint8]":
         """The sampled frames, upright, as an array of (frame, row, column, RGB)."""
@@ -70,6 +72,21 @@ class Request:
 class Usage:
     input_tokens: int
     output_tokens: int
+    """Thinking included."""
+    cost: float | None = None
+    """In US dollars, if the model has a price."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """How a video reached the model."""
+
+    mode: Literal["frames", "native"]
+    """As frames with their times, or as a file that the provider samples."""
+    fps: float | None
+    """None if the provider chooses, and doesn't say."""
+    times: tuple[float, ...] | None = None
+    """The frames that were really sent, after any thinning."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +99,10 @@ class Reply:
     finish_reason: Literal["stop", "length"] = "stop"
     usage: Usage | None = None
     error: str | None = None
+    videos: tuple[Delivery, ...] = ()
+    """One for each video of the request."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON for the samples file, such as the provider's own finish reason."""
 
     @property
     def truncated(self) -> bool:

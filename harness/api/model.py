@@ -14,6 +14,10 @@ class Model(ABC):
 
     batch_size: int = 1
     """The most requests that `generate` is given at once."""
+    num_concurrent: int = 1
+    """The most calls of `generate` at a time. Above 1, each runs on a thread of its own."""
+    has_price: bool = False
+    """Whether replies state their cost, which `--max_cost` needs."""
 
     @abstractmethod
     def identity(self) -> Mapping[str, Any]:
@@ -28,6 +32,13 @@ class Model(ABC):
 
     def check(self, generation_kwargs: Mapping[str, Any]) -> None:  # noqa: B027 (optional)
         """Raise `UsageError` for settings that the model can't honour. Called for every task before any request."""
+
+    def trained_prompt(self) -> str | None:
+        """The prompt variant that the model was trained on. Tasks that have it use it, unless `--prompt` is given."""
+        return None
+
+    def cancel(self) -> None:  # noqa: B027 (optional)
+        """The run is stopping. Calls on other threads should finish what is already paid for, and retry nothing."""
 
 
 class Baseline(ABC):

@@ -21,7 +21,10 @@ class Registry:
 MODELS = Registry(
     "model",
     {
+        "anthropic": "harness.models.api.anthropic_model:AnthropicModel",
+        "gemini": "harness.models.api.gemini_model:GeminiModel",
         "hf": "harness.models.hf.model:HFModel",
+        "openai": "harness.models.api.openai_model:OpenAIModel",
         "oracle": "harness.models.baselines:OracleBaseline",
         "random": "harness.models.baselines:RandomBaseline",
     },

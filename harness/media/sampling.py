@@ -26,6 +26,11 @@ class Sampling:
             chosen = _nearest(clock, ticks)
         return tuple(chosen.tolist())
 
+    def rate(self, times: Sequence[float]) -> float:
+        """The frames a second that `choose` gives: `fps`, unless the cap or the clip's own rate is lower."""
+        mean_rate = round(max(len(self.choose(times)) - 1, 1) / (times[-1] or 1), 3)
+        return min(self.fps or mean_rate, mean_rate)
+
 
 def _nearest(clock: NDArray[np.float64], ticks: NDArray[np.float64]) -> NDArray[np.intp]:
     midpoints = (clock[:-1] + clock[1:]) / 2

@@ -70,7 +70,8 @@ def open_video(path: Path, sampling: Sampling) -> Video:
             "Lower video.fps or set video.max_frames."
         )
     times = tuple(timeline.times[index] for index in indices)
-    return Video(path=path, sha256=sha256, indices=indices, times=times, duration=timeline.duration)
+    fps = sampling.rate(timeline.times)
+    return Video(path=path, sha256=sha256, indices=indices, times=times, duration=timeline.duration, fps=fps)
 
 
 def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:

@@ -20,7 +20,7 @@ def without_media(stage: Stage) -> Stage:
     return replace(
         stage,
         image=lambda doc, value: Image(path=Path(), sha256=""),
-        video=lambda doc, value: Video(path=Path(), sha256="", indices=(), times=(), duration=0),
+        video=lambda doc, value: Video(path=Path(), sha256="", indices=(), times=(), duration=0, fps=0),
     )
 
 
