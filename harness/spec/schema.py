@@ -10,6 +10,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
+from referencing import Registry, Resource
+from referencing.jsonschema import DRAFT202012
 
 from harness.api.errors import UsageError, unknown_name
 from harness.spec.located import KeyPath, Located
@@ -38,9 +40,15 @@ def load_schema(name: str) -> dict[str, Any]:
     return schema
 
 
+def _retrieve(file_name: str) -> Resource[Any]:
+    """A `$ref` to another file names one of the shipped schemas."""
+    return DRAFT202012.create_resource(load_schema(file_name.removesuffix(".schema.json")))
+
+
 def check_schema(settings: Located, name: str) -> None:
     """Raise one `UsageError` that lists everything in `settings` that breaks the schema called `name`."""
-    errors = _Validator(load_schema(name)).iter_errors(settings.data)
+    registry: Registry[Any] = Registry(retrieve=_retrieve)  # type: ignore[call-arg]
+    errors = _Validator(load_schema(name), registry=registry).iter_errors(settings.data)
     problems = dict.fromkeys(settings.describe(path, problem) for error in errors for path, problem in _explain(error))
     if problems:
         raise UsageError("\n".join(list(problems)[:_MOST_PROBLEMS]))

@@ -1,0 +1,8 @@
+description: ERNIE 4.5 VL 28B-A3B Thinking, on AI Studio
+model: ernie
+model_args:
+  model: ernie-4.5-vl-28b-a3b-thinking
+  base_url: https://aistudio.baidu.com/llm/lmapi/v3
+generation_kwargs:
+  max_gen_toks: 12288  # Room to think.
+  do_sample: true  # Greedy thinking can loop.

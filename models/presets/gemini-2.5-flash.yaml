@@ -1,0 +1,9 @@
+description: Gemini 2.5 Flash
+model: gemini
+model_args:
+  model: gemini-2.5-flash
+  extra_body: {generationConfig: {thinkingConfig: {includeThoughts: true}}}
+generation_kwargs:
+  max_gen_toks: 65536  # Room to think.
+  do_sample: true
+  temperature: 1  # As in both papers.
