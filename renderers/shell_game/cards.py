@@ -15,7 +15,7 @@ from harness.renderers.shell_game.sprites import SPRITE_ZOOM, Layers, Points, Sp
 from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 
 _OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
-_BODY_SAMPLES = 8
+_BODY_SAMPLES = 16
 _SHADOW_SAMPLES = 8
 # Enough for every card of one video at every angle.
 _REMEMBERED_BODIES = 64

@@ -17,7 +17,8 @@ _ROW_SPACING = 3.0
 # A shadow changes fastest while its cup is close to the table.
 _HEIGHTS = (0.0, 0.3, 0.8, 1.5, 2.5, 3.8, CUP_LIFT)
 _SHADOW_GROUND = sprites.rectangle(left=-6, right=11, near=-5.5, far=10)
-_BODY_SAMPLES = 8
+# A cup at rest shows a single shot for long, whereas a moving one averages the noise of several.
+_RESTING_SAMPLES, _MOVING_SAMPLES = 24, 8
 _SHADOW_SAMPLES = 32
 
 
@@ -62,7 +63,8 @@ class Cups:
         """`prop` is either `cup` or the ball under it."""
         box = sprites.box_around(self._outline(prop))
         unseen = tuple(other for other in _with_ball(cup) if other != prop)
-        shot = Shot(box, _BODY_SAMPLES, shown=(prop,), unseen=unseen, table=False, zoom=SPRITE_ZOOM)
+        samples = _RESTING_SAMPLES if cup.y == 0 and cup.z in (0, CUP_LIFT) else _MOVING_SAMPLES
+        shot = Shot(box, samples, shown=(prop,), unseen=unseen, table=False, zoom=SPRITE_ZOOM)
         return sprites.filtered(Sprite(box, self._studio.cached_render(shot)))
 
     def _shoot_shadow(self, height: float) -> Sprite:

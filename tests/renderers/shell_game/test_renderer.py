@@ -17,8 +17,9 @@ from harness.api.errors import SampleError
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.motion import clip_of
 from harness.envs.shell_game.plan import Swap
+from harness.renderers.shell_game.colour import to_srgb
 from harness.renderers.shell_game.compositor import Compositor
-from harness.renderers.shell_game.renderer import ShellGameRenderer, path_trace
+from harness.renderers.shell_game.renderer import ShellGameRenderer
 from harness.renderers.shell_game.studio import Box, Shot, Studio
 
 pytestmark = pytest.mark.blender
@@ -68,13 +69,14 @@ def has_ended(process):
 @pytest.mark.parametrize("game", ["cup", "card"])
 @pytest.mark.parametrize("objects", [2, 3, 7])
 def test_composed_frames_match_whole_renders(game, objects):
-    """A small picture is mostly edges, so it scores some 7 dB below what the benchmark finds at full size."""
+    """Without the denoiser, which smears the card backs in a picture this small."""
     clip = small_clip(game, objects)
     with Studio(clip.stage) as studio:
         compositor = Compositor(studio)
         for index in (2, 44, 76) if game == "cup" else (0, 27, 58):
             frame = clip.frames[index]
-            assert psnr(compositor.paint(frame), path_trace(studio, frame, samples=32)) > 36
+            whole = studio.render(Shot(studio.whole_picture, samples=64, shown=frame, printed=True))
+            assert psnr(compositor.paint(frame), to_srgb(whole[..., :3])) > 38
 
 
 @pytest.mark.parametrize("game", ["cup", "card"])
