@@ -1,14 +1,20 @@
-"""Pinning a model's name to exact weights, without loading them."""
+"""Pinning the name of a model or an adapter to exact files, without loading them."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from harness.api.errors import UsageError
+from harness.api.errors import UsageError, unknown_name
 from harness.api.hashing import digest, file_digest
 from harness.media.cache import cached
 
-_MODEL_SUFFIXES = {".jinja", ".json", ".model", ".safetensors", ".txt"}
+_MODEL_CONFIG = "config.json"
+_ADAPTER_CONFIG = "adapter_config.json"
+_NOTES = "harness.json"
+_NOTES_KEYS = ("format_version", "prompt")
+_MODEL_SUFFIXES = {".jinja", ".json", ".model", ".py", ".safetensors", ".tiktoken", ".txt"}
 _RESULTS_TIME = re.compile(r"_\d{4}-\d\d-\d\dT")
 
 
@@ -16,33 +22,74 @@ _RESULTS_TIME = re.compile(r"_\d{4}-\d\d-\d\dT")
 class Checkpoint:
     source: str
     """A folder or a Hub id."""
+    folder: Path
+    """Holds its JSON files. A Hub checkpoint's weights come later."""
     commit: str | None = None
-    files_sha256: str | None = None
+
+    @property
+    def is_adapter(self) -> bool:
+        return (self.folder / _ADAPTER_CONFIG).is_file()
+
+    def identity(self) -> dict[str, str]:
+        """For a folder, what it holds and not where it is."""
+        if self.commit:
+            return {"pretrained": self.source, "revision": self.commit}
+        files = [path for path in self.folder.iterdir() if path.suffix in _MODEL_SUFFIXES and path.is_file()]
+        digests = {path.name: _remembered_digest(path) for path in files if not _RESULTS_TIME.search(path.name)}
+        return {"files_sha256": digest(digests)}
+
+    def adapter_config(self) -> dict[str, Any]:
+        return self._read(_ADAPTER_CONFIG)
+
+    def notes(self) -> dict[str, Any] | None:
+        """Its harness.json, if it has one."""
+        path = self.folder / _NOTES
+        if not path.is_file():
+            return None
+        notes = self._read(_NOTES)
+        for key in notes.keys() - _NOTES_KEYS:
+            raise UsageError(f"{path}: {unknown_name('key', key, _NOTES_KEYS)}")
+        if notes.get("format_version") != 1:
+            raise UsageError(f'{path}: This harness reads only "format_version": 1. Set it, or upgrade harness.')
+        if not isinstance(notes.get("prompt"), str | None):
+            raise UsageError(f'{path}: "prompt" must be the name of a prompt variant, such as "sgcot", or null.')
+        return notes
+
+    def _read(self, name: str) -> dict[str, Any]:
+        path = self.folder / name
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise UsageError(f"{path}: Can't read this as JSON ({error}). Repair or replace the file.") from error
+        if not isinstance(content, dict):
+            raise UsageError(f"{path}: This must be a JSON object. Repair or replace the file.")
+        return content
 
 
-def find_checkpoint(pretrained: str, revision: str | None) -> Checkpoint:
-    """A folder of that name if there is one, else the model on the Hub."""
-    folder = Path(pretrained).expanduser()
+def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
+    """A folder of that name if there is one, else the repository on the Hub."""
+    folder = Path(name).expanduser()
     if not folder.is_dir():
-        return Checkpoint(source=pretrained, commit=_hub_commit(pretrained, revision))
-    if revision is not None:
+        snapshot = _hub_snapshot(name, revision)
+        checkpoint = Checkpoint(source=name, folder=snapshot, commit=snapshot.name)
+    elif revision is None:
+        checkpoint = Checkpoint(source=str(folder), folder=folder)
+    else:
         raise UsageError(f"{folder} is a folder, which has no revisions. Remove revision= from --model_args.")
-    if (folder / "adapter_config.json").exists():
-        raise UsageError(f"{folder} holds a PEFT adapter. Merge it into its base model, and give that folder.")
-    if not (folder / "config.json").is_file():
-        raise UsageError(f"{folder} has no config.json. Give a folder that save_pretrained wrote.")
-    files = (
-        path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES and not _RESULTS_TIME.search(path.name)
-    )
-    return Checkpoint(source=str(folder), files_sha256=digest({path.name: _remembered_digest(path) for path in files}))
+    if not (checkpoint.is_adapter or (checkpoint.folder / _MODEL_CONFIG).is_file()):
+        raise UsageError(f"{name} has no {_MODEL_CONFIG} or {_ADAPTER_CONFIG}. Give what save_pretrained wrote.")
+    if checkpoint.is_adapter and not checkpoint.commit and any(folder.glob("model*.safetensors")):
+        raise UsageError(f"{folder} holds both a whole model and an adapter. Move one of them to a folder of its own.")
+    return checkpoint
 
 
-def _hub_commit(repository: str, revision: str | None) -> str:
-    from huggingface_hub import hf_hub_download
+def _hub_snapshot(repository: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
 
     try:
         # Files are cached under snapshots/<commit>/, which also works offline.
-        return Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
+        wanted = [_MODEL_CONFIG, _ADAPTER_CONFIG, _NOTES]
+        return Path(snapshot_download(repository, revision=revision, allow_patterns=wanted))
     except Exception as error:  # The Hub's errors and its HTTP client's have no common base.
         at = f" at revision {revision}" if revision else ""
         raise UsageError(

@@ -53,9 +53,6 @@ class ReplyCollector:
         self._budgets = budgets
         self._rows: list[list[int]] = [[] for _ in budgets]
         self._stopped: dict[int, bool] = {}  # By row: whether it ended by itself, not by its budget.
-        # Thinking tags stay in the text, or thoughts would be taken for the answer.
-        added = tokenizer.added_tokens_decoder
-        self._hidden = {index for index, token in added.items() if token.special and "think" not in token.content}
         # A token holds at least one byte, so a stop string lies within this many.
         self._window = max((len(stop.encode()) for stop in until), default=0) + 2
 
@@ -65,7 +62,7 @@ class ReplyCollector:
                 continue
             tokens = self._rows[row]
             tokens.append(token)
-            tail = self._tokenizer.decode(tokens[-self._window :]) if self._until else ""
+            tail = self._decode(tokens[-self._window :]) if self._until else ""
             ended = token in self._end_tokens or any(stop in tail for stop in self._until)
             if ended or len(tokens) >= self._budgets[row]:
                 self._stopped[row] = ended
@@ -82,7 +79,11 @@ class ReplyCollector:
         ]
 
     def _text(self, tokens: Sequence[int]) -> str:
-        shown = [token for token in tokens if token not in self._hidden and token not in self._end_tokens]
-        text: str = self._tokenizer.decode(shown)
+        text = self._decode([token for token in tokens if token not in self._end_tokens])
         end = min((text.find(stop) for stop in self._until if stop in text), default=len(text))
         return text[:end].strip()
+
+    def _decode(self, tokens: Sequence[int]) -> str:
+        """Special tokens stay: families mark their thinking, their boxed answers and their points with them."""
+        text: str = self._tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
+        return text

@@ -4,60 +4,109 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-import torch
-from accelerate import PartialState
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, BitsAndBytesConfig
 
 from harness.api.errors import UsageError, unknown_name
+from harness.api.extras import install_line
+from harness.models.hf.batching import is_out_of_memory
 from harness.models.hf.checkpoint import Checkpoint
+from harness.models.hf.devices import choose_device
 from harness.models.hf.engine import Engine
+from harness.models.hf.families import find_family
+from harness.models.hf.fitting import Fitter
+from harness.models.hf.inputs import Encoder
+from harness.models.hf.options import Options
+from harness.models.hf.weights import Weights
+
+_CONTEXT_IF_UNSTATED = 131_072
+# Vision towers are small and suffer most from quantisation. Some cast their input to the weights' dtype, and crash.
+_OUTSIDE_THE_LANGUAGE_MODEL = r"(?!.*\b(language_model|text_model)\.layers\.).*"
 
 logger = logging.getLogger(__name__)
 
 
-def load_engine(checkpoint: Checkpoint, dtype: str, device: str | None, processor_kwargs: Mapping[str, Any]) -> Engine:
-    place = _usable_device(device)
-    processor = _load(AutoProcessor, checkpoint)
+def load_engine(weights: Weights, options: Options) -> Engine:
+    """The cheap steps come first, so that a mistake shows before the weights are downloaded."""
+    place = options.device_map or choose_device(options.device)
+    config = _load(AutoConfig, weights.base, options)
+    family = find_family(config.model_type)
+    encoder = Encoder(_load_processor(weights.base, options), options.processor_kwargs, family)
+    adapter = None
+    if weights.adapter:
+        from harness.models.hf.adapters import Adapter
+
+        adapter = Adapter(weights.adapter)
+    logger.info("Loading %s on %s.", weights.base.source, place)
+    model = _load_model(weights.base, config, place, options)
+    if adapter:
+        model = adapter.attach(model, family)
+    context = getattr(config.get_text_config(), "max_position_embeddings", None) or _CONTEXT_IF_UNSTATED
+    return Engine(model.eval(), encoder, Fitter(encoder, context, may_thin=options.too_long == "thin"))
+
+
+def _load_processor(checkpoint: Checkpoint, options: Options) -> Any:
+    processor = _load(AutoProcessor, checkpoint, options)
     if not hasattr(processor, "image_processor") or not processor.chat_template:
         raise UsageError(
             f"{checkpoint.source} has no image processor or no chat template. Use an instruction-tuned VLM."
         )
-    _check_processor_kwargs(processor, processor_kwargs)
-    logger.info("Loading %s on %s.", checkpoint.source, place)
+    _check_processor_kwargs(processor, options.processor_kwargs)
+    return processor
+
+
+def _load_model(checkpoint: Checkpoint, config: Any, place: object, options: Options) -> Any:
+    quantisation = {"quantization_config": _nf4(config, options.dtype)} if options.load_in_4bit else {}
     model, report = _load(
         AutoModelForImageTextToText,
         checkpoint,
-        dtype=dtype,
-        device_map={"": place},
+        options,
+        dtype=options.dtype,
+        device_map=place,
         use_safetensors=True,  # The older format is a pickle.
         output_loading_info=True,
+        **quantisation,
     )
     if missing := sorted(report["missing_keys"]):
         raise UsageError(
             f"{checkpoint.source} lacks {len(missing)} of its model's weights, such as {missing[0]}, "
             "and they would be random. Save or download it again."
         )
-    return Engine(model.eval(), processor, processor_kwargs)
+    if options.load_in_4bit and not any(type(module).__name__ == "Linear4bit" for module in model.modules()):
+        raise UsageError(f"--model_args: load_in_4bit: No layer of {checkpoint.source} was quantised. Remove this key.")
+    return model
 
 
-def _load(auto_class: Any, checkpoint: Checkpoint, **options: Any) -> Any:
+def _nf4(config: Any, dtype: str) -> Any:
+    """QLoRA's quantisation, so that an adapter meets the weights that it was trained on."""
+    return BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=config.dtype if dtype == "auto" else dtype,
+        llm_int8_skip_modules=[_OUTSIDE_THE_LANGUAGE_MODEL],
+    )
+
+
+def _load(auto_class: Any, checkpoint: Checkpoint, options: Options, **arguments: Any) -> Any:
     try:
         return auto_class.from_pretrained(
-            checkpoint.source, revision=checkpoint.commit, trust_remote_code=False, **options
+            checkpoint.source, revision=checkpoint.commit, trust_remote_code=options.trust_remote_code, **arguments
         )
     except Exception as error:  # Each model family and file format has exceptions of its own.
         reason = str(error).strip().partition("\n")[0][:400]
-        raise UsageError(f"Can't load {checkpoint.source} as an image-text-to-text model: {reason}") from error
+        raise UsageError(
+            f"Can't load {checkpoint.source} as an image-text-to-text model: {reason}{_cure(error)}"
+        ) from error
 
 
-def _usable_device(name: str | None) -> torch.device:
-    if name is None:
-        return torch.device(PartialState().device)
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0]
-        raise UsageError(f"--device: Can't use {name!r}: {reason}\nLeave it out to use what there is.") from error
+def _cure(error: Exception) -> str:
+    if is_out_of_memory(error):
+        return "\nTry dtype=bfloat16, load_in_4bit=true or device_map=auto in --model_args."
+    if "trust_remote_code" in str(error):
+        return "\nIf you trust that code, add trust_remote_code=true to --model_args."
+    if isinstance(error, ImportError):
+        return f"\nInstall what it names. The supported families need only:\n    {install_line('hf')}"
+    return ""
 
 
 def _check_processor_kwargs(processor: Any, given: Mapping[str, Any]) -> None:

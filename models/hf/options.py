@@ -1,0 +1,20 @@
+"""The settings of `hf`, other than which weights it runs."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    dtype: str = "auto"
+    load_in_4bit: bool = False
+    trust_remote_code: bool = False
+    processor_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    too_long: Literal["thin", "refuse"] = "thin"
+    device: str | None = None
+    device_map: str | None = None
+
+    def identity(self) -> dict[str, Any]:
+        """Where the model runs is left out, so that a run can be resumed on another machine."""
+        return {key: value for key, value in asdict(self).items() if key not in ("device", "device_map")}
