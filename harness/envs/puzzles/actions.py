@@ -1,42 +1,42 @@
-"""Reading an action sequence out of a reply. Decoration is ignored, and anything in doubt is refused.
+"""Finding the answer in a reply. Decoration is ignored, and anything in doubt is refused.
 
-Every repetition in these patterns is bounded, and each stretch of text is read once, so the time taken grows linearly.
+Each stretch of text is read a bounded number of times, here and in `action_lists`, so the time taken grows linearly.
 """
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.envs.puzzles.action_lists import Listing, are_actions, read_list, words_of
+
 Fault = Literal["no_answer", "unknown_action", "too_many", "truncated"]
+_Kind = Literal["firm", "weak", "step", "aside", "mention"]
+"""Firm: "ACTIONS:". Weak: "Answer:". Step: "Action:". Aside: "Next action:". Mention: "I tried ACTIONS:"."""
 
 _FULL_WIDTH_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _MARKUP = re.compile(
     r"```\w{0,12}$|\\(?:text|math)(?:bf|tt|rm)?\b|</?(?:b|strong|code|p)>|[*_`$#\"'\u2018\u2019\u201c\u201d]",
     re.MULTILINE,
 )
-_SENTENCE_START = r"(?:^|(?<=[.!?:{,]))[ >-]{0,8}(?:(?:so|my|the|final|next|best|test|action) ){0,4}"
-_NOT_A_MENU = "".join(f"(?<!{word} )" for word in ("available", "possible", "valid", "allowed", "legal"))
 _LABEL = re.compile(
-    rf"(?P<asked_for>\b{_NOT_A_MENU}(?-i:ACTIONS?) ?[:=]|{_SENTENCE_START}actions(?: are)? ?[:=]|<actions>)"
-    rf"|{_SENTENCE_START}(?:answer|sequence|moves|action)(?: is:?| ?[:=])|<answer>|\\boxed",
-    re.IGNORECASE | re.MULTILINE,
+    r"\b(?P<name>actions?|answer|sequence|moves)(?:(?: are)? ?[:=]| is\b:?|(?<=action) \d{1,2}:)"
+    r"|<(?P<tag>actions|answer)>|\\(?P<box>boxed)",
+    re.IGNORECASE,
 )
-_STOP = re.compile(r"\A[\[(]?stop[\])]?(?:[.!\n]|\Z)|[.!?:\n][ >\[(]{0,4}stop[\]).!]{0,4}\Z", re.IGNORECASE)
+_LONGEST_LEAD = 80
+_SENTENCE_BREAK = re.compile(r"[.!?\n]")
+_CLAUSE_BREAK = re.compile(r"[:{,]")
+_PLAIN_LEAD = frozenset({"so", "here", "is", "are", "my", "the", "final", "test", "action"})
+_LOOSE_LEAD = _PLAIN_LEAD | {"next", "best", "attempt"}
+_MENU = frozenset({"available", "possible", "valid", "allowed", "legal"})
+_PAST = frozenset({"previous", "previously", "earlier", "was", "were", "tried", "played"})
+_STOP = re.compile(
+    r"\A(?:[\[(]?stop[\])]?(?:[.!\n]|\Z)|(?-i:STOP)(?:[,;]| ?[\u2013\u2014-] ))"
+    r"|(?P<last>[.!?:\n][ >\[(]{0,4}stop[\]).!]{0,4}\Z)",
+    re.IGNORECASE,
+)
 _PLACEHOLDER = re.compile(r"action\d?|first|second|\.\.\.?|…", re.IGNORECASE)
-
-_BULLET = re.compile(r"(?:[-•>]|(?:step )?\d{1,2}[.):]) ", re.IGNORECASE)
-_OPEN_END = re.compile(r"(?:(?<!\]),|[;\[→]|->| then| and)\Z")
-_SENTENCE_END = re.compile(r"(?<!\.)[.!](?: |$)|</\w{1,12}>|\](?=, \w{1,20}:)")
-_NOTE = re.compile(r"(?<=\w) ?\(([^()]{1,200})\)")
-_CHANGES_THE_LIST = re.compile(
-    r"\b(?:two|three|four|five|times|twice|thrice|again|repeat|or|then)\b|^\d", re.IGNORECASE
-)
-_COMMA = re.compile(r"[,;、]")
-# An arrow to the left isn't here: it would reverse the meaning of "A <- B".
-_JOINER = re.compile(
-    r"\\(?:rightarrow|to)\b|\b(?:then|and)\b|<->|<(?!-)|[\s\[\](){}>=\\→⇒➔➜⟶↔\u2013\u2014-]", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -50,95 +50,133 @@ class Reading:
     """The first word that isn't an action."""
 
 
+@dataclass(frozen=True)
+class _Answer:
+    """A label and the list after it."""
+
+    kind: _Kind
+    listing: Listing
+    is_prose: bool
+    opens_sentence: bool
+
+
 def read_actions(reply: str, spellings: Mapping[str, str], max_actions: int) -> Reading:
-    """The last answer in `reply`, or else its wish to stop. `spellings` gives the action for each way to write one."""
+    """The answer in `reply`, or else its wish to stop. `spellings` gives the action for each way to write one."""
     known = {spelling.casefold(): action for spelling, action in spellings.items()}
     plain = _MARKUP.sub("", reply.translate(_FULL_WIDTH_TO_ASCII))
     text = "\n".join(" ".join(line.split()) for line in plain.splitlines()).strip()
-    if words := _last_answer(text, known):
-        if words[-1].casefold() == "stop":
-            words.pop()
-        return _check(words, known, max_actions) if words else Reading(stop=True)
-    if _STOP.search(text):
+    stops = list(_STOP.finditer(text))
+    last_stop = stops[-1] if stops and stops[-1]["last"] else None
+    # Unless it is the answer to a label, a closing STOP is no part of a list.
+    body = text[: last_stop.start()] if last_stop and not text[: last_stop.start() + 1].rstrip().endswith(":") else text
+    answers = _standing(list(_answers(body, known)))
+    if answers and (not last_stop or any(_outlasts_stop(answer, known) for answer in answers)):
+        return _agreed(answers, known, max_actions)
+    if stops:
         return Reading(stop=True)
-    words = [word for line in text.splitlines() for word in _words(_without_bullet(line).removesuffix("."), known)]
-    if _are_actions(words, known):
-        return _check(words, known, max_actions)
-    return Reading(fault="no_answer")
+    words = tuple(word for line in text.splitlines() for word in words_of(line.removesuffix("."), known))
+    return _check(Listing(words), known, max_actions) if are_actions(words, known) else Reading(fault="no_answer")
 
 
-def _check(words: list[str], known: Mapping[str, str], max_actions: int) -> Reading:
+def _answers(text: str, known: Mapping[str, str]) -> Iterator[_Answer]:
+    """Every labelled list, apart from echoes of the format and of the menu."""
+    labels = [(label, kind) for label in _LABEL.finditer(text) if (kind := _kind_of(label))]
+    ends = [label.start() for label, _ in labels[1:]] + [len(text)]
+    menu = list(dict.fromkeys(known.values()))
+    for (label, kind), end in zip(labels, ends, strict=False):
+        listing = read_list(text[label.end() : end], known)
+        words = [word.casefold() for word in listing.words]
+        is_menu = listing.after and label["name"] != "ACTIONS" and [known.get(word) for word in words] == menu
+        if is_menu or (words and all(map(_PLACEHOLDER.fullmatch, words))):
+            continue
+        # Prose follows "Answer:" as often as a list does.
+        is_asked_for = label["name"] == "ACTION" or (label["name"] or label["tag"] or "").casefold() == "actions"
+        is_prose = not is_asked_for and 2 * sum(word in known or word == "stop" for word in words) < len(words)
+        if kind == "mention" and label["name"] != "ACTIONS":
+            is_one_step = label[0].casefold() == "action:"  # "First action: A, second action: B"
+            is_prose = not are_actions(listing.words[:1] if is_one_step else listing.words, known)
+        if kind == "step" and label["box"] and len(words) > 1:
+            kind = "weak"
+        if kind == "step" or not is_prose:
+            yield _Answer(kind, listing, is_prose, opens_sentence=_PLAIN_LEAD.issuperset(_lead(label)[0]))
+
+
+def _lead(label: re.Match[str]) -> tuple[list[str], list[str]]:
+    """The words before a label in its sentence, and those in its clause."""
+    before = label.string[max(0, label.start() - _LONGEST_LEAD) : label.start()].casefold()
+    sentence = _SENTENCE_BREAK.split(before)[-1]
+    return re.findall(r"[^\W\d]+", sentence), re.findall(r"[^\W\d]+", _CLAUSE_BREAK.split(sentence)[-1])
+
+
+def _kind_of(label: re.Match[str]) -> _Kind | None:
+    """How much weight a label has, if it is one."""
+    name = (label["name"] or label["tag"] or label["box"]).casefold()
+    sentence, clause = _lead(label)
+    if _MENU.intersection(clause[-1:]):
+        return None
+    if "next" in clause and (name == "action" or "if" in sentence):
+        return "aside"
+    is_offered = label["name"] in ("ACTIONS", "ACTION", None) or _LOOSE_LEAD.issuperset(clause)
+    if not is_offered or _PAST.intersection(clause):
+        return "mention"
+    if name in ("action", "boxed"):
+        return "step"
+    is_plain = label["name"] == "ACTIONS" or _PLAIN_LEAD.issuperset(clause)
+    return "firm" if is_plain and (name == "actions" or "final" in clause) and "if" not in sentence else "weak"
+
+
+def _standing(answers: Sequence[_Answer]) -> list[_Answer]:
+    """The last firm answer, which withdraws all before it, and those that follow it."""
+    found: list[_Answer] = []
+    for answer in reversed(answers):
+        if answer.listing.words:
+            found.append(answer)
+        if answer.kind == "firm" and found:
+            break
+    found.reverse()
+    if found and found[0].kind == "firm":
+        found = [answer for answer in found if answer.kind != "aside"]
+    if all(answer.is_prose for answer in found if answer.kind == "step"):
+        return [answer for answer in found if answer.kind != "step"]
+    return found
+
+
+def _outlasts_stop(answer: _Answer, known: Mapping[str, str]) -> bool:
+    """Whether an answer is offered for play although the reply ends in STOP, rather than told as part of a story."""
+    if answer.kind == "firm" and answer.opens_sentence:
+        return True
+    return answer.kind != "mention" and are_actions(answer.listing.words, known) and not answer.listing.after
+
+
+def _agreed(answers: Sequence[_Answer], known: Mapping[str, str], max_actions: int) -> Reading:
+    """What the answers all say. Steps count as one answer, and a mention can only contradict."""
+    listings = [answer.listing for answer in answers if answer.kind not in ("step", "aside")]
+    if steps := [answer.listing for answer in answers if answer.kind in ("step", "aside")]:
+        listings.append(steps[0] if len(steps) == 1 else _joined(steps, known))
+    readings = [_check(listing, known, max_actions) for listing in listings]
+    if faults := [reading for reading in readings if reading.fault]:
+        return faults[-1]
+    if len(set(readings)) > 1 or all(answer.kind == "mention" for answer in answers):
+        return Reading(fault="no_answer")
+    return readings[0]
+
+
+def _joined(steps: Sequence[Listing], known: Mapping[str, str]) -> Listing:
+    """Labels with one action each are a sequence if no words come between them."""
+    between = (line for step in steps[:-1] for line in step.after)
+    is_run = all(step.is_clear and len(step.words) == 1 for step in steps) and not any(
+        words_of(line, known) for line in between
+    )
+    return Listing(tuple(word for step in steps for word in step.words), is_clear=is_run)
+
+
+def _check(listing: Listing, known: Mapping[str, str], max_actions: int) -> Reading:
+    words = listing.words[:-1] if listing.words[-1].casefold() == "stop" else listing.words
     for word in words:
         if word.casefold() not in known:
             return Reading(fault="unknown_action", unknown=word)
     if len(words) > max_actions:
         return Reading(fault="too_many")
-    return Reading(actions=tuple(known[word.casefold()] for word in words))
-
-
-def _last_answer(text: str, known: Mapping[str, str]) -> list[str]:
-    """The words after the last label that has any, apart from echoes of the format."""
-    end = len(text)
-    for label in reversed(list(_LABEL.finditer(text))):
-        words = _list_at_start(text[label.end() : end], known)
-        end = label.start()
-        if all(map(_PLACEHOLDER.fullmatch, words)):
-            continue
-        # Prose follows "Answer:" as often as a list does.
-        if label["asked_for"] or 2 * _count_known(words, {*known, "stop"}) >= len(words):
-            return words
-    return []
-
-
-def _list_at_start(text: str, known: Mapping[str, str]) -> list[str]:
-    """The words of the list that opens `text`: one line, several that run on, or a column."""
-    first, *others = text.strip().split("\n")
-    words = _line_words(first, known)
-    is_bulleted, is_column, last = bool(_BULLET.match(first)), len(words) <= 1, first
-    for line in others:
-        if is_bulleted and not line:
-            continue
-        more = _line_words(line, known)
-        in_column = _BULLET.match(line) if is_bulleted else is_column and len(more) == 1
-        if not (in_column or _OPEN_END.search(last) or _are_actions(more, known)):
-            break
-        words += more
-        last = line
-    return words
-
-
-def _line_words(line: str, known: Mapping[str, str]) -> list[str]:
-    """The words of a line, without remarks in brackets or after a full stop."""
-
-    def unless_a_remark(note: re.Match[str]) -> str:
-        is_prose = any(len(word) > 2 and word.isalpha() and word.casefold() not in known for word in note[1].split())
-        is_remark = (is_prose or note[1][0] in "+-") and not _CHANGES_THE_LIST.search(note[1])
-        return " " if is_remark else note[0]
-
-    first, *later = _SENTENCE_END.split(_NOTE.sub(unless_a_remark, _without_bullet(line)))
-    words = _words(first, known)
-    for sentence in later:
-        if not _are_actions(more := _words(sentence, known), known):
-            break
-        words += more
-    return words
-
-
-def _words(text: str, known: Mapping[str, str]) -> list[str]:
-    words: list[str] = []
-    for item in _COMMA.split(text):
-        parts = [part for part in _JOINER.split(item) if part]
-        words += [whole] if (whole := "".join(parts)).casefold() in known else parts  # "A-B" is the action AB.
-    return words
-
-
-def _without_bullet(line: str) -> str:
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
-
-
-def _are_actions(words: list[str], known: Container[str]) -> bool:
-    return 0 < len(words) == _count_known(words, known)
-
-
-def _count_known(words: list[str], known: Container[str]) -> int:
-    return sum(word.casefold() in known for word in words)
+    if not listing.is_clear:
+        return Reading(fault="no_answer")
+    return Reading(actions=tuple(known[word.casefold()] for word in words), stop=not words)

@@ -49,6 +49,27 @@ def read(reply, spellings=LETTERS):
         "ACTIONS: B, A, C, STOP",
         "ACTIONS: B, A, C\nSTOP",
         "STOP\nNo, one more. ACTIONS: B, A, C",
+        "Answer: B, A, C\nSTOP",
+        "ACTIONS: B, A, C\nThat is my last try.\nSTOP",
+        "Action: B\nAction: A\nAction: C",
+        "1. Action: B\n2. Action: A\n3. Action: C",
+        "Action 1: B\nAction 2: A\nAction 3: C",
+        '[{"action": "B"}, {"action": "A"}, {"action": "C"}]',
+        r"\boxed{B}, \boxed{A}, \boxed{C}",
+        "ACTIONS: D\nFinal answer: \\boxed{B, A, C}",
+        "ACTIONS: B, A, C\n\\boxed{B, A, C}",
+        "ACTIONS: B, A, C\n\nNext action: D",
+        "ACTIONS: B, A, C\nIf that fails, next actions: D, A",
+        "ACTIONS: B, A, C\n- Action: B gives 2 points\n- Action: A gives 3",
+        "ACTIONS:\nB\n\nA\n\nC",
+        "ACTIONS: B, A, C\nB -> A -> C",
+        "ACTIONS: B, A. Then C.",
+        "ACTIONS: B, A, C\nThen I will pick a better path.",
+        "ACTIONS: B (+3), A (0), C (-1)",
+        "ACTIONS: B (red star, 3 points), A, C (to test whether B or C pays)",
+        "Here are my actions: B, A, C",
+        "ACTIONS: B, A, C\nThis sequence is a test.",
+        "Based on the previous attempts, ACTIONS: B, A, C",
     ],
 )
 def test_decoration_is_ignored_and_the_last_answer_wins(reply):
@@ -93,6 +114,13 @@ def test_nothing_is_guessed_from_prose_or_echoes(reply):
         ("ACTIONS: up (or down)", "or"),
         ("ACTIONS:\nup\njump\ndown", "jump"),
         ("ACTIONS: up, stop, down", "stop"),
+        ("ACTIONS: right (until the wall), up", "until"),
+        ("ACTIONS: right (six cells), up", "six"),
+        ("ACTIONS: right (to the star), up", "to"),
+        ("ACTIONS: up. Then go left. Then go down.", "Then"),
+        ("ACTIONS: up, left\nRepeat three times.", "Repeat"),
+        ("ACTIONS: up\nmove left\nmove left", "move"),
+        ("ACTIONS: right, →, up", "→"),
     ],
 )
 def test_a_list_is_never_read_in_part(reply, word):
@@ -108,10 +136,49 @@ def test_a_list_is_never_read_in_part(reply, word):
         "STOP. Stars pay 4.",
         "ACTIONS: A\nNo need. ACTIONS: STOP",
         r"\boxed{STOP}",
+        "ACTIONS: A\nACTIONS:\nSTOP",
+        "STOP, I know the rule.",
+        "STOP - I know the rule",
+        "Attempt 1 was ACTIONS: A, B.\nI now know the rule.\nSTOP",
+        "My best sequence: A, B, C gave 9 points.\n\nSTOP",
+        "Best sequence: A, B, C\nI am confident now.\n\nSTOP",
     ],
 )
 def test_stop(reply):
     assert read(reply) == Reading(stop=True)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Action: A\nThat should be a star.\nAction: B",
+        "Action: A\nOnce more, to be sure.\nAction: A",
+        "Action: A gives 2 points\nAction: B",
+        "First action: A\nSecond action: B\nFinal action: C",
+        "Action: A\nNext action: B",
+        "Action: A\nNext action: A",
+        r"\boxed{A} or \boxed{B}",
+        r"\boxed{A, B}, \boxed{C}",
+        "ACTIONS: A, B\nAnswer: C, D",
+        "ACTIONS: A, B\nAction: C",
+        "ACTIONS: A, B\nIf that fails, ACTIONS: C",
+        "ACTIONS: A, B\nC, D",
+        "ACTIONS: A, B\nA, B",
+        "ACTIONS: A, B\nActually, C and D are better.",
+        "ACTIONS: A (B), C",
+        "Previous attempt - ACTIONS: A, B\nNow I'll try C, D",
+        "I can choose from these actions: A, B, C",
+        "Stop, let me think.",
+        "First action: A\nSecond: B",
+        "ACTIONS: A, B\nRevised actions: C, D",
+    ],
+)
+def test_a_reply_with_two_readings_is_refused(reply):
+    assert read(reply).fault
+
+
+def test_an_echo_of_the_menu_is_not_played():
+    assert read("Actions: up, right, down, left\nI'll go up.", DIRECTIONS) == Reading(fault="no_answer")
 
 
 def test_two_places_may_be_written_apart_but_not_backwards():
@@ -128,6 +195,8 @@ def test_two_places_may_be_written_apart_but_not_backwards():
         ("Answer: no idea. " * 10_000, "no_answer"),
         ("ACTIONS:" * 20_000, "no_answer"),
         ("ACTIONS: " + "A(" * 50_000, "too_many"),
+        ("Action: A\n" * 10_000, "too_many"),
+        ("ACTIONS: " + "A. " * 50_000, "too_many"),
         (". " * 100_000, "no_answer"),
     ],
     ids=lambda value: value[:12],
