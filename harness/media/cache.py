@@ -9,11 +9,12 @@ from platformdirs import user_cache_path
 
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
+from harness.api.paths import user_path
 from harness.media.files import atomic_path
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("HARNESS_CACHE") or user_cache_path("visual-harness")).expanduser().absolute()
+    return user_path(os.environ.get("HARNESS_CACHE") or user_cache_path("visual-harness")).absolute()
 
 
 def cache_path(kind: str, recipe: object, suffix: str) -> Path:

@@ -28,8 +28,10 @@ class Sampling:
 
     def rate(self, times: Sequence[float]) -> float:
         """The frames a second that `choose` gives: `fps`, unless the cap or the clip's own rate is lower."""
-        mean_rate = round(max(len(self.choose(times)) - 1, 1) / (times[-1] or 1), 3)
-        return min(self.fps or mean_rate, mean_rate)
+        count = len(self.choose(times))
+        if self.fps is not None and count > self.fps * times[-1] - 0.5:
+            return self.fps
+        return float(f"{max(count - 1, 1) / (times[-1] or 1):.4g}")
 
 
 def _nearest(clock: NDArray[np.float64], ticks: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -33,6 +34,9 @@ logger = logging.getLogger(__name__)
 class _Header:
     frames: int
     period: float
+    pixel_aspect: float
+    duration: float
+    """0 if it isn't stated."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,9 @@ def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:
     pictures: dict[int, NDArray[Any]] = {}
     size: dict[str, Any] = {}
     with closing(_decode(path)) as frames:
-        for index, (frame, _) in enumerate(frames):
-            size = size or {"width": frame.width, "height": frame.height}  # A stream may change size midway.
+        for index, (frame, header) in enumerate(frames):
+            # The first frame's size throughout, since a stream may change it midway.
+            size = size or {"width": round(frame.width * header.pixel_aspect), "height": frame.height}
             if index in wanted:
                 pictures[index] = np.rot90(frame.to_ndarray(format="rgb24", **size), round(frame.rotation / 90))
             if len(pictures) == len(wanted):
@@ -98,12 +103,23 @@ def _read_timeline(path: Path) -> _Timeline:
     # AVI stamps frames in decoding order, while the decoder gives them in display order.
     times.sort()
     last_shown = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else period
+    # A Matroska file that was cut off just ends early, without an error.
+    if times[-1] + last_shown < header.duration - max(1, 0.05 * header.duration):
+        raise SampleError(
+            f"{path}: The video ends at {times[-1]:.1f} s of its {header.duration:.1f}. Replace the file."
+        )
     return _Timeline(
         times=[round(time - times[0], 6) for time in times],
         duration=round(times[-1] - times[0] + last_shown, 6),
         pixels=frame.width * frame.height,
         declared_frames=header.frames,
     )
+
+
+def _declared_duration(stream: Any) -> float:
+    """Only Matroska's, which is the stream's own. A container's may be that of a longer sound track."""
+    stated = re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", stream.metadata.get("DURATION", ""))
+    return 3600 * int(stated[1]) + 60 * int(stated[2]) + float(stated[3]) if stated else 0
 
 
 def _decode(path: Path) -> "Generator[tuple[VideoFrame, _Header], None, None]":
@@ -114,7 +130,12 @@ def _decode(path: Path) -> "Generator[tuple[VideoFrame, _Header], None, None]":
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise SampleError(f"{path}: The file has no video stream. Replace it.")
-            header = _Header(stream.frames, 1 / float(stream.average_rate or stream.guessed_rate or 25))
+            header = _Header(
+                stream.frames,
+                1 / float(stream.average_rate or stream.guessed_rate or 25),
+                float(stream.sample_aspect_ratio or 1),
+                _declared_duration(stream),
+            )
             for frame in container.decode(stream):
                 if frame.is_corrupt:
                     raise SampleError(f"{path}: The video is damaged at {frame.time or 0:.1f} s. Replace the file.")

@@ -10,8 +10,8 @@ from harness.api.errors import UsageError
 
 MAX_DEPTH = 32
 
-_KEY = re.compile(r"[\s,]*([\w.-]+)\s*=\s*")
-_END_OF_VALUE = re.compile(r"\s*(,|\Z)")
+_KEY = re.compile(r"[\s,]*([\w.-]+)\s*=(?:\s+(?![\s\w.-]*=))?")
+_END_OF_VALUE = re.compile(r"\s*(?:,|\Z)|\s+(?=[\w.-]+=)")
 _QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _BARE_KEY = re.compile(r"[\w.-]+")
 _BARE_ITEM = re.compile(r"[^,\[\]{}]+")
@@ -37,7 +37,7 @@ def parse_arguments(arguments: str | Mapping[str, Any] | None, flag: str) -> dic
         if key is None:
             where = f"after the value of {list(pairs)[-1]!r}" if pairs else "at the start"
             raise UsageError(f'{flag}: Expected key=value {where}. Quote a value that holds a comma: key="a,b".')
-        pairs[key[1]], position = _value_up_to_comma(arguments, key.end())
+        pairs[key[1]], position = _next_value(arguments, key.end())
     return pairs
 
 
@@ -50,12 +50,12 @@ def parse_value(text: str) -> Any:
     return _scalar(text)
 
 
-def _value_up_to_comma(text: str, start: int) -> tuple[Any, int]:
+def _next_value(text: str, start: int) -> tuple[Any, int]:
     with suppress(ValueError):
         value, end = _structure(text, start, depth=0)
         if _END_OF_VALUE.match(text, end):
             return value, end
-    plain = text[start:].partition(",")[0]
+    plain = _END_OF_VALUE.split(text[start:], maxsplit=1)[0]
     return _scalar(plain.strip()), start + len(plain)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
 from harness.spec.located import Located
 from harness.spec.yaml_file import load_yaml
 
@@ -31,7 +32,7 @@ class Catalog:
         """The shipped specs, then those in each folder of `include_path`. A later folder overrides an earlier one."""
         catalog = cls()
         for folder in (str(files("harness.tasks")), *include_path):
-            catalog.add_folder(Path(folder).expanduser())
+            catalog.add_folder(user_path(folder))
         return catalog
 
     @property
@@ -63,7 +64,7 @@ class Catalog:
     def add(self, spec: Located) -> str:
         name = spec_name(spec)
         earlier = self.tasks.pop(name, None) or self.groups.pop(name, None)
-        if earlier and earlier.data != spec.data:
+        if earlier and not earlier.is_same(spec):
             logger.warning("%s overrides %r of %s.", spec.place(), name, earlier.place())
         (self.groups if "group" in spec.data else self.tasks)[name] = spec
         return name

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from string import ascii_uppercase
 from typing import Any
 
@@ -31,7 +32,10 @@ class Fields:
         source = self.spec.data.get("doc_to_choice")
         if source is None:
             return []
-        value = self._read("doc_to_choice", source, doc) if isinstance(source, str) else source
+        if isinstance(source, str):
+            value = self._read("doc_to_choice", source, doc)
+        else:
+            value = [self._fill("doc_to_choice", str(item), doc) for item in as_list(source) or ()]
         choices = as_list(value)
         if not choices or None in choices or len(choices) > len(ascii_uppercase):
             raise self.spec.error(
@@ -41,18 +45,18 @@ class Fields:
 
     def targets(self, doc: Doc) -> list[str]:
         """The accepted answers to a question without choices."""
-        return [str(target) for target in self._raw_targets(doc)]
+        return [str(target).strip() for target in self._raw_targets(doc)]
 
     def target_indices(self, doc: Doc, choices: Sequence[str]) -> list[int]:
         """Which of `choices` are accepted. A target is an index, a letter or an option's text."""
         return [self._index(str(target).strip(), choices) for target in self._raw_targets(doc, choices)]
 
     def media(self, key: str, doc: Doc) -> list[Any]:
-        """The values that stand for the images or videos. In a list of columns, empty ones are left out."""
+        """The values that stand for the images or videos. Empty columns of a list are left out, unless all are."""
         sources = self.spec.data.get(key, [])
         values = [self._read(key, source, doc) for source in listed(sources)]
         if isinstance(sources, list):
-            values = [value for value in values if value]
+            values = [value for value in values if value] or values[:1]
         return [item for value in values for item in (as_list(value) or [value])]
 
     def _raw_targets(self, doc: Doc, choices: Sequence[str] = ()) -> list[Any]:
@@ -61,7 +65,7 @@ class Fields:
         # As in lm-eval, a template may write out a list; a column's text is one answer, whatever it looks like.
         is_template = isinstance(source, str) and source not in doc and value not in choices
         targets = (as_list(value) if is_template else None) or listed(value)
-        if not targets or any(target is None or target == "" for target in targets):
+        if not targets or any(target is None or not str(target).strip() for target in targets):
             raise self.spec.error(["doc_to_target"], "The target is empty. Fill it in, or remove the document.")
         return targets
 
@@ -91,8 +95,8 @@ class Fields:
         if source in doc:
             return doc[source]
         # Taking a misspelt column for a constant would give a wrong score without a sign.
-        if _NAME.fullmatch(source):
-            hint = f"""For a constant, write "{{{{ '{source}' }}}}"."""
+        if _looks_like_a_column(source, doc):
+            hint = f"""A template reads "{{{{ column.key }}}}", and a constant "{{{{ '{source}' }}}}"."""
             raise self.spec.error([key], f"{unknown_name('column', source, doc)} {hint}")
         return self._fill(key, source, doc)
 
@@ -101,3 +105,12 @@ class Fields:
             return fill(template, doc)
         except TemplateError as error:
             raise self.spec.error([key], str(error)) from error
+
+
+def _looks_like_a_column(source: str, doc: Doc) -> bool:
+    """One word, a near miss, `column.key` or `{column}`, in text that has no Jinja."""
+    if "{{" in source or "{%" in source:
+        return False
+    names = {re.split(r"[.\[]", source)[0], *re.findall(r"\{(\w+)\}", source)}
+    is_near = get_close_matches(source.lower(), [column.lower() for column in doc], cutoff=0.75)
+    return bool(_NAME.fullmatch(source) or is_near or names & doc.keys())

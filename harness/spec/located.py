@@ -53,6 +53,10 @@ class Located:
         below = {keys[len(path) :]: place for keys, place in self.places.items() if keys[: len(path)] == path}
         return Located(data, {(): self.place(*path), **below})
 
+    def is_same(self, other: "Located") -> bool:
+        """Equal settings in another folder aren't: their relative paths lead elsewhere."""
+        return self.data == other.data and self.place().folder.resolve() == other.place().folder.resolve()
+
     def find(self, value: object) -> KeyPath:
         """The path of the first mapping entry that holds `value`, or the empty path."""
         unvisited: list[tuple[KeyPath, Any]] = [((), self.data)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
+from harness.api.paths import user_path
 from harness.spec.catalog import YAML_SUFFIXES, Catalog, listed, load_with_includes, merge_includes, spec_name
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema, load_schema
@@ -44,7 +45,7 @@ class Selection:
         known = [*catalog.tasks, *catalog.groups, *catalog.tags]
         if matches := [name for name in known if fnmatchcase(name, str(wanted))]:
             return matches
-        path = Path(wanted).expanduser()
+        path = user_path(wanted)
         if path.suffix.lower() in YAML_SUFFIXES:
             return [catalog.add(load_with_includes(path))]
         problems_before = len(catalog.problems)
@@ -68,7 +69,7 @@ class Selection:
     def _add_task(self, base: Located, overrides: Located) -> str:
         spec = Located(base.data | overrides.data, {**overrides.over(base).places, (): base.place()})
         name = spec_name(spec)
-        if self.tasks.setdefault(name, spec).data != spec.data:
+        if not self.tasks.setdefault(name, spec).is_same(spec):
             raise UsageError(
                 f"{overrides.place()}: {name!r} is selected twice, with different settings. "
                 "Run them apart, or give one a name of its own in a file that includes the other."

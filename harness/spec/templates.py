@@ -42,7 +42,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def as_list(value: object) -> list[Any] | None:
-    """The items of a list, of a mapping's values, or of a list written out as text, as in a CSV cell."""
+    """The items of a list, of a list written out as text, or of a mapping (by key, if the keys are letters)."""
     if isinstance(value, str):
         text = value.strip()
         for parse in (json.loads, _python_list) if text.startswith("[") and text.endswith("]") else ():
@@ -50,7 +50,8 @@ def as_list(value: object) -> list[Any] | None:
                 return list(parse(text))
         return None
     if isinstance(value, Mapping):
-        return list(value.values())
+        is_lettered = all(str(key).upper() in set(ascii_uppercase) for key in value)
+        return [value[key] for key in (sorted(value, key=str.upper) if is_lettered else value)]
     return list(value) if isinstance(value, Iterable) else None
 
 

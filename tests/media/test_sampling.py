@@ -26,6 +26,12 @@ def test_a_short_clip_gives_each_frame_once():
     assert Sampling(fps=8, max_frames=16).choose([0.0]) == (0,)
 
 
+def test_the_rate_is_the_tasks_unless_a_cap_or_the_clip_lowers_it():
+    assert [Sampling(fps=8).rate(clock(frames, 30)) for frames in range(355, 375)] == [8] * 20
+    assert Sampling(fps=8, max_frames=11).rate(clock(301, 30)) == 1
+    assert Sampling(fps=60).rate(clock(301, 30)) == 30
+
+
 def test_one_frame_is_the_middle_one():
     assert Sampling(max_frames=1).choose(clock(9, 30)) == (4,)
 

@@ -69,6 +69,14 @@ def test_a_damaged_file_is_named(tmp_path, damage, options):
         open_video(path, Sampling(fps=1))
 
 
+def test_a_matroska_file_that_ends_early_is_damaged(tmp_path):
+    path = write_video(tmp_path / "a.mkv", frames=100, noise=True)
+    assert len(open_video(path, Sampling()).indices) == 100
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(SampleError, match=r"a\.mkv"):
+        open_video(path, Sampling())
+
+
 def test_too_many_frames_for_the_memory_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(video_module, "MAX_SAMPLED_BYTES", 64 * 48 * 3 * 5)
     path = write_video(tmp_path / "a.mp4")

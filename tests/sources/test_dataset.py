@@ -1,4 +1,5 @@
 import io
+import json
 
 import PIL.Image
 import pytest
@@ -46,10 +47,41 @@ def test_csv_cells_stay_as_typed(tmp_path):
     ]
 
 
-def test_json_columns_of_mixed_types(tmp_path):
-    rows = [{"options": [1, "two"], "answer": 0}, {"options": ["a/b", "c"], "answer": "a/b"}]
+def test_json_values_stay_as_written(tmp_path):
+    rows = [{"options": [1, 2.5], "answer": 0, "day": "2020-01-05"}, {"options": ["a"], "answer": "007", "day": None}]
     source = DatasetSource(load_yaml(write_task(tmp_path, rows)))
-    assert [source.doc(0), source.doc(1)] == rows
+    assert json.dumps([source.doc(0), source.doc(1)]) == json.dumps(rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"question,answer\nRed, or blue?,red\n", r"a\.csv:2: The row has 3 cells"),
+        ("a.csv", b'question,answer\n"Why?,x\n', r"a\.csv:2: Not valid CSV"),
+        ("a.csv", b"answer,answer\n1,2", "Two columns are named 'answer'"),
+        ("a.csv", b"question\ncaf\xe9", "encoding: cp1252"),
+        ("a.csv", b"", "has no documents"),
+        ("a.json", b'{"a": 1}\n{"a": 2,}\n', r"a\.json:2: Not valid JSON"),
+        ("a.json", b'[{"a": 1}, 2]', "Record 2 is not an object"),
+        pytest.param("a.json", b"[" * 100_000, "too deeply nested", id="deep"),
+    ],
+)
+def test_a_bad_data_file_is_named_with_its_line(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    task = write_task(tmp_path, dataset_path=name[2:], dataset_kwargs={"data_files": {"test": name}})
+    with pytest.raises(UsageError, match=message):
+        simple_evaluate("oracle", tasks=[task], output_path=None)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "options"), [(lambda rows: rows, {}), (lambda rows: {"data": rows}, {"field": "data"})]
+)
+def test_a_json_list_of_documents(tmp_path, wrap, options):
+    (tmp_path / "a.json").write_text(json.dumps(wrap([{"a": 1}, {"b": 2}]), indent=2), encoding="utf-8-sig")
+    source = DatasetSource(
+        load_yaml(write_task(tmp_path, dataset_kwargs={"data_files": {"test": "a.json"}, **options}))
+    )
+    assert [source.doc(0), source.doc(1)] == [{"a": 1, "b": None}, {"a": None, "b": 2}]
 
 
 def test_paths_start_at_the_file_that_wrote_them(tmp_path):
@@ -76,6 +108,10 @@ def test_images_embedded_in_parquet(tmp_path):
         ({"test_split": "tset"}, r"quiz.yaml:6: test_split: .*Did you mean 'test'"),
         ({"dataset_kwargs": {"data_files": {"test": "gone.jsonl"}}}, r"quiz.yaml:5: .*No such file: .*gone.jsonl"),
         ({"dataset_kwargs": {"data_files": {"test": "quiz.yaml"}}}, r"Can't load the data set from .*quiz.yaml"),
+        (
+            {"dataset_kwargs": {"data_files": {"test": "quiz.jsonl"}, "streaming": True}},
+            "Remove `split` and `streaming`",
+        ),
         ({"dataset_kwargs": None}, "Name the files"),
     ],
 )

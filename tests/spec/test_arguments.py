@@ -13,6 +13,7 @@ from harness.spec.arguments import parse_arguments, parse_value
     [
         ("", {}),
         ("a=1, b=2.5,", {"a": 1, "b": 2.5}),
+        ("until=Q: a=[1] b= c=two words", {"until": "Q:", "a": [1], "b": "", "c": "two words"}),
         ("a=1,a=2", {"a": 2}),
         ("a=True,b=none,c=1e-4,d=", {"a": True, "b": None, "c": 1e-4, "d": ""}),
         ("revision=0123,other=1e10234,third=12e45", {"revision": "0123", "other": "1e10234", "third": "12e45"}),

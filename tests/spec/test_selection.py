@@ -51,6 +51,11 @@ def test_a_later_folder_overrides_with_a_warning(folder, tmp_path_factory, caplo
     assert "overrides 'toy_one'" in caplog.text
 
 
+def test_equal_files_in_two_folders_are_two_tasks(tmp_path):
+    with pytest.raises(UsageError, match="selected twice"):
+        select([write_yaml(tmp_path / version / "quiz.yaml", {"task": "quiz"}) for version in ("v1", "v2")])
+
+
 def test_groups_nest_and_push_keys_down(folder):
     inner = {"group": "inner", "task": [{"task": "toy_two", "repeats": 7}]}
     write_yaml(folder / "outer.yaml", {"group": "outer", "task": ["toy_one", inner], "repeats": 5})

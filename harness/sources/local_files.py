@@ -1,0 +1,60 @@
+"""The `data_files` of a task: finding them from the task's file, and reading plain CSV and JSON exactly."""
+
+from glob import escape, glob
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import unknown_name
+from harness.api.paths import user_path
+from harness.sources.csv_file import read_csv_rows
+from harness.sources.json_file import read_json_rows
+from harness.spec.catalog import listed
+from harness.spec.located import KeyPath, Located
+
+_PLAIN_OPTIONS = {"csv": {"sep", "delimiter", "encoding"}, "json": {"field"}}
+_PLAIN_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
+
+
+def find_data_files(spec: Located) -> dict[str, list[Path | str]]:
+    """The files of each split, with patterns expanded. URLs stay text."""
+    options = spec.data["dataset_kwargs"]
+
+    def find(value: Any, keys: KeyPath) -> list[Path | str]:
+        if "://" in str(value):
+            return [str(value)]
+        folder = spec.place(*keys).folder / options.get("data_dir", "")
+        given = user_path(str(value).replace("\\", "/"))
+        if (folder / given).is_file():
+            return [folder / given]
+        matches = glob(str(Path(escape(str(folder))) / given), recursive=True)  # noqa: PTH207 (may be absolute)
+        if not (paths := sorted(path for path in map(Path, matches) if path.is_file())):
+            raise spec.error(keys, f"No such file: {folder / given}. Relative paths start at the task's file.")
+        return [*paths]
+
+    given = options["data_files"]
+    return {
+        split: [path for value in listed(values) for path in find(value, ("dataset_kwargs", "data_files", split))]
+        for split, values in (given if isinstance(given, dict) else {"train": given}).items()
+    }
+
+
+def read_plain_rows(spec: Located, split_key: str) -> list[dict[str, Any]] | None:
+    """None if the files or their options need `datasets`. Every row has every column."""
+    kind, options = spec.data["dataset_path"], spec.data.get("dataset_kwargs") or {}
+    if kind not in _PLAIN_OPTIONS or "data_files" not in options:
+        return None
+    splits = find_data_files(spec)
+    if spec.data[split_key] not in splits:
+        raise spec.error([split_key], unknown_name("split", spec.data[split_key], splits))
+    files = splits[spec.data[split_key]]
+    paths = [path for path in files if isinstance(path, Path) and path.suffix.lower() in _PLAIN_SUFFIXES]
+    if paths != files or options.keys() - {"data_files", "data_dir", *_PLAIN_OPTIONS[kind]}:
+        return None
+    rows = []
+    for path in paths:
+        if kind == "json":
+            rows += read_json_rows(path, options.get("field"))
+        else:
+            rows += read_csv_rows(path, options.get("delimiter") or options.get("sep"), options.get("encoding"))
+    empty = dict.fromkeys(column for row in rows for column in row)
+    return [empty | row for row in rows]
