@@ -1,6 +1,9 @@
 import os
 import shutil
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -47,6 +50,7 @@ def cli(workdir, capsys):
     """Run the command line in this process."""
 
     def call(*arguments):
+        capsys.readouterr()
         try:
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
@@ -55,3 +59,13 @@ def cli(workdir, capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def with_plugin(tmp_path_factory, session_cache):
+    """The environment of a process that has tests/plugin installed, by pip."""
+    site = tmp_path_factory.mktemp("site")
+    source = shutil.copytree(Path(__file__).with_name("plugin"), tmp_path_factory.mktemp("source") / "plugin")
+    install = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--target", site, source]
+    subprocess.run(install, check=True, capture_output=True)
+    return os.environ | {"PYTHONPATH": str(site)}

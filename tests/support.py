@@ -83,3 +83,30 @@ class Scripted(Model):
         for position in reversed(range(len(requests))):
             reply = self.script(requests[position]) if callable(self.script) else self.script
             yield position, reply if isinstance(reply, Reply) else Reply(reply)
+
+
+def numbers_task(folder, count):
+    """A task made of the parts in tests/plugin. The parrot is off by twice the document's number."""
+    spec = {
+        "task": "numbers",
+        "doc_source": {"type": "numbers", "count": count},
+        "doc_to_text": "Say {{ number * 3 }}",
+        "doc_to_target": "number",
+        "filter_list": [{"name": "last", "filter": [{"function": "last_word"}]}],
+        "metric_list": [{"metric": "within", "tolerance": 2}],
+    }
+    return write_yaml(folder / "numbers.yaml", spec)
+
+
+def saved_run(folder):
+    """The newest results under `folder`, and the lines of their samples files."""
+    path = max(folder.glob("*/results_*.json"))
+    samples = sorted(path.parent.glob(path.name.replace("results_", "samples_*_") + "l"))
+    return json.loads(path.read_bytes()), [
+        json.loads(line) for each in samples for line in each.read_bytes().splitlines()
+    ]
+
+
+def table_rows(out):
+    header, _, *rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in out.splitlines() if "|" in line]
+    return [dict(zip(header, row, strict=True)) for row in rows]

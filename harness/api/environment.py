@@ -60,8 +60,8 @@ class Stage:
 class Environment(Protocol):
     """One episode. It is deterministic: the same document, seed and replies give the same turns and outcome.
 
-    A registered environment is built as `cls(stage, **parameters)`. It also has the class attributes `schema`, the
-    name of the JSON Schema of its parameters, and `metrics`, the names of the metrics in its outcome.
+    A registered environment is built as `cls(stage, **parameters)`. Its class attribute `metrics` names the
+    metrics of its outcome.
     """
 
     def reset(self, doc: Doc, seed: int) -> None: ...

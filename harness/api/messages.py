@@ -1,5 +1,6 @@
 """What a model is asked, and what it replies."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     import numpy as np
     import PIL.Image
     from numpy.typing import NDArray
+
+_THINKING_STARTS = re.compile("<think>|<thinking>|\u25c1think\u25b7")
+_THINKING_ENDS = re.compile("</think>|</thinking>|\u25c1/think\u25b7")
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,12 @@ class Reply:
     details: Mapping[str, Any] = field(default_factory=dict)
     """JSON for the samples file, such as the provider's own finish reason."""
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.text, str) and isinstance(self.error, str | None)):
+            raise TypeError("A Reply's text is a str, and its error a str or None.")
+        if self.finish_reason not in ("stop", "length"):  # Any other word for a cut reply would get it scored.
+            raise ValueError(f"A Reply's finish_reason is 'stop' or 'length', not {self.finish_reason!r}.")
+
     @property
     def truncated(self) -> bool:
         return self.finish_reason == "length"
@@ -116,5 +126,5 @@ class Reply:
 
 def without_thinking(text: str) -> str:
     """Drop `<think>` blocks. Chat templates often supply the opening tag, and a cut reply lacks the closing one."""
-    _, closed, after = text.rpartition("</think>")
-    return (after.lstrip() if closed else after).partition("<think>")[0]
+    *thoughts, after = _THINKING_ENDS.split(text)
+    return _THINKING_STARTS.split(after.lstrip() if thoughts else after, maxsplit=1)[0]

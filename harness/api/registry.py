@@ -1,6 +1,8 @@
-"""Names to import paths, so that nothing is imported until it is used."""
+"""Names to import paths, so that nothing is imported until it is used. Other packages add names as entry points."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,16 +12,35 @@ from harness.api.errors import UsageError, unknown_name
 @dataclass(frozen=True)
 class Registry:
     kind: str
-    targets: dict[str, str]
+    entry_point_group: str | None
+    built_in: dict[str, str]
+
+    def names(self) -> list[str]:
+        return [*self.built_in, *sorted({plugin.name for plugin in self._plugins} - self.built_in.keys())]
 
     def get(self, name: str) -> Any:
-        if name not in self.targets:
-            raise UsageError(unknown_name(self.kind, name, self.targets))
-        return resolve_name(self.targets[name])
+        """A built-in name can't be taken over, so installing a package never changes a shipped task."""
+        if name in self.built_in:
+            return resolve_name(self.built_in[name])
+        plugins = {plugin.value: plugin for plugin in self._plugins if plugin.name == name}
+        if not plugins:
+            raise UsageError(unknown_name(self.kind, name, self.names()))
+        if len(plugins) > 1:
+            raise UsageError(f"The {self.kind} {name!r} is both {' and '.join(plugins)}. Uninstall one of them.")
+        (plugin,) = plugins.values()
+        try:
+            return plugin.load()
+        except Exception as error:  # Importing another package can raise anything.
+            raise UsageError(f"The {self.kind} {name!r} can't be loaded from {plugin.value}: {error!r}") from error
+
+    @cached_property
+    def _plugins(self) -> list[EntryPoint]:
+        return list(entry_points(group=self.entry_point_group)) if self.entry_point_group else []
 
 
 MODELS = Registry(
     "model",
+    "harness.models",
     {
         "anthropic": "harness.models.api.anthropic_model:AnthropicModel",
         "gemini": "harness.models.api.gemini_model:GeminiModel",
@@ -31,14 +52,20 @@ MODELS = Registry(
 )
 SOURCES = Registry(
     "doc_source type",
-    {
-        "puzzles": "harness.sources.puzzles:PuzzleSource",
-        "shell_game": "harness.sources.shell_game:ShellGameSource",
-    },
+    "harness.sources",
+    {"puzzles": "harness.sources.puzzles:PuzzleSource", "shell_game": "harness.sources.shell_game:ShellGameSource"},
 )
-ENVIRONMENTS = Registry("environment type", {"hidden_rule": "harness.envs.puzzles.environment:HiddenRuleEnvironment"})
+ENVIRONMENTS = Registry(
+    "environment type",
+    "harness.environments",
+    {"hidden_rule": "harness.envs.puzzles.environment:HiddenRuleEnvironment"},
+)
+FILTERS = Registry("filter", "harness.filters", {"choice": "harness.scoring.filters:ChoiceFilter"})
+"""lm-eval's filters come beside these."""
+METRICS = Registry("metric", "harness.metrics", {"exact_match": "harness.scoring.lm_eval_adapter:exact_match"})
 RENDERERS = Registry(
     "renderer",
+    None,
     {
         "puzzle": "harness.renderers.puzzles.picture:render_board",
         "shell_game": "harness.renderers.shell_game.renderer:ShellGameRenderer",

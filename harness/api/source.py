@@ -10,8 +10,8 @@ Doc = Mapping[str, Any]
 class Source(Protocol):
     """Documents by index. Each depends on the source's parameters and its index alone.
 
-    A registered source is built as `cls(folder, **parameters)`, where relative paths start at `folder`. It also has the
-    class attribute `schema`, the name of the JSON Schema of its parameters. Building one renders nothing.
+    A registered source is built as `cls(folder, **parameters)`, where relative paths start at `folder`. Building one
+    renders nothing.
     """
 
     def __len__(self) -> int: ...

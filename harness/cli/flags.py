@@ -1,8 +1,8 @@
 """From parsed flags to the settings of a run."""
 
-from pathlib import Path
 from typing import Any
 
+from harness.api.paths import user_path
 from harness.run.settings import PAIR_FLAGS, Settings
 from harness.spec.arguments import parse_arguments
 from harness.spec.overrides import parse_assignments
@@ -15,5 +15,5 @@ def settings_from(flags: dict[str, Any]) -> Settings:
         given[name] = {key: value for text in flags[name] for key, value in parse_arguments(text, f"--{name}").items()}
     if "set" in given:
         given["set"] = parse_assignments(given["set"])
-    config = load_yaml(Path(given.pop("config")).expanduser()) if "config" in given else None
+    config = load_yaml(user_path(given.pop("config"))) if "config" in given else None
     return Settings.check(given, config)

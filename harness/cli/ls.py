@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from harness.api.registry import MODELS
 from harness.scoring.table import markdown_table
 from harness.spec.catalog import Catalog, listed
 
@@ -10,6 +11,9 @@ logger = logging.getLogger(__name__)
 
 
 def command(flags: dict[str, Any]) -> int:
+    if flags["kind"] == "models":
+        print(markdown_table(["Name", "Runs through", "Description"], _model_rows(), left_aligned=3))
+        return 0
     catalog = Catalog.load(flags.get("include_path", ()))
     rows = {
         "groups": [
@@ -24,6 +28,13 @@ def command(flags: dict[str, Any]) -> int:
     for problem in catalog.problems:
         logger.warning("Skipped a file that can't be read: %s", problem)
     return 0
+
+
+def _model_rows() -> list[list[str]]:
+    from harness.spec.presets import load_presets  # Brings jsonschema, which listing tasks doesn't need.
+
+    wrappers = [[name, "", ""] for name in MODELS.names()]
+    return wrappers + [[name, preset.model, preset.description] for name, preset in load_presets().items()]
 
 
 def _member_name(member: Any) -> str:

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("harness")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler := _AboveProgressBars())
+    # Schedulers and launchers send SIGTERM first: use the time to collect replies that are already paid for.
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status: int = resolve_name(f"harness.cli.{name}:command")(arguments)
         sys.stdout.flush()
@@ -40,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger.info("Interrupted. Nothing is lost: the same command%s goes on from here.", without_fresh)
         return INTERRUPTED
     finally:
+        signal.signal(signal.SIGTERM, usual_handler)
         logger.removeHandler(handler)
 
 

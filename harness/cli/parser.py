@@ -15,7 +15,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "TASK",
         "help": "tasks, groups, tags, globs, YAML files or a folder, separated by commas or spaces",
     },
-    "--model -M": {"help": "hf (default), random or oracle"},
+    "--model -M": {"help": "hf (default), an API, an alias or a baseline: see `harness ls models`"},
     "--model_args -a": {**_PAIRS, "help": "such as pretrained=NAME,dtype=bfloat16; or one JSON object"},
     "--limit -L": {"type": float, "metavar": "N", "help": "the first N documents of each task; below 1, that share"},
     "--batch_size -b": {"type": int, "metavar": "N", "help": "requests that the model gets at once (default 1)"},
@@ -29,6 +29,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "changes a key of every selected task, such as doc_source.seed=1; repeat it for more",
     },
     "--seed": {"type": int, "help": "drives sampling and random play, not the tasks' content (default 0)"},
+    "--max_cost": {"type": float, "metavar": "USD", "help": "stop asking once this run has spent so much; resumable"},
     "--include_path": {"action": "append", "metavar": "FOLDER", "help": "your own task files; repeat it for more"},
     "--output_path -o": {"metavar": "PATH", "help": "where the files go"},
     "--log_samples -s": {"action": "store_true", "help": "accepted for lm-eval's sake: samples are always written"},
@@ -38,12 +39,13 @@ _FLAGS: dict[str, dict[str, Any]] = {
 _CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt")
 _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
     "run": ("Evaluate a model. The same command again resumes.", [names.split()[0] for names in _FLAGS]),
-    "ls": ("List tasks, groups and tags.", ["--include_path"]),
+    "ls": ("List tasks, groups and tags, or models.", ["--include_path"]),
     "validate": ("Check tasks (by default all): their specs, documents, targets and media files.", _CHOOSING),
     "show": (
         "Print the exact prompt and media of a task's first documents.",
         [*_CHOOSING, "--video_args", "--gen_kwargs"],
     ),
+    "compare": ("Give the paired differences between two runs, with intervals.", []),
     "render": ("Write a generated task's media, metadata and questions to a folder.", [*_CHOOSING, "--output_path"]),
 }
 
@@ -64,9 +66,11 @@ def parse_command(argv: Sequence[str]) -> dict[str, Any]:
         "kind",
         nargs="?",
         default="tasks",
-        choices=["tasks", "groups", "subtasks", "tags"],
+        choices=["tasks", "groups", "subtasks", "tags", "models"],
         help="list one kind only; `tasks` is all, as in lm-eval",
     )
+    for name in "AB":
+        commands.choices["compare"].add_argument(name, help="a results file, or a folder whose newest run is meant")
 
     if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
         argv = ["run", *argv]  # As in lm-eval.

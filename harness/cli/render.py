@@ -1,12 +1,12 @@
 """`harness render`"""
 
 import shutil
-from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
 from harness.api.source import GeneratedSource
 from harness.cli.flags import settings_from
 from harness.media.files import atomic_path, write_json
@@ -21,7 +21,7 @@ def command(flags: dict[str, Any]) -> int:
     if "output_path" not in flags:
         raise UsageError("Name the folder to write to with --output_path.")
     sources = [_generated_source(task) for task in tasks]
-    root = Path(settings["output_path"]).expanduser()
+    root = user_path(settings["output_path"])
     for task, source in zip(tasks, sources, strict=True):
         folder = root / task.name if len(tasks) > 1 else root
         docs = [source.doc(doc_id) for doc_id in task.doc_ids(settings["limit"])]

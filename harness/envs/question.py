@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
+from statistics import fmean
 from string import ascii_uppercase
 
 from harness.api.environment import Outcome, Score, Stage, Turn, Verdict
 from harness.api.messages import Message, Part, Reply, Text
 from harness.api.source import Doc
-from harness.scoring.filters import Pipeline
-from harness.scoring.metrics import Metric
+from harness.scoring.filters import INVALID, Pipeline
+from harness.scoring.metrics import AnswerMetric
 from harness.spec.fields import Fields
 
 _PHRASINGS = ("{}", "({})", "Answer: {}", "The answer is {}.", "$\\boxed{{{}}}$", "<answer>{}</answer>", "#### {}")
@@ -22,7 +23,7 @@ class QuestionEnvironment:
     stage: Stage
     fields: Fields
     pipelines: Sequence[Pipeline]
-    metrics: Sequence[Metric]
+    metrics: Sequence[AnswerMetric]
     repeats: int
 
     def reset(self, doc: Doc, seed: int) -> None:
@@ -40,7 +41,9 @@ class QuestionEnvironment:
         return [self._verdict(reply) for reply in replies]
 
     def outcome(self) -> Outcome:
-        chance = len(set(self._accepted)) / len(self._choices) if self._choices else None
+        first = self.pipelines[0]
+        guesses = [self._label(first, index) for index in range(len(self._choices))]
+        chance = fmean(self.metrics[0].compare(guess, self._targets(first)) for guess in guesses) if guesses else None
         return Outcome(scores=[self._score(pipeline) for pipeline in self.pipelines], chance=chance)
 
     def oracle_reply(self, turn: Turn) -> str:
@@ -76,11 +79,11 @@ class QuestionEnvironment:
 
     def _score(self, pipeline: Pipeline) -> Score:
         answer = self._extract(pipeline, ["" if reply.truncated else reply.answer for reply in self._replies])
-        targets = [self._label(pipeline, index) for index in self._accepted] or self.fields.targets(self._doc)
+        targets = self._targets(pipeline)
         # A filter's fallback must not turn a cut reply into a right one.
         is_cut = any(reply.truncated for reply in self._replies) and answer == self._extract(pipeline, [""])
         return Score(
-            metrics={metric.name: 0.0 if is_cut else metric.compare(answer, targets) for metric in self.metrics},
+            metrics={metric.name: metric.compare(INVALID if is_cut else answer, targets) for metric in self.metrics},
             filter=pipeline.name,
             target=targets[0] if len(targets) == 1 else targets,
             extracted=answer,
@@ -89,6 +92,9 @@ class QuestionEnvironment:
     def _extract(self, pipeline: Pipeline, texts: list[str]) -> str:
         """One text stands for every repeat."""
         return pipeline.answer(texts * (self.repeats // len(texts)), self._doc, self._choices)
+
+    def _targets(self, pipeline: Pipeline) -> list[str]:
+        return [self._label(pipeline, index) for index in self._accepted] or self.fields.targets(self._doc)
 
     def _label(self, pipeline: Pipeline, index: int) -> str:
         """As in lm-eval an option is its text, except after the choice filter."""
@@ -100,6 +106,6 @@ class QuestionEnvironment:
     def _say(self, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
         for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
-            if self.metrics[0].compare(self._extract(self.pipelines[0], [reply]), wordings[:1]):
+            if self._extract(self.pipelines[0], [reply]).casefold() == wordings[0].casefold():
                 return reply
         return wordings[0]

@@ -8,14 +8,13 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.messages import Reply, Usage
 from harness.media.files import json_bytes
+from harness.run.records import restore_reply
 
 FORMAT_VERSION = 1
 
@@ -27,22 +26,26 @@ class Journal:
         """With no folder, nothing is kept."""
         self._folder = folder
         self._path: Path | None = None
-        self._replies: dict[str, dict[str, Reply]] = {}
+        self._entries: dict[str, dict[str, dict[str, Any]]] = {}
         for path in _numbered_files(folder) if folder else ():
             self._read(path)
 
-    def find(self, episode_key: str, request_key: str) -> Reply | None:
+    def knows(self, episode_key: str) -> bool:
+        return episode_key in self._entries
+
+    def find(self, episode_key: str, request_key: str) -> dict[str, Any] | None:
         """A reply from an earlier run."""
-        return self._replies.get(episode_key, {}).get(request_key)
+        return self._entries.get(episode_key, {}).get(request_key, {}).get("reply")
 
-    def append(self, episode_key: str, request_key: str, reply: Reply, label: Mapping[str, Any]) -> None:
-        """`label` is for people who read the file."""
-        self._write({**label, "episode": episode_key, "request": request_key, "reply": asdict(reply)})
+    def append(self, episode_key: str, request_key: str, reply: Mapping[str, Any], label: Mapping[str, Any]) -> None:
+        """`label` holds the digest of the task's `settings`, and the place in words for people."""
+        self._write({**label, "episode": episode_key, "request": request_key, "reply": reply})
 
-    def forget(self, episode_keys: Iterable[str]) -> None:
-        """Void the earlier replies of these episodes."""
-        if forgotten := [key for key in episode_keys if self._replies.pop(key, None)]:
-            self._write({"forget": forgotten})
+    def start_afresh(self, episodes: Iterable[tuple[str, str]]) -> None:
+        """Recall nothing now. For later runs, void the replies that these episodes got under these settings."""
+        if known := [[key, settings] for key, settings in episodes if self.knows(key)]:
+            self._write({"forget": known})
+        self._entries.clear()
 
     def _read(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -57,12 +60,13 @@ class Journal:
         if entry["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path}: A newer harness wrote this journal. Upgrade, or choose another --output_path.")
         if "forget" in entry:
-            for key in entry["forget"]:
-                self._replies.pop(key, None)
+            for key, settings in entry["forget"]:
+                earlier = self._entries.get(key, {})
+                self._entries[key] = {request: old for request, old in earlier.items() if old["settings"] != settings}
         else:
-            usage = entry["reply"]["usage"]
-            reply = Reply(**{**entry["reply"], "usage": usage and Usage(**usage)})
-            self._replies.setdefault(entry["episode"], {})[entry["request"]] = reply
+            restore_reply(entry["reply"])  # Raises if the line is damaged.
+            kept = {"settings": entry["settings"], "reply": entry["reply"]}
+            self._entries.setdefault(entry["episode"], {})[entry["request"]] = kept
 
     def _write(self, entry: Mapping[str, Any]) -> None:
         if self._folder is None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
 from harness.media.files import atomic_path, json_bytes, write_json
 from harness.scoring import lm_eval_adapter
 
@@ -24,7 +25,7 @@ class Output:
     @classmethod
     def prepare(cls, output_path: str | Path, model_name: str) -> "Output":
         """Make the folder and try it out, so that a run never finds at its end that it can't be saved."""
-        path = Path(output_path).expanduser()
+        path = user_path(output_path)
         output = (
             cls(path.parent, path.stem) if path.suffix == ".json" else cls(path / folder_name(model_name), "results")
         )

@@ -15,15 +15,20 @@ FORMAT_VERSION = 1
 Samples = Mapping[str, Sequence[Mapping[str, Any]]]
 
 
-def build_results(tasks: Sequence[Task], groups: Mapping[str, Group], samples: Samples) -> dict[str, Any]:
+def build_results(
+    tasks: Sequence[Task], groups: Mapping[str, Group], samples: Samples, limit: float | None
+) -> dict[str, Any]:
     by_name = {task.name: task for task in tasks}
     specs = {task.name: task.spec for task in tasks} | {name: group.spec for name, group in groups.items()}
-    summaries = {task.name: summarise_task(task.measures, samples[task.name]) for task in tasks}
+    summaries = {
+        task.name: summarise_task(task.measures, samples[task.name], len(task.doc_ids(limit))) for task in tasks
+    }
     directions = {task.name: {metric.name: metric.higher_is_better for metric in task.metrics} for task in tasks}
     for name, group in groups.items():
         measures = measures_of(group, by_name)
         summaries[name] = summarise_group(measures, [summaries[task] for task in group.tasks])
         directions[name] = {measure.metric: directions[group.tasks[0]][measure.metric] for measure in measures}
+    replies = {task.name: _replies(task, samples[task.name]) for task in tasks}
     scores = {name: _scores(name, specs[name], summary) for name, summary in summaries.items()}
     return {
         "format_version": FORMAT_VERSION,
@@ -41,7 +46,10 @@ def build_results(tasks: Sequence[Task], groups: Mapping[str, Group], samples: S
             for line in samples[task.name]
             if line["error"] is not None and line["filter"] == task.filters[0]
         ],
-        "configs": {task.name: _config(task) for task in tasks},
+        "configs": {task.name: _config(task) for task in tasks}
+        | {name: without_secrets(group.spec.data) for name, group in groups.items()},
+        "usage": {task.name: _usage(replies[task.name]) for task in tasks},
+        "video_delivery": {task.name: _video_delivery(replies[task.name]) for task in tasks},
         "prompts": {task.name: task.prompt for task in tasks},
         "versions": {name: spec.data.get("metadata", {}).get("version", "N/A") for name, spec in specs.items()},
         "n-shot": dict.fromkeys(by_name, 0),
@@ -50,7 +58,9 @@ def build_results(tasks: Sequence[Task], groups: Mapping[str, Group], samples: S
             task.name: {"original": len(task.source), "effective": summaries[task.name].counts["n"]} for task in tasks
         },
         "task_hashes": {
-            name: digest([[line["doc_hash"], line["prompt_hash"], line["target_hash"]] for line in lines])
+            name: digest(
+                [[line["doc_hash"], line["prompt_hash"], line["media_hash"], line["target_hash"]] for line in lines]
+            )
             for name, lines in samples.items()
         },
     }
@@ -63,6 +73,35 @@ def _scores(name: str, spec: Located, summary: Summary) -> dict[str, Any]:
         scores[str(measure)] = estimate.value
         scores[f"{measure.metric}_stderr,{measure.filter}"] = "N/A" if estimate.stderr is None else estimate.stderr
     return scores
+
+
+def _replies(task: Task, lines: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    episodes = (line for line in lines if line["filter"] == task.filters[0])
+    return [request["reply"] for line in episodes for request in line["requests"] if request["reply"]]
+
+
+def _usage(replies: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """A total is null, not 0, if no reply states its part."""
+    stated = {
+        key: [reply["usage"][key] for reply in replies if reply["usage"] and reply["usage"][key] is not None]
+        for key in ("input_tokens", "output_tokens", "cost")
+    }
+    return {key: sum(values) if values else None for key, values in stated.items()}
+
+
+def _video_delivery(replies: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    rates: dict[str, list[float | None]] = {}
+    for sent in (sent for reply in replies if reply["error"] is None for sent in reply["videos"]):
+        rates.setdefault(sent["mode"], []).append(sent["fps"])
+    return [
+        {
+            "mode": mode,
+            "videos": len(all_rates),
+            "min_fps": min(filter(None, all_rates), default=None),
+            "max_fps": max(filter(None, all_rates), default=None),
+        }
+        for mode, all_rates in rates.items()
+    ]
 
 
 def _config(task: Task) -> Any:

@@ -1,14 +1,17 @@
 """A finished episode as lines of the samples file: lm-eval's keys, then the whole transcript."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+import math
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 from harness.api.environment import Score
+from harness.api.errors import HarnessError
 from harness.api.hashing import digest
-from harness.api.messages import Image, Message, Part, Text
+from harness.api.messages import Message, Text
 from harness.run.episode import Episode, Exchange
+from harness.run.records import describe_messages, describe_reply
 
 FORMAT_VERSION = 1
 
@@ -31,6 +34,7 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
         "resps": [_repeated_replies(first, episode.transcript) for first in firsts],
         "doc_hash": digest(dict(episode.doc)),
         "prompt_hash": _sha256(prompts[0] if prompts else ""),
+        "media_hash": digest(_media(episode.transcript[:1])),
         "error": episode.error,
         "chance": outcome.chance if outcome else None,
         "details": dict(outcome.details) if outcome else {},
@@ -45,35 +49,25 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
             "target_hash": _sha256(str(score.target)),
             "filtered_resps": [] if score.extracted is None else [score.extracted],
             "metrics": names,
-            **{name: score.metrics[name] for name in names},
+            **{name: _metric_value(episode, score, name) for name in names},
             "requests": requests,
         }
         for score in scores
     ]
 
 
-def describe_messages(messages: Iterable[Message], with_paths: bool = True) -> list[dict[str, Any]]:
-    """Journal keys are digests of this, without paths: a change here orphans every journal."""
-    return [
-        {"role": message.role, "parts": [_describe_part(part, with_paths) for part in message.parts]}
-        for message in messages
-    ]
-
-
-def _describe_part(part: Part, with_path: bool) -> dict[str, Any]:
-    if isinstance(part, Text):
-        return {"type": "text", "text": part.text}
-    file = {"sha256": part.sha256, **({"path": str(part.path)} if with_path else {})}
-    if isinstance(part, Image):
-        return {"type": "image", **file}
-    return {"type": "video", **file, "duration": part.duration, "indices": [*part.indices], "times": [*part.times]}
+def _metric_value(episode: Episode, score: Score, name: str) -> float:
+    value = score.metrics.get(name)
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise HarnessError(f"{episode.task.name}, document {episode.doc_id}: {name} is {value!r}, not a finite number.")
+    return float(value)
 
 
 def _describe_exchange(exchange: Exchange) -> dict[str, Any]:
     return {
         **exchange.place,
         "messages": describe_messages(exchange.request.messages),
-        "reply": exchange.reply and asdict(exchange.reply),
+        "reply": exchange.reply and describe_reply(exchange.reply),
         "verdict": exchange.verdict,
     }
 
@@ -89,6 +83,13 @@ def _repeated_replies(first: Exchange, transcript: Sequence[Exchange]) -> list[s
 def _prompt_text(messages: Sequence[Message]) -> str:
     """The text of the newest message. The earlier ones are in the transcript."""
     return "".join(part.text for part in messages[-1].parts if isinstance(part, Text))
+
+
+def _media(exchanges: Sequence[Exchange]) -> list[dict[str, Any]]:
+    messages = describe_messages(
+        (each for exchange in exchanges for each in exchange.request.messages), with_paths=False
+    )
+    return [part for message in messages for part in message["parts"] if part["type"] != "text"]
 
 
 def _sha256(text: str) -> str:

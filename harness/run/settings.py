@@ -3,16 +3,19 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike, fspath
 from typing import Any
 
-from harness.api.errors import UsageError
+from harness.api.errors import UsageError, unknown_name
 from harness.api.model import Baseline, Model
 from harness.api.registry import MODELS
 from harness.spec.arguments import parse_arguments
-from harness.spec.catalog import listed
+from harness.spec.catalog import YAML_SUFFIXES, listed
 from harness.spec.located import KeyPath, Located, Place
 from harness.spec.overrides import Overrides
+from harness.spec.parameters import check_parameters
+from harness.spec.presets import Preset, load_preset_file, load_presets
 from harness.spec.schema import check_schema
 from harness.spec.selection import Selection, select
 
@@ -27,6 +30,9 @@ class Settings:
     values: Mapping[str, Any]
     """By the names in the `run` schema, with `key=value` strings parsed."""
 
+    instance: Model | None = None
+    """A model object, which stands in for `model` and `model_args`."""
+
     @classmethod
     def check(cls, given: Mapping[str, Any], config: Located | None = None) -> "Settings":
         """`given` replaces what the `config` file says."""
@@ -39,10 +45,25 @@ class Settings:
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name)
 
+    @cached_property
+    def preset(self) -> Preset:
+        """What `--model` stands for. A wrapper is a preset that sets nothing."""
+        name = self["model"]
+        if self.instance is not None or name in MODELS.built_in:
+            return Preset(name=name, model=name)
+        if name.lower().endswith(YAML_SUFFIXES):
+            return load_preset_file(name)
+        known = {other: Preset(name=other, model=other) for other in MODELS.names()} | dict(load_presets())
+        for candidate, preset in known.items():
+            if candidate.lower() == name.lower():
+                return preset
+        raise UsageError(f"{unknown_name('model', name, known)} `harness ls models` lists them all.")
+
     @property
     def overrides(self) -> Overrides:
         return Overrides(
             prompt=self["prompt"],
+            preset_kwargs=self.preset.generation_kwargs,
             assignments=self["set"] or {},
             video_args=self["video_args"],
             gen_kwargs=self["gen_kwargs"],
@@ -50,21 +71,24 @@ class Settings:
 
     @property
     def model_name(self) -> str:
-        return str(next(filter(None, map(self["model_args"].get, _NAMING_ARGUMENTS)), self["model"]))
+        return str(next(filter(None, map(self["model_args"].get, _NAMING_ARGUMENTS)), self.preset.name))
 
     def select(self) -> Selection:
         return select(listed(self["tasks"] or []), listed(self["include_path"] or []))
 
     def create_model(self) -> Model | Baseline:
         """Quick: a model loads its weights at its first request."""
-        cls, arguments = MODELS.get(self["model"]), self["model_args"]
+        if self.instance is not None:
+            return self.instance
+        cls, arguments = MODELS.get(self.preset.model), {**self.preset.model_args, **self["model_args"]}
         if issubclass(cls, Baseline):
             if arguments:
                 raise UsageError(f"--model_args: {self['model']} takes none. Remove {', '.join(arguments)}.")
             baseline: Baseline = cls()
             return baseline
         flags = {name: self[name] for name in ("batch_size", "device") if self[name] is not None}
-        check_schema(Located(arguments | flags, {(): Place("--model_args")}), cls.schema)
+        places: dict[KeyPath, Place] = {(name,): Place(f"--{name}") for name in flags}
+        check_parameters(Located(arguments | flags, {(): Place("--model_args"), **places}), cls)
         model: Model = cls(**arguments | flags)
         return model
 

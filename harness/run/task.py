@@ -1,38 +1,43 @@
 """A checked task spec, joined to its documents and its environment."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from harness.api.environment import NO_FILTER, Environment, Stage
-from harness.api.errors import unknown_name
+from harness.api.errors import UsageError
+from harness.api.hashing import digest
 from harness.api.registry import ENVIRONMENTS, SOURCES, Registry
 from harness.api.source import GeneratedSource, Source
 from harness.envs.question import QuestionEnvironment
 from harness.media.image import open_image
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
-from harness.scoring.filters import build_pipelines
-from harness.scoring.metrics import QUESTION_METRICS, build_metrics
+from harness.scoring.filters import build_pipelines, warn_if_letters_are_not_read
+from harness.scoring.metrics import Metric, environment_metrics, question_metrics
 from harness.scoring.summary import Measure, group_measures
 from harness.sources.dataset import DatasetSource
 from harness.spec.fields import Fields
 from harness.spec.generation import generation_settings
 from harness.spec.located import Located
 from harness.spec.overrides import Overrides
+from harness.spec.parameters import check_parameters
 from harness.spec.schema import check_schema
 from harness.spec.selection import Group, Selection
 from harness.spec.templates import TemplateError, fill
 
 DEFAULT_MAX_FRAMES = 32
 
+_KEYS_THAT_ASK_NOTHING = ("task_alias", "tag", "doc_to_target", "filter_list", "metric_list", "metadata", "prompts")
+
 
 class Task:
     """Building one checks the spec. Documents are loaded on first use."""
 
     def __init__(self, spec: Located, overrides: Overrides) -> None:
+        self.written_spec = spec
         self.prompt = overrides.prompt_for(spec)
         self.spec = spec = overrides.apply(spec)
         check_schema(spec, "task")
@@ -43,8 +48,13 @@ class Task:
         self._source_type = _registered(spec, "doc_source", SOURCES)
         self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
         self.is_question = self._environment_type is None
-        self.metrics = build_metrics(spec, QUESTION_METRICS if self.is_question else self._environment_type.metrics)
+        self._answer_metrics = question_metrics(spec) if self.is_question else []
+        self.metrics: Sequence[Metric] = self._answer_metrics or environment_metrics(
+            spec, self._environment_type.metrics
+        )
         self._pipelines = build_pipelines(spec) if self.is_question else []
+        if self.is_question:
+            warn_if_letters_are_not_read(spec, self._pipelines)
         self.filters = [pipeline.name for pipeline in self._pipelines] or [NO_FILTER]
         self.measures = [Measure(metric.name, name) for metric in self.metrics for name in self.filters]
 
@@ -63,6 +73,11 @@ class Task:
             video=lambda doc, value: open_video(self.source.locate(doc, value), self.sampling),
         )
 
+    @cached_property
+    def settings_key(self) -> str:
+        """Tells apart the experiments that share this task's name, so that `--fresh` voids only its own replies."""
+        return digest(self.spec.without(*_KEYS_THAT_ASK_NOTHING).data)
+
     def doc_ids(self, limit: float | None = None) -> range:
         """The first `limit` documents or, below 1, that share of them, rounded up."""
         size = len(self.source)
@@ -73,14 +88,14 @@ class Task:
         # As a float, 0.14 * 50 is just over 7.
         return range(math.ceil(Fraction(str(limit)) * size) if limit < 1 else int(limit))
 
-    def check_renderer(self, doc_ids: range) -> None:
+    def check_renderer(self, doc_ids: Iterable[int]) -> None:
         if isinstance(self.source, GeneratedSource):
             self.source.check_renderer([self.source.doc(doc_id) for doc_id in doc_ids])
 
     def new_environment(self, stage: Stage) -> Environment:
         if self.is_question:
             repeats = self.spec.data.get("repeats", 1)
-            return QuestionEnvironment(stage, Fields(self.spec), self._pipelines, self.metrics, repeats)
+            return QuestionEnvironment(stage, Fields(self.spec), self._pipelines, self._answer_metrics, repeats)
         environment: Environment = self._environment_type(stage, **self._parameters("environment"))
         return environment
 
@@ -108,12 +123,13 @@ def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
 
 
 def _registered(spec: Located, key: str, registry: Registry) -> Any:
-    """The class that `key` names by its `type`, once the other entries have passed that class's schema."""
+    """The class that `key` names by its `type`, once the other entries are known to suit it."""
     if key not in spec.data:
         return None
     name = spec.data[key]["type"]
-    if name not in registry.targets:
-        raise spec.error([key, "type"], unknown_name(registry.kind, name, registry.targets))
-    cls = registry.get(name)
-    check_schema(spec.at(key).without("type"), cls.schema)
+    try:
+        cls = registry.get(name)
+    except UsageError as error:
+        raise spec.error([key, "type"], str(error)) from error
+    check_parameters(spec.at(key).without("type"), cls, leading=1)
     return cls

@@ -8,6 +8,7 @@ from statistics import NormalDist
 from harness.scoring import lm_eval_adapter
 
 _QUANTILE = 0.975
+_Z = NormalDist().inv_cdf(_QUANTILE)
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,26 @@ def estimate_mean(values: Sequence[float]) -> Estimate:
         return Estimate(mean, stderr, _wilson(mean, len(values)))
     if stderr is None:
         return Estimate(mean)
-    from scipy.special import stdtrit
-
-    margin = float(stdtrit(len(values) - 1, _QUANTILE)) * stderr
+    margin = _t_margin(stderr, len(values))
     low, high = mean - margin, mean + margin
     return Estimate(mean, stderr, (max(low, 0.0), min(high, 1.0)) if is_fraction else (low, high))
+
+
+def estimate_difference(before: Sequence[float], after: Sequence[float]) -> Estimate:
+    """The mean of paired changes: Bonett and Price's interval for right-or-wrong scores, Student's t for the rest."""
+    changes = [new - old for old, new in zip(before, after, strict=True)]
+    mean = lm_eval_adapter.mean(changes)
+    stderr = lm_eval_adapter.mean_stderr(changes) if len(changes) > 1 else None
+    if {*before, *after} <= {0, 1}:
+        size = len(changes) + 2
+        up, down = (changes.count(1) + 1) / size, (changes.count(-1) + 1) / size
+        centre, margin = up - down, _Z * math.sqrt((up + down - (up - down) ** 2) / size)
+    elif stderr:
+        centre, margin = mean, _t_margin(stderr, len(changes))
+    else:
+        return Estimate(mean, stderr)
+    bound = 1 if all(0 <= value <= 1 for value in (*before, *after)) else math.inf
+    return Estimate(mean, stderr, (max(centre - margin, -bound), min(centre + margin, bound)))
 
 
 def combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
@@ -56,8 +72,14 @@ def combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate
     )
 
 
+def _t_margin(stderr: float, size: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(size - 1, _QUANTILE)) * stderr
+
+
 def _wilson(mean: float, size: int) -> tuple[float, float]:
-    z = NormalDist().inv_cdf(_QUANTILE)
-    centre = (mean + z * z / (2 * size)) / (1 + z * z / size)
-    margin = z * math.sqrt(mean * (1 - mean) / size + (z / (2 * size)) ** 2) / (1 + z * z / size)
+    shrink = 1 + _Z**2 / size
+    centre = (mean + _Z**2 / (2 * size)) / shrink
+    margin = _Z * math.sqrt(mean * (1 - mean) / size + (_Z / (2 * size)) ** 2) / shrink
     return (centre - margin if mean > 0 else 0.0, centre + margin if mean < 1 else 1.0)

@@ -1,6 +1,6 @@
 """`filter_list`: pipelines that turn a question's replies into one answer."""
 
-import inspect
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,24 +8,28 @@ from typing import Any
 
 from harness.api.environment import NO_FILTER
 from harness.api.errors import unknown_name
+from harness.api.registry import FILTERS
 from harness.api.source import Doc
 from harness.scoring import lm_eval_adapter
 from harness.scoring.choice import read_choice
 from harness.spec.located import Located
+from harness.spec.parameters import check_parameters
 
 INVALID = "[invalid]"
 
 _CHOICE = "choice"
 _SELECTORS = ("take_first", "take_first_k", "majority_vote")
 
+logger = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
-class _ChoiceFilter:
-    choices: Sequence[str] = ()
-    fallback: str = INVALID
 
-    def apply(self, resps: Iterable[Iterable[Any]], docs: Sequence[Doc]) -> list[list[str]]:
-        return [[read_choice(str(text), self.choices) or self.fallback for text in texts] for texts in resps]
+class ChoiceFilter:
+    """Unlike lm-eval's filters it is given the options, which needn't be a column of the document."""
+
+    fallback = INVALID
+
+    def apply(self, resps: Iterable[Iterable[Any]], choices: Sequence[str]) -> list[list[str]]:
+        return [[read_choice(str(text), choices) or self.fallback for text in texts] for texts in resps]
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Pipeline:
 
     @property
     def gives_letters(self) -> bool:
-        return any(isinstance(step, _ChoiceFilter) for step in self.steps)
+        return any(isinstance(step, ChoiceFilter) for step in self.steps)
 
     def answer(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> str:
         *_, (_, answers) = self._run(texts, doc, choices)
@@ -45,14 +49,13 @@ class Pipeline:
     def can_read(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> bool:
         """Whether no step had to use its fallback."""
         return not any(
-            hasattr(step, "fallback") and step.fallback in answers for step, answers in self._run(texts, doc, choices)
+            getattr(step, "fallback", INVALID) in answers for step, answers in self._run(texts, doc, choices)
         )
 
     def _run(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> Iterator[tuple[Any, list[Any]]]:
         answers: list[Any] = list(texts)
         for step in self.steps:
-            bound = _ChoiceFilter(choices) if isinstance(step, _ChoiceFilter) else step
-            (output,) = bound.apply([answers], [doc])
+            (output,) = step.apply([answers], choices if isinstance(step, ChoiceFilter) else [doc])
             # take_first unwraps the list. Wrapping it again lets any step follow it.
             answers = [output] if isinstance(output, str | int | float | None) else list(output)
             yield step, answers
@@ -74,17 +77,21 @@ def build_pipelines(spec: Located) -> list[Pipeline]:
     return list(pipelines.values())
 
 
+def warn_if_letters_are_not_read(spec: Located, pipelines: Sequence[Pipeline]) -> None:
+    if "doc_to_choice" in spec.data and "lettered" in spec.data["doc_to_text"] and not pipelines[0].gives_letters:
+        problem = "The options have letters, but replies are compared with their text. Add the choice filter."
+        logger.warning(spec.describe(["doc_to_choice"], problem))
+
+
 def _build_step(spec: Located, path: tuple[str | int, ...]) -> Any:
     options = dict(spec.at(*path).data)
     name = options.pop("function")
-    if name not in (known := (_CHOICE, *lm_eval_adapter.FILTERS)):
+    if name not in (known := (*lm_eval_adapter.FILTERS, *FILTERS.names())):
         raise spec.error([*path, "function"], unknown_name("filter", name, known))
     if name == _CHOICE and "doc_to_choice" not in spec.data:
         raise spec.error(path, "The choice filter needs the options. Add doc_to_choice.")
-    cls = _ChoiceFilter if name == _CHOICE else lm_eval_adapter.filter_class(name)
-    accepted = {_CHOICE: [], "take_first_k": ["k"]}.get(name, list(inspect.signature(cls).parameters))
-    for key in options.keys() - accepted:
-        raise spec.error([*path, key], unknown_name(f"option of {name}", key, accepted))
+    cls = lm_eval_adapter.filter_class(name) if name in lm_eval_adapter.FILTERS else FILTERS.get(name)
+    check_parameters(spec.at(*path).without("function"), cls)
     if name == "take_first_k" and options.get("k") not in range(1, spec.data.get("repeats", 1) + 1):
         raise spec.error(path, "Set k to a number from 1 to the task's repeats.")
     try:

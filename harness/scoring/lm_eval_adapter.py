@@ -1,6 +1,6 @@
 """All that harness takes from lm-eval. It is imported on first use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 FILTERS = (
@@ -23,10 +23,26 @@ def filter_class(name: str) -> Any:
     return get_filter(name)
 
 
-def exact_match(prediction: str, reference: str, options: Mapping[str, Any]) -> float:
+def exact_match(
+    answer: str,
+    target: str,
+    *,
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    ignore_numbers: bool = False,
+    regexes_to_ignore: Sequence[str] | None = None,
+) -> float:
     from lm_eval.api.metrics import exact_match_fn
 
-    return float(exact_match_fn(predictions=[prediction], references=[reference], **options)["exact_match"])
+    scores = exact_match_fn(
+        predictions=[answer],
+        references=[target],
+        ignore_case=ignore_case,
+        ignore_punctuation=ignore_punctuation,
+        ignore_numbers=ignore_numbers,
+        regexes_to_ignore=regexes_to_ignore,
+    )
+    return float(scores["exact_match"])
 
 
 def mean(values: Sequence[float]) -> float:

@@ -1,44 +1,67 @@
 """`metric_list`: what is measured on each episode."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 from harness.api.errors import unknown_name
-from harness.scoring import lm_eval_adapter
+from harness.api.registry import METRICS
 from harness.spec.located import Located
-
-QUESTION_METRICS = ("exact_match",)
+from harness.spec.parameters import check_parameters
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     higher_is_better: bool
-    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class AnswerMetric(Metric):
+    """One that compares the answer to a question with a target."""
+
+    function: Callable[[str, str], float]
 
     def compare(self, answer: str, targets: Sequence[str]) -> float:
-        """The score of a question's answer against the best of the accepted targets."""
-        return max(lm_eval_adapter.exact_match(answer, target, self.options) for target in targets)
+        """Against the target that suits the answer best."""
+        best = max if self.higher_is_better else min
+        return best(float(self.function(answer, target)) for target in targets)
 
 
-def build_metrics(spec: Located, available: Collection[str]) -> list[Metric]:
-    """The task's metrics, by default all that are `available`. The first is its score."""
-    metrics: dict[str, Metric] = {}
-    for index, entry in enumerate(spec.data.get("metric_list") or [{"metric": name} for name in available]):
-        name, path = entry["metric"], ("metric_list", index)
-        if name not in available:
-            raise spec.error([*path, "metric"], unknown_name("metric", name, available))
-        if name in metrics:
-            raise spec.error(path, f"{name} is listed twice. Keep one.")
-        options = {key: entry[key] for key in entry.keys() - {"metric", "aggregation", "higher_is_better"}}
-        if options and name not in QUESTION_METRICS:
-            raise spec.error(path, f"{name} takes no options. Remove {', '.join(sorted(options))}.")
-        for pattern in options.get("regexes_to_ignore", []):
+def question_metrics(spec: Located) -> list[AnswerMetric]:
+    metrics = []
+    for metric, options in _entries(spec, METRICS.names(), default=["exact_match"]):
+        function = METRICS.get(metric.name)
+        check_parameters(options, function, leading=2)
+        for pattern in options.data.get("regexes_to_ignore", []):
             try:
                 re.compile(pattern)
             except re.error as error:
-                raise spec.error([*path, "regexes_to_ignore"], f"{pattern!r} is not a regex: {error}.") from error
-        metrics[name] = Metric(name, entry.get("higher_is_better", True), options)
-    return list(metrics.values())
+                raise options.error(["regexes_to_ignore"], f"{pattern!r} is not a regex: {error}.") from error
+        metrics.append(AnswerMetric(metric.name, metric.higher_is_better, partial(function, **options.data)))
+    return metrics
+
+
+def environment_metrics(spec: Located, available: Collection[str]) -> list[Metric]:
+    entries = _entries(spec, available, default=available)
+    for metric, options in entries:
+        if options.data:
+            raise options.error([], f"{metric.name} takes no options. Remove {', '.join(options.data)}.")
+    return [metric for metric, _ in entries]
+
+
+def _entries(spec: Located, available: Collection[str], default: Collection[str]) -> list[tuple[Metric, Located]]:
+    """Each metric with its options. The first is the task's score."""
+    if "metric_list" not in spec.data:
+        return [(Metric(name, higher_is_better=True), Located({}, spec.places)) for name in default]
+    entries: dict[str, tuple[Metric, Located]] = {}
+    for index, entry in enumerate(spec.data["metric_list"]):
+        name, path = entry["metric"], ("metric_list", index)
+        if name not in available:
+            raise spec.error([*path, "metric"], unknown_name("metric", name, available))
+        if name in entries:
+            raise spec.error(path, f"{name} is listed twice. Keep one.")
+        options = spec.at(*path).without("metric", "aggregation", "higher_is_better")
+        entries[name] = (Metric(name, entry.get("higher_is_better", True)), options)
+    return list(entries.values())

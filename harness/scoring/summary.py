@@ -27,7 +27,7 @@ class Summary:
     """The first is the score."""
     chance: float | None
     counts: Counter[str]
-    """`n` and `errors` count episodes. `requests` and the faults count the requests of the scored ones."""
+    """`planned`, `n` and `errors` count episodes. `requests` and the faults count the requests of the scored ones."""
 
     def headline(self) -> dict[str, Any]:
         score = next(iter(self.estimates.values()), Estimate())
@@ -37,12 +37,12 @@ class Summary:
             "n": self.counts["n"],
             "chance": self.chance,
             "errors": self.counts["errors"],
-            "incomplete": self.counts["errors"] > 0,
+            "incomplete": self.counts["n"] < self.counts["planned"],
             **{name: self.counts[name] for name in ("requests", *_FAULTS)},
         }
 
 
-def summarise_task(measures: Sequence[Measure], lines: Sequence[Mapping[str, Any]]) -> Summary:
+def summarise_task(measures: Sequence[Measure], lines: Sequence[Mapping[str, Any]], planned: int) -> Summary:
     episodes = [line for line in lines if line["filter"] == measures[0].filter]
     scored = [line for line in episodes if line["error"] is None]
     verdicts = [request["verdict"] for line in scored for request in line["requests"]]
@@ -55,7 +55,8 @@ def summarise_task(measures: Sequence[Measure], lines: Sequence[Mapping[str, Any
             for measure in measures
         },
         chance=None if None in chances else estimate_mean(chances).value,
-        counts=Counter(verdicts) + Counter(n=len(scored), errors=len(episodes) - len(scored), requests=len(verdicts)),
+        counts=Counter(verdicts)
+        + Counter(n=len(scored), errors=len(episodes) - len(scored), requests=len(verdicts), planned=planned),
     )
 
 

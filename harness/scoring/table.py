@@ -41,3 +41,10 @@ def _rows(results: Mapping[str, Any], name: str, depth: int) -> Iterator[list[st
 
 def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def describe_delivery(delivery: Mapping[str, Any]) -> str:
+    """An entry of the results' `video_delivery`, in words."""
+    rates = " to ".join(dict.fromkeys(f"{delivery[key]:g}" for key in ("min_fps", "max_fps") if delivery[key]))
+    form = "frames" if delivery["mode"] == "frames" else "files"
+    return f"videos sent as {form} at {f'{rates} fps' if rates else 'a rate that the provider chose'}"

@@ -16,6 +16,8 @@ DEFAULT_PROMPT = "default"
 @dataclass(frozen=True, kw_only=True)
 class Overrides:
     prompt: str | None = None
+    preset_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    """The `generation_kwargs` that the model's preset brings."""
     assignments: Mapping[str, Any] = field(default_factory=dict)
     """Values by dotted key path, from `--set`."""
     video_args: Mapping[str, Any] = field(default_factory=dict)
@@ -31,20 +33,24 @@ class Overrides:
         return self.prompt if self.prompt is not None and self.prompt in _variants(spec) else DEFAULT_PROMPT
 
     def apply(self, spec: Located) -> Located:
-        """The prompt variant first, then `--set`, then the two flags for single keys."""
+        """The prompt variant first, then the preset, then `--set`, then the two flags for single keys."""
         if (prompt := self.prompt_for(spec)) in _variants(spec):
             check_schema(spec, "task")
             variant = spec.at("prompts", prompt)
             for key, value in variant.without("generation_kwargs").data.items():
                 spec = spec.replace((key,), value, variant.place(key))
             spec = _with_generation(spec, variant.data.get("generation_kwargs", {}), variant.place("generation_kwargs"))
+        spec = _with_generation(spec, self.preset_kwargs, Place("--model"))
         for dotted, value in self.assignments.items():
             path = tuple(int(key) if key.isdecimal() else key for key in dotted.split("."))
+            if len(path) == 2 and path[0] == "generation_kwargs":
+                path = (path[0], _canonical(str(path[1])))
             if path == ("task",):
                 raise UsageError("--set: A task's name can't be changed. Set task_alias instead.")
             spec = spec.replace(path, value, Place("--set"))
-        for key, value in self.video_args.items():
-            spec = spec.replace(("video", key), value, Place("--video_args"))
+        if "doc_to_video" in spec.data or "environment" in spec.data:
+            for key, value in self.video_args.items():
+                spec = spec.replace(("video", key), value, Place("--video_args"))
         return _with_generation(spec, self.gen_kwargs, Place("--gen_kwargs"))
 
 
@@ -65,6 +71,10 @@ def _variants(spec: Located) -> Collection[str]:
 
 def _with_generation(spec: Located, settings: Mapping[str, Any], place: Place) -> Located:
     for key, value in settings.items():
-        # The new cap must win under whichever name the task gave the old one.
-        spec = spec.replace(("generation_kwargs", TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key), value, place)
+        spec = spec.replace(("generation_kwargs", _canonical(key)), value, place)
     return spec
+
+
+def _canonical(key: str) -> str:
+    """A new token cap must win under whichever name the task gave the old one."""
+    return TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key

@@ -38,10 +38,10 @@ def load_preset_file(path: str | Path) -> Preset:
     base_name = spec.data["model"].lower()
     if base_name in _shipped_files():
         base = _load_shipped(_shipped_files()[base_name])
-    elif base_name in MODELS.targets:
+    elif base_name in MODELS.names():
         base = Preset(name=base_name, model=base_name)
     else:
-        raise spec.error(["model"], unknown_name("model", spec.data["model"], [*MODELS.targets, *load_presets()]))
+        raise spec.error(["model"], unknown_name("model", spec.data["model"], [*MODELS.names(), *load_presets()]))
     # A new cap must replace the old one, under whichever name it is given.
     generation = {
         TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key: value

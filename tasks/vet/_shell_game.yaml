@@ -7,6 +7,15 @@ doc_to_text: |-
   {{ "Which cup contains the ball" if task == "cup" else "Where is the Queen of Hearts" }} at the end of the video?
   {{ options | lettered }}
   Output your final answer ({{ letters }}) in the format: $\boxed{<option>}$.
+prompts:
+  sgcot: # What Molmo2-SGCoT was trained on.
+    doc_to_text: |-
+      {% if task == "cup" -%}
+      Track the cup that contains the ball and answer which cup contains the ball at the end of the video.
+      {%- else -%}
+      Track the Queen of Hearts and answer where is the Queen of Hearts at the end of the video.
+      {%- endif %}
+    generation_kwargs: {max_gen_toks: 1024}
 doc_to_choice: options
 doc_to_target: answer
 generation_kwargs: {max_gen_toks: 2048}

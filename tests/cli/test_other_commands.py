@@ -4,6 +4,10 @@ import sys
 
 import pytest
 
+from harness.run.task import Task
+from harness.spec.fields import Fields
+from harness.spec.overrides import Overrides
+from harness.spec.selection import select
 from tests.support import quiz_rows, write_task, write_video
 
 
@@ -41,6 +45,13 @@ def test_the_shipped_tasks_are_valid(cli):
         ({"doc_to_choice": "question"}, "Expected a list of 1 to 26 options"),
         ({"doc_to_choice": None}, "Add doc_to_choice"),
         ({"doc_to_video": "gone.mp4"}, "gone.mp4: No such video"),
+        ({"doc_to_target": "An swer"}, "Did you mean 'answer'"),
+        ({"doc_to_target": "answer.text"}, "Unknown column 'answer.text'"),
+        ({"doc_to_text": "Tell me, please: {question}"}, "Unknown column"),
+        ({"doc_to_choice": ["{{ frist }}", "x"]}, "Unknown variable 'frist'"),
+        ({"doc_to_video": ["{{ '' }}"]}, "Expected the path of an image or video"),
+        ({"video": {"fps": 1}}, "Add doc_to_video"),
+        ({"metric_list": [{"metric": "exact_match", "ignore_cas": True}]}, "Did you mean 'ignore_case'"),
         ({"task": "../up"}, "Expected a name"),
         ({"test_split": None}, "Name the split"),
         ({"doc_source": {"type": "puzzles"}}, "one of dataset_path and doc_source"),
@@ -75,6 +86,17 @@ def test_validate_reports_every_task(cli, workdir):
 def test_validate_warns_of_a_target_that_cannot_get_through(cli, workdir):
     digits = [{"name": "x", "filter": [{"function": "regex", "regex_pattern": "[0-9]+"}]}]
     assert "doesn't survive the filters" in cli("validate", "--tasks", write_task(workdir, filter_list=digits)).err
+
+
+def test_lettered_options_without_the_choice_filter_get_a_warning(cli, workdir):
+    assert "Add the choice filter" in cli("validate", "--tasks", write_task(workdir, filter_list=None)).err
+
+
+def test_the_sgcot_prompt():
+    variant = Task(select(["vet_card"]).tasks["vet_card"], Overrides(prompt="sgcot"))
+    assert Fields(variant.spec).text(variant.source.doc(0)) == (
+        "Track the Queen of Hearts and answer where is the Queen of Hearts at the end of the video."
+    )
 
 
 def test_show_prints_the_prompt_and_the_sampled_times(cli, workdir):

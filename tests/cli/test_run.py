@@ -1,19 +1,7 @@
-import json
-
 import pytest
 
 from harness.models.baselines import OracleBaseline
-from tests.support import quiz_rows, write_task, write_video, write_yaml
-
-
-def saved_results(workdir):
-    (path,) = workdir.glob("results/*/results_*.json")
-    return json.loads(path.read_text())
-
-
-def table_rows(out):
-    header, _, *rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in out.splitlines() if "|" in line]
-    return [dict(zip(header, row, strict=True)) for row in rows]
+from tests.support import quiz_rows, saved_run, table_rows, write_task, write_video, write_yaml
 
 
 def test_the_table_shows_interval_chance_and_counts(cli, workdir):
@@ -29,7 +17,7 @@ def test_the_table_shows_interval_chance_and_counts(cli, workdir):
 @pytest.mark.blender
 def test_the_oracle_solves_every_shipped_task(cli, workdir):
     assert cli("run", "--tasks", "*", "--model", "oracle", "--limit", "2").status == 0
-    summary = saved_results(workdir)["summary"]
+    summary = saved_run(workdir / "results")[0]["summary"]
     assert summary.keys() >= {"vet", "vet_cup", "vet_card", "vre"}
     assert {(each["score"], each["unparsed"], each["illegal"]) for each in summary.values()} == {(1, 0, 0)}
 
@@ -50,7 +38,7 @@ def test_bad_videos_fail_by_name_and_the_rest_go_on(cli, workdir):
 def test_flags_replace_the_values_of_a_config_file(cli, workdir):
     write_yaml(workdir / "run.yaml", {"tasks": [str(write_task(workdir))], "model": "random", "limit": 3, "seed": 5})
     assert cli("--config", "run.yaml", "-L", "2", "--gen_kwargs", "max_tokens=3", "until=[a,b]").status == 0
-    results = saved_results(workdir)
+    results = saved_run(workdir / "results")[0]
     assert (results["model_name"], results["config"]["seed"], results["summary"]["quiz"]["n"]) == ("random", 5, 2)
     assert results["configs"]["quiz"]["generation_kwargs"] == {
         "max_gen_toks": 3,
@@ -83,7 +71,7 @@ def test_ctrl_c_ends_quietly(cli, workdir, monkeypatch):
         ("run --tasks vre --model_args pretrianed=x", "Did you mean 'pretrained'"),
         ("run --tasks vre --model_args pretrained=x,dtype=bfloat", "Did you mean 'bfloat16'"),
         ("run --tasks vre --model_args pretrained=x,processor_kwargs={fps:2}", "Use --video_args"),
-        ("run --tasks vre --video_args fsp=2", "--video_args: video.fsp: Unknown key 'fsp'. Did you mean 'fps'"),
+        ("run --tasks vet_cup --video_args fsp=2", "--video_args: video.fsp: Unknown key 'fsp'. Did you mean 'fps'"),
         ("run --tasks vre --gen_kwargs max_gen_tok=2", "Did you mean 'max_gen_toks'"),
         ("run --tasks vre --gen_kwargs max_gen_toks=many", "Expected a whole number"),
         ("run --tasks vet_cup --set doc_source.cont=2", "--set: cont: Unknown key 'cont'. Did you mean 'count'"),
@@ -91,6 +79,7 @@ def test_ctrl_c_ends_quietly(cli, workdir, monkeypatch):
         ("run --tasks vet_cup --set filter_list.3.name=x", "filter_list has no entry 3"),
         ("run --tasks vet_cup --prompt defualt", "Did you mean 'default'"),
         ("run --tasks vre --include_path nowhere", "nowhere: No such folder"),
+        ("run --tasks vre --model qwen3 --limit 1", "Did you mean 'qwen'"),
         ("run --config nowhere.yaml", "nowhere.yaml: Can't read"),
     ],
 )

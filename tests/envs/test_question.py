@@ -57,6 +57,21 @@ def test_the_cure_for_a_doubtful_target_works(tmp_path):
     assert run(tmp_path, Scripted("B"), one_row(1, ["1", "2", "3"]), doc_to_target=cure)[0]["score"] == 1
 
 
+def test_options_under_letters_go_by_their_letters(tmp_path):
+    rows = [{"question": "?", "options": {"A": "red", "C": "blue", "B": "green"}, "answer": "B"}]
+    assert run(tmp_path, Scripted("green"), rows)[0]["score"] == 1
+
+
+def test_space_around_an_open_target_is_ignored(tmp_path):
+    assert run(tmp_path, Scripted("yes"), one_row("yes "), **OPEN_QUESTION, doc_to_target="{{ answer }}\n")[0]["score"]
+
+
+@pytest.mark.parametrize("fields", [{"text": None}, {"finish_reason": "max_tokens"}, {"error": OSError()}])
+def test_a_reply_that_would_be_misread_cannot_be_made(fields):
+    with pytest.raises((TypeError, ValueError), match="A Reply's"):
+        Reply(**fields)
+
+
 def test_refusals_score_zero_and_are_counted(tmp_path):
     summary, _ = run(tmp_path, Scripted("I'm sorry, I can't help with that."), quiz_rows(100))
     assert (summary["score"], summary["unparsed"], summary["n"]) == (0, 100, 100)

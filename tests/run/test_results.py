@@ -85,6 +85,23 @@ def test_no_secret_is_saved(workdir):
     assert "dummy123" not in "".join(saved)
 
 
+def test_a_new_token_cap_wins_under_any_name():
+    simple_evaluate(
+        model := Scripted("STOP"), tasks="vre", limit=1, set={"generation_kwargs.max_tokens": 8}, output_path=None
+    )
+    assert model.requests[0].generation_kwargs["max_gen_toks"] == 8
+
+
+def test_a_model_gets_the_prompt_that_it_was_trained_on_unless_told_otherwise(workdir):
+    model = Scripted()
+    model.trained_prompt = lambda: "terse"
+    tasks = [write_task(workdir, prompts={"terse": {"doc_to_text": "question"}}), write_task(workdir, name="plain")]
+    assert simple_evaluate(model, tasks=tasks)["prompts"] == {"quiz": "terse", "plain": "default"}
+    assert text_of(model.requests[0]) == "Question 0?"
+    assert simple_evaluate(model, tasks=tasks, prompt="default")["prompts"]["quiz"] == "default"
+    assert simple_evaluate(model, tasks=tasks[1:])["prompts"] == {"plain": "default"}
+
+
 def test_overrides_apply_in_order_and_are_recorded(workdir):
     terse = {"doc_to_text": "question", "generation_kwargs": {"max_new_tokens": 8, "until": "."}}
     tasks = [

@@ -84,6 +84,11 @@ def test_fresh_asks_again_and_an_interrupted_fresh_run_mixes_in_no_old_reply(tas
     assert [line["filtered_resps"][0] for line in lines] == list("CCBB")
 
 
+def test_fresh_leaves_other_experiments_alone(task):
+    other = {"set": {"description": "Think. "}}
+    assert [asked(task), asked(task, **other, fresh=True), asked(task), asked(task, **other)] == [4, 4, 0, 0]
+
+
 def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(task, workdir):
     asked(task)
     (path,) = workdir.glob("results/*/journal/*")

@@ -45,7 +45,7 @@ def test_a_failure_midway_fails_only_its_episode():
     assert (results["summary"]["vre"]["n"], results["summary"]["vre"]["requests"]) == (1, 15)
 
 
-@pytest.mark.parametrize("yielded", [[], [(0, "A")], [(0, Reply(None))], [(0, Reply("A"))] * 2, [(7, Reply("A"))]])
+@pytest.mark.parametrize("yielded", [[], [(0, "A")], [(0, Reply("A"))] * 2, [(7, Reply("A"))]])
 def test_a_model_that_breaks_the_protocol_stops_the_run(tmp_path, yielded):
     model = Scripted()
     model.generate = lambda requests: yielded

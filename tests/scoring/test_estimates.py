@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from scipy import stats
 
-from harness.scoring.estimates import Estimate, combine, estimate_mean
+from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (0, 50), (17, 50), (50, 50), (1, 2)])
@@ -42,3 +42,18 @@ def test_a_groups_interval_covers_the_truth_95_times_in_100(weights):
         low, high = combine([estimate_mean(task) for task in tasks], weights).ci95
         covered += low <= truth <= high
     assert 0.93 < covered / 2000 < 0.97
+
+
+def test_a_paired_difference_of_graded_scores_is_students():
+    before, after = [3.0, 1.0, 4.0, 1.5], [3.5, 2.5, 4.0, 2.0]
+    expected = stats.ttest_rel(after, before).confidence_interval()
+    assert estimate_difference(before, after).ci95 == pytest.approx(tuple(expected))
+    assert estimate_difference(before, before) == Estimate(0, 0, None)
+
+
+def test_a_paired_difference_of_right_or_wrong_scores_covers_the_truth():
+    rng, outcomes, weights = Random(0), [(0, 0), (0, 1), (1, 0), (1, 1)], [0.4, 0.2, 0.05, 0.35]
+    intervals = [
+        estimate_difference(*zip(*rng.choices(outcomes, weights, k=50), strict=True)).ci95 for _ in range(2000)
+    ]
+    assert 0.93 < sum(low <= 0.15 <= high for low, high in intervals) / 2000 < 0.97

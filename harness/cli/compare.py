@@ -1,0 +1,30 @@
+"""`harness compare`"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from harness.run.comparison import Comparison, Difference
+from harness.run.saved import SavedRun
+from harness.scoring.table import markdown_table
+
+_HEADER = ("Tasks", "Metric", "A", "B", "B - A", "95% CI", "Pairs", "B higher", "B lower")
+
+logger = logging.getLogger(__name__)
+
+
+def command(flags: dict[str, Any]) -> int:
+    runs = {name: SavedRun.open(Path(flags[name])) for name in "AB"}
+    comparison = Comparison(*runs.values())
+    for name, run in runs.items():
+        print(f"{name}: {run.results['model_name']} ({run.path})")
+    print(markdown_table(_HEADER, list(map(_row, comparison.differences)), left_aligned=2), flush=True)
+    for warning in comparison.warnings:
+        logger.warning("%s", warning)
+    return 0
+
+
+def _row(each: Difference) -> list[str]:
+    ci95 = "{:+.3f} to {:+.3f}".format(*each.change.ci95) if each.change.ci95 else "-"
+    scores = [f"{each.a.value:.3f}", f"{each.b.value:.3f}", f"{each.change.value:+.3f}", ci95]
+    return [each.name, each.metric, *scores, *map(str, (each.pairs, each.higher, each.lower))]

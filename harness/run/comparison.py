@@ -1,0 +1,124 @@
+"""Two runs, document by document."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.run.saved import SavedRun
+from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
+from harness.scoring.table import describe_delivery
+
+Lines = Mapping[int, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """B less A, over the documents that both scored."""
+
+    name: str
+    metric: str
+    a: Estimate
+    b: Estimate
+    change: Estimate
+    pairs: int
+    higher: int
+    lower: int
+
+
+class Comparison:
+    def __init__(self, a: SavedRun, b: SavedRun) -> None:
+        self._runs = (a, b)
+        self.warnings: list[str] = []
+        by_task = {name: self._compare_task(name, other) for name, other in self._task_pairs()}
+        tasks = {name: difference for name, difference in by_task.items() if difference}
+        if not tasks:
+            raise UsageError("\n".join(["The runs have no scored documents in common.", *self.warnings]))
+        self.differences = [*tasks.values(), *self._compare_groups(tasks)]
+
+    def _task_pairs(self) -> list[tuple[str, str]]:
+        """Runs of one task each pair up whatever its names, since variants of a task share their documents."""
+        a, b = (list(run.results["n-samples"]) for run in self._runs)
+        if len(a) == len(b) == 1:
+            return [(a[0], b[0])]
+        self.warnings += [f"{name}: Only one run has it." for name in sorted(set(a) ^ set(b))]
+        return [(name, name) for name in a if name in b]
+
+    def _compare_task(self, *names: str) -> Difference | None:
+        label = " > ".join(dict.fromkeys(names))
+        sides = list(zip(self._runs, names, strict=True))
+        (metric, filter_a), (metric_b, filter_b) = (_first_measure(run, name) for run, name in sides)
+        if metric != metric_b:
+            self.warnings.append(f"{label}: Not compared, since the scores are {metric} and {metric_b}.")
+            return None
+        a, b = self._runs[0].scored_lines(names[0], filter_a), self._runs[1].scored_lines(names[1], filter_b)
+        shared = sorted(a.keys() & b.keys())
+        self.warnings += [f"{label}: {text}" for text in (*_unlike_settings(*sides), *_unlike_documents(a, b))]
+        before, after = [a[doc_id][metric] for doc_id in shared], [b[doc_id][metric] for doc_id in shared]
+        if not shared:
+            return None
+        return Difference(
+            label,
+            metric,
+            estimate_mean(before),
+            estimate_mean(after),
+            estimate_difference(before, after),
+            pairs=len(shared),
+            higher=sum(new > old for old, new in zip(before, after, strict=True)),
+            lower=sum(new < old for old, new in zip(before, after, strict=True)),
+        )
+
+    def _compare_groups(self, tasks: Mapping[str, Difference]) -> Iterator[Difference]:
+        a, b = (run.results for run in self._runs)
+        for name in (name for name in a["groups"] if name in b["groups"]):
+            aggregate, members = a["configs"][name]["aggregate_metric_list"][0], _tasks_below(a, name)
+            parts = [tasks[task] for task in members if task in tasks and tasks[task].metric == aggregate["metric"]]
+            if len(parts) == len(members) and set(members) == set(_tasks_below(b, name)):
+                weights = [part.pairs if aggregate.get("weight_by_size", True) else 1 for part in parts]
+                yield Difference(
+                    name,
+                    aggregate["metric"],
+                    combine([part.a for part in parts], weights),
+                    combine([part.b for part in parts], weights),
+                    combine([part.change for part in parts], weights),
+                    pairs=sum(part.pairs for part in parts),
+                    higher=sum(part.higher for part in parts),
+                    lower=sum(part.lower for part in parts),
+                )
+
+
+def _first_measure(run: SavedRun, task: str) -> tuple[str, str]:
+    metric, _, pipeline = next(iter(run.results["intervals"][task])).partition(",")
+    return metric, pipeline
+
+
+def _tasks_below(results: Mapping[str, Any], name: str) -> list[str]:
+    if name not in results["group_subtasks"]:
+        return [name]
+    return list(dict.fromkeys(task for each in results["group_subtasks"][name] for task in _tasks_below(results, each)))
+
+
+def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:
+    a, b = (
+        {
+            "task versions": run.results["versions"][task],
+            "prompt variants": run.results["prompts"][task],
+            "frame sampling settings": run.results["configs"][task].get("video"),
+            "ways of sending video": list(map(describe_delivery, run.results["video_delivery"][task])),
+            "generation settings": run.results["configs"][task]["generation_kwargs"],
+            "filters": run.results["configs"][task].get("filter_list"),
+            "metric settings": run.results["configs"][task].get("metric_list"),
+        }
+        for run, task in sides
+    )
+    for what in a:
+        if a[what] != b[what] and [] not in (a[what], b[what]):  # A baseline is sent no video.
+            yield f"The {what} differ: {a[what]} in A, {b[what]} in B."
+
+
+def _unlike_documents(a: Lines, b: Lines) -> Iterator[str]:
+    if unpaired := len(a.keys() ^ b.keys()):
+        yield f"{unpaired} documents are scored in only one run, and are left out."
+    for what, key in (("prompts", "prompt_hash"), ("targets", "target_hash"), ("media", "media_hash")):
+        if count := sum(a[doc_id][key] != b[doc_id][key] for doc_id in a.keys() & b.keys()):
+            yield f"The {what} of {count} documents differ."

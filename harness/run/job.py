@@ -1,0 +1,96 @@
+"""A run that has been checked, as one of its processes sees it."""
+
+from collections import deque
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from tqdm import tqdm
+
+from harness import __version__
+from harness.api.errors import UsageError
+from harness.api.hashing import digest
+from harness.api.model import Baseline, Model
+from harness.run.episode import Episode
+from harness.run.journal import Journal
+from harness.run.ledger import Books, Ledger
+from harness.run.players import BaselinePlayer, ModelPlayer, episode_key
+from harness.run.ranks import Ranks
+from harness.run.rehearsal import rehearse, without_media
+from harness.run.samples import sample_lines
+from harness.run.scheduler import play
+from harness.run.settings import Settings, as_json
+from harness.run.task import Task, build_tasks
+
+
+class Job:
+    def __init__(self, settings: Settings, ranks: Ranks) -> None:
+        """Raises `UsageError` for all that can be known before a model is loaded or paid, the quickest checks first."""
+        self._settings = settings
+        self._ranks = ranks
+        selection = settings.select()
+        self.groups = selection.groups
+        self.tasks = build_tasks(selection, settings.overrides)
+        self.model = model = settings.create_model()
+        self.identity: Mapping[str, Any] = {}
+        if isinstance(model, Model):
+            self._adapt_to(model)
+        self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
+        self._share = self._episodes[ranks.rank :: ranks.size]
+        for task in self.tasks:
+            deque(rehearse(task, task.doc_ids(settings["limit"]), without_media(task.stage)), maxlen=0)
+            task.check_renderer([doc_id for owner, doc_id in self._share if owner is task])
+
+    def lead(self, journal: Journal) -> Ledger:
+        """Play rank 0's share, and keep the books until every rank has played its own."""
+        self._ranks.agree(self._fingerprint())
+        if self._settings["fresh"]:
+            journal.start_afresh((self._key(task, doc_id), task.settings_key) for task, doc_id in self._episodes)
+        with tqdm(total=len(self._episodes), desc="Episodes", unit="episode", smoothing=0, miniters=0) as progress:
+            ledger = Ledger(journal, self._settings["max_cost"], progress)
+            self._ranks.serve(ledger)
+            try:
+                self._play_share(ledger)
+            except BaseException:
+                ledger.is_stopping = True
+                raise
+            finally:
+                self._ranks.wait()
+        return ledger
+
+    def follow(self) -> None:
+        """Play another rank's share."""
+        self._ranks.agree(self._fingerprint())
+        self._play_share(self._ranks.remote_books())
+        self._ranks.leave()
+
+    def _adapt_to(self, model: Model) -> None:
+        if self._settings["max_cost"] is not None and not model.has_price:
+            raise UsageError("--max_cost needs the model's prices. Add input_price= and output_price= to --model_args.")
+        if self._settings["prompt"] is None and (prompt := model.trained_prompt()):
+            overrides = replace(self._settings.overrides, prompt=prompt)
+            self.tasks = [Task(task.written_spec, overrides) for task in self.tasks]
+        for task in self.tasks:
+            model.check(task.generation_kwargs)
+        self.identity = as_json(model.identity())
+
+    def _play_share(self, books: Books) -> None:
+        model = self.model
+        player = BaselinePlayer(model) if isinstance(model, Baseline) else ModelPlayer(model, self.identity, books)
+        # Once nothing may be asked, only an episode with journaled replies can still end.
+        episodes = (
+            Episode(task, doc_id, self._settings["seed"])
+            for task, doc_id in self._share
+            if books.may_ask() or books.knows(self._key(task, doc_id))
+        )
+        with closing(play(episodes, player)) as ended:
+            for episode in ended:
+                books.finish(episode.task.name, sample_lines(episode))
+
+    def _key(self, task: Task, doc_id: int) -> str:
+        return episode_key(self.identity, task, doc_id, self._settings["seed"])
+
+    def _fingerprint(self) -> str:
+        tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]
+        return digest(__version__, self._settings.preset.model, self.identity, self._settings["seed"], tasks)

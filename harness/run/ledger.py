@@ -1,0 +1,82 @@
+"""The books of a run: its journal, its spending and its finished samples. All its threads and processes share one."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from threading import Lock
+from typing import Any, Protocol
+
+from tqdm import tqdm
+
+from harness.run.journal import Journal
+
+logger = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+
+class Books(Protocol):
+    """What a process needs of the ledger. Arguments and results are JSON, so that it can be on another machine."""
+
+    def knows(self, episode_key: str) -> bool:
+        """Whether the journal has replies for this episode."""
+
+    def recall(self, episode_key: str, request_key: str) -> Json | None: ...
+
+    def may_ask(self) -> bool: ...
+
+    def record(self, episode_key: str, request_key: str, reply: Json, label: Json) -> None:
+        """Returns once the reply is on disk. A failure is counted, but not kept."""
+
+    def finish(self, task: str, lines: list[Json]) -> None: ...
+
+
+class Ledger:
+    def __init__(self, journal: Journal, max_cost: float | None, progress: "tqdm[Any]") -> None:
+        self.spent = 0.0
+        self.is_stopping = False
+        self._journal = journal
+        self._max_cost = max_cost
+        self._progress = progress
+        self._lines: dict[str, list[Json]] = {}
+        self._tally: Counter[str] = Counter()
+        self._lock = Lock()
+
+    def knows(self, episode_key: str) -> bool:
+        return self._journal.knows(episode_key)
+
+    def recall(self, episode_key: str, request_key: str) -> Json | None:
+        reply = self._journal.find(episode_key, request_key)
+        if reply is not None:
+            with self._lock:
+                self._count("resumed")
+        return reply
+
+    def may_ask(self) -> bool:
+        return not self.is_stopping and (self._max_cost is None or self.spent < self._max_cost)
+
+    def record(self, episode_key: str, request_key: str, reply: Json, label: Json) -> None:
+        with self._lock:
+            if reply["error"] is None:
+                self._journal.append(episode_key, request_key, reply, label)
+            self.spent += (reply["usage"] or {}).get("cost") or 0
+            self._count("asked")
+
+    def finish(self, task: str, lines: list[Json]) -> None:
+        if lines[0]["error"] is not None:
+            logger.error("%s, document %d failed: %s", task, lines[0]["doc_id"], lines[0]["error"])
+        with self._lock:
+            self._lines.setdefault(task, []).extend(lines)
+            self._progress.update()
+
+    def samples(self, tasks: Sequence[str]) -> Mapping[str, list[Json]]:
+        """In document order, which isn't the order in which episodes end."""
+        return {task: sorted(self._lines.get(task, []), key=lambda line: line["doc_id"]) for task in tasks}
+
+    def _count(self, kind: str) -> None:
+        self._tally[kind] += 1
+        tally = ", ".join(f"{number} {name}" for name, number in self._tally.items())
+        self._progress.set_postfix_str(
+            f"requests: {tally}{f', ${self.spent:.2f}' if self.spent else ''}", refresh=False
+        )
+        self._progress.update(0)  # Redraws, but no faster than tqdm's usual pace.

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import numbers_task, saved_run, write_yaml
+
+
+@pytest.fixture
+def harness(with_plugin, workdir):
+    numbers_task(workdir, 4)
+    game = {
+        "doc_source": {"type": "numbers", "count": 3},
+        "environment": {"type": "matching", "prompt": "{{ number }}"},
+    }
+    write_yaml(workdir / "game.yaml", {"task": "game", **game})
+
+    def call(arguments):
+        command = [sys.executable, "-m", "harness", *arguments.split()]
+        return subprocess.run(command, env=with_plugin, capture_output=True, text=True)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("model", "scores"), [("parrot", [0.5, 1]), ("parrot -a suffix=!", [0, 0]), ("oracle", [1, 1])]
+)
+def test_a_package_adds_a_model_source_environment_filter_and_metric(harness, workdir, model, scores):
+    done = harness(f"run --tasks numbers.yaml,game.yaml --model {model}")
+    assert done.returncode == 0, done.stderr
+    summary = saved_run(workdir / "results")[0]["summary"]
+    assert [summary[task]["score"] for task in ("numbers", "game")] == scores
+    assert summary["game"]["requests"] == 6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--model parot", "Did you mean 'parrot'"),
+        ("--model parrot -a sufix=x", "Did you mean 'suffix'"),
+        ("--model broken", "can't be loaded from harness_toys:Missing"),
+        ("--model parrot --set doc_source={type:numbers}", "Add the missing key 'count'"),
+        ("--model parrot --set metric_list.0.tolerence=1", "Did you mean 'tolerance'"),
+    ],
+)
+def test_their_settings_are_checked_like_ours(harness, arguments, message):
+    done = harness(f"run --tasks numbers.yaml {arguments}")
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert message in done.stderr
+
+
+def test_ls_lists_added_models_beside_the_presets(harness):
+    assert {"parrot", "hf", "qwen"} <= {line.split("|")[1].strip() for line in harness("ls models").stdout.splitlines()}

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from harness import simple_evaluate
+from harness.api import Delivery, Reply
+from tests.support import Scripted, quiz_rows, table_rows, write_task, write_video, write_yaml
+
+
+@pytest.fixture
+def task(workdir):
+    write_video(workdir / "a.mp4")
+    return write_task(workdir, quiz_rows(30), doc_to_video="a.mp4", video={"fps": 2}, metadata={"version": 1})
+
+
+def answering(mode, fps):
+    return Scripted(Reply("A", videos=(Delivery(mode=mode, fps=fps),)))
+
+
+def test_paired_differences_of_tasks_and_groups(cli, workdir, task):
+    write_task(workdir, quiz_rows(1), name="small")
+    aggregate = [{"metric": "exact_match", "weight_by_size": False}]
+    write_yaml(workdir / "both.yaml", {"group": "both", "task": ["quiz", "small"], "aggregate_metric_list": aggregate})
+    for model, output in ((Scripted("B"), "a"), (Scripted("A", name="newer"), "a"), ("oracle", "b/mine.json")):
+        simple_evaluate(model, tasks="both", include_path=workdir, output_path=output)
+    done = cli("compare", "a", next(workdir.glob("b/mine_*.json")))
+    assert (done.status, done.err) == (0, "")
+    quiz, small, both = table_rows(done.out)
+    # Bonett and Price, with 20 gains and no losses in 30: 20/32 +- 1.96 * sqrt((22/32 - (20/32)**2) / 32).
+    assert list(quiz.values())[2:] == ["0.333", "1.000", "+0.667", "+0.436 to +0.814", "30", "20", "0"]
+    assert (small["B - A"], both["B - A"], both["Pairs"]) == ("+0.000", "+0.333", "31")
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"set": {"description": "Think. "}}, "The prompts of 30 documents differ"),
+        ({"set": {"metadata.version": 2}}, "The task versions differ: 1 in A, 2 in B"),
+        ({"set": {"doc_to_target": 0}}, "The targets of 20 documents differ"),
+        ({"video_args": "fps=4"}, "The frame sampling settings differ"),
+        ({"gen_kwargs": "temperature=1"}, "The generation settings differ"),
+        ({"limit": 10}, "20 documents are scored in only one run"),
+        ({"model": answering("native", None)}, "files at a rate that the provider chose"),
+    ],
+)
+def test_unlike_runs_get_a_warning(cli, task, change, warning):
+    simple_evaluate(answering("frames", 2), tasks=[task], output_path="a")
+    simple_evaluate(**{"model": answering("frames", 2), "tasks": [task], "output_path": "b", **change})
+    assert warning in cli("compare", "a", "b").err
+
+
+def test_two_variants_of_a_task_pair_up(cli, workdir):
+    for name in ("plain", "variant"):
+        simple_evaluate("oracle", tasks=[write_task(workdir, name=name)], output_path=name)
+    assert table_rows(cli("compare", "plain", "variant").out)[0]["Tasks"] == "plain > variant"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage", "message"),
+    [
+        ("results_*", lambda text: text[:50], "Not valid JSON"),
+        ("results_*", lambda text: json.dumps({"results": {}}), "Not a results file of harness"),
+        ("results_*", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "A newer harness"),
+        ("samples_*", lambda text: text.partition("\n")[2], "has 29 scored samples, but the run had 30"),
+        ("samples_*", lambda text: text[:-20], "jsonl:30: Not valid JSON"),
+    ],
+)
+def test_damaged_files_are_named(cli, workdir, task, pattern, damage, message):
+    simple_evaluate("oracle", tasks=[task])
+    (path,) = workdir.glob(f"results/oracle/{pattern}")
+    path.write_text(damage(path.read_text()))
+    done = cli("compare", "results", "results")
+    assert (done.status, path.name in done.err, message in done.err) == (2, True, True)
+
+
+def test_a_folder_of_several_models_is_not_guessed_at(cli, task):
+    for model in ("oracle", "random"):
+        simple_evaluate(model, tasks=[task])
+    assert "Choose one of results/oracle, results/random" in cli("compare", "results", "results").err

@@ -1,0 +1,79 @@
+"""One of each thing that another package can add, written against the public names alone."""
+
+import os
+import signal
+from pathlib import Path
+
+from harness.api import Message, Model, Outcome, Reply, SampleError, Score, Text, Turn
+
+
+class Parrot(Model):
+    """Repeats the last text that it was sent. It can keep a log, and die at a given text on cue."""
+
+    def __init__(self, suffix="", log=None, die_at=None):
+        self.suffix, self.log, self.die_at = suffix, log, die_at
+
+    def identity(self):
+        return {"suffix": self.suffix}
+
+    def generate(self, requests):
+        for position, request in enumerate(requests):
+            text = request.messages[-1].parts[-1].text
+            if text == self.die_at:
+                os.kill(os.getpid(), signal.SIGKILL)
+            if self.log:
+                with Path(self.log).open("a") as log:
+                    log.write(f"{os.environ.get('RANK')} {request.seed}\n")
+            yield position, Reply(text + self.suffix)
+
+
+class Numbers:
+    def __init__(self, folder, count):
+        self.count = count
+
+    def __len__(self):
+        return self.count
+
+    def doc(self, index):
+        return {"number": index}
+
+    def locate(self, doc, value):
+        raise SampleError("Numbers have no media.")
+
+
+class Matching:
+    """Two seats speak at once, and score if both say the number."""
+
+    metrics = ("matched",)
+
+    def __init__(self, stage, prompt):
+        self.stage, self.prompt = stage, prompt
+
+    def reset(self, doc, seed):
+        self.doc, self.said = doc, None
+
+    def turns(self):
+        message = Message("user", (Text(self.stage.fill(self.prompt, self.doc)),))
+        return [] if self.said else [Turn(messages=(message,), seat=seat) for seat in ("north", "south")]
+
+    def step(self, replies):
+        self.said = [reply.answer for reply in replies]
+        return ["ok" if word.isdigit() else "unparsed" for word in self.said]
+
+    def outcome(self):
+        return Outcome(scores=[Score(metrics={"matched": set(self.said) == {str(self.doc["number"])}})])
+
+    def oracle_reply(self, turn):
+        return str(self.doc["number"])
+
+    def random_reply(self, turn, rng):
+        return str(rng.randrange(10))
+
+
+class LastWord:
+    def apply(self, resps, docs):
+        return [[(text.split() or ["[invalid]"])[-1] for text in texts] for texts in resps]
+
+
+def within(answer, target, tolerance=0):
+    return float(answer.isdigit() and abs(int(answer) - int(target)) <= tolerance)

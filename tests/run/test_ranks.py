@@ -1,0 +1,108 @@
+"""Real processes, started by `accelerate launch` or as it starts them."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from tests.support import numbers_task, saved_run
+
+pytestmark = pytest.mark.hf
+
+PATIENCE = 300
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+@pytest.fixture
+def launch(with_plugin, workdir):
+    """Run the command as `size` processes, of which `odd_one` gets more arguments. Gives statuses and messages."""
+
+    def call(size, *arguments, odd_one=(None,)):
+        shared = {"WORLD_SIZE": str(size), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+        processes = [
+            subprocess.Popen(
+                [sys.executable, "-m", "harness", "run", *arguments, *(odd_one[1:] if rank == odd_one[0] else ())],
+                env=with_plugin | shared | {"RANK": str(rank)},
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            for rank in range(size)
+        ]
+        errors = [process.communicate(timeout=PATIENCE)[1] for process in processes]
+        assert "Traceback" not in "".join(errors)
+        return [process.returncode for process in processes], errors
+
+    return call
+
+
+def scores(folder):
+    results, lines = saved_run(folder)
+    return results["summary"], lines
+
+
+def asked(workdir):
+    return [line.split() for line in (workdir / "log").read_text().splitlines()]
+
+
+def test_accelerate_launch_gives_the_results_of_one_process(cli, workdir):
+    from tests.models.tiny import save_llava
+
+    arguments = ["run", "--tasks", "vre", "--limit", "3", "--set", "environment.checkpoints=[1]"]
+    arguments += ["-a", f"pretrained={save_llava(workdir / 'tiny')}", "--gen_kwargs", "max_gen_toks=4,temperature=1"]
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+    launcher += ["--main_process_port", free_port(), "-m", "harness"]
+    environment = os.environ | {"HARNESS_CACHE": str(workdir / "cold")}
+    done = subprocess.run([*launcher, *arguments], env=environment, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count("|vre"), done.stderr.count("Loading weights:   0%")) == (1, 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HARNESS_CACHE", environment["HARNESS_CACHE"])
+        assert cli(*arguments, "-o", "alone").status == 0
+    assert scores(workdir / "results") == scores(workdir / "alone")
+
+
+@pytest.mark.parametrize(("documents", "size", "shares"), [(3, 4, {"0": 1, "1": 1, "2": 1}), (5, 2, {"0": 3, "1": 2})])
+def test_each_document_is_played_once_even_if_a_rank_is_empty(launch, workdir, documents, size, shares):
+    command = ["--tasks", numbers_task(workdir, documents), "--model", "parrot"]
+    assert launch(size, *command, "-a", "log=log")[0] == [0] * size
+    assert Counter(rank for rank, _ in asked(workdir)) == shares
+    launch(1, *command, "-o", "alone")
+    assert scores(workdir / "results") == scores(workdir / "alone")
+
+
+def test_after_a_rank_is_killed_another_number_of_ranks_finishes_the_rest(launch, workdir):
+    command = ["--tasks", numbers_task(workdir, 9), "--model", "parrot", "-a", "log=log"]
+    statuses, errors = launch(2, *command, odd_one=(1, "-a", "die_at=Say 15"))
+    assert statuses == [1, -9]
+    assert "Rank 1 stopped early" in errors[0]
+    summary = scores(workdir / "results")[0]["numbers"]
+    assert (summary["n"], summary["incomplete"]) == (7, True)
+    assert launch(3, *command)[0] == [0, 0, 0]
+    assert len({seed for _, seed in asked(workdir)}) == len(asked(workdir)) == 9
+    launch(1, *command, "-o", "alone")
+    assert scores(workdir / "results") == scores(workdir / "alone")
+
+
+def test_ranks_that_differ_are_refused(launch, workdir):
+    statuses, errors = launch(2, "--tasks", numbers_task(workdir, 2), "--model", "parrot", odd_one=(1, "--seed", "1"))
+    assert statuses == [2, 2]
+    assert "The processes differ" in errors[0]
+
+
+@pytest.mark.blender
+def test_two_runs_at_once_share_a_cold_cache_and_an_output_folder(with_plugin, workdir):
+    command = [sys.executable, "-m", "harness", "run", "--tasks", "vet_card,vre", "--limit", "2", "--model", "parrot"]
+    environment = with_plugin | {"HARNESS_CACHE": str(workdir / "cold")}
+    runs = [subprocess.Popen(command, env=environment) for _ in range(2)]
+    assert [run.wait(PATIENCE) for run in runs] == [0, 0]
+    for task in ("vet_card", "vre"):
+        first, second = (path.read_bytes() for path in workdir.glob(f"results/parrot/samples_{task}_*"))
+        assert first == second
+    assert list((workdir / "cold").rglob(".partial*")) == []
