@@ -1,0 +1,166 @@
+"""What the API wrappers share: everything but the wire format."""
+
+import threading
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from harness.api.errors import SampleError, UsageError
+from harness.api.extras import require
+from harness.api.messages import Reply, Request
+from harness.api.model import Model
+from harness.models.api.caller import Caller
+from harness.models.api.endpoint import KeyVariables, Provider, find_endpoint
+from harness.models.api.failures import RequestError, TemperatureError
+from harness.models.api.limits import Limits
+from harness.models.api.native_video import NativeVideo
+from harness.models.api.notices import Notices
+from harness.models.api.prompt import FRAME_LABEL, JPEG_QUALITY, Prompt, encode
+from harness.models.api.replies import Price, cut_at_stop
+from harness.models.api.sampling import Sampler
+
+if TYPE_CHECKING:
+    import httpx2
+
+Client = TypeVar("Client")
+
+
+class ApiModel(Model, Generic[Client]):
+    schema: ClassVar[str]
+    sdk: ClassVar[str]
+    """The module to import."""
+    provider: ClassVar[Provider]
+    default_limits: ClassVar[Limits]
+    generation_keys: ClassVar[tuple[str, ...]]
+    """Those that it takes beside `max_gen_toks`, `until` and `do_sample`."""
+    uploads_clips: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        *,
+        model: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        api_key_env: str | KeyVariables | None = None,
+        num_concurrent: int = 8,
+        max_retries: int = 8,
+        timeout: float = 1200,
+        input_price: float | None = None,
+        output_price: float | None = None,
+        fixed_temperature: float | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+        **limits: Any,
+    ) -> None:
+        require("api", "httpx2", self.sdk.partition(".")[0])
+        require("api", self.sdk)  # A submodule can only be looked for if its package is there.
+        self.num_concurrent = num_concurrent
+        self._model = model
+        self._extra_body = dict(extra_body or {})
+        self._price = None if input_price is None or output_price is None else Price(input_price, output_price)
+        self.has_price = self._price is not None
+        self._endpoint = find_endpoint(self.provider, base_url, api_key, api_key_env)
+        self._limits = replace(self.default_limits, **limits)
+        self._notices = Notices()
+        self._native: NativeVideo | None = None
+        self._sampler = Sampler(self.generation_keys, fixed_temperature, self._notices)
+        self._caller = Caller(
+            self._endpoint, self._notices, num_concurrent=num_concurrent, max_retries=max_retries, timeout=timeout
+        )
+        self._client: Client | None = None
+        self._connecting = threading.Lock()
+
+    @abstractmethod
+    def _connect(self, http_client: "httpx2.Client") -> Client:
+        """Import the SDK and make its client, with its own retries off."""
+
+    @abstractmethod
+    def _send(self, client: Client, prompt: Prompt, cap: int | None, settings: Mapping[str, Any]) -> Reply:
+        """One attempt. Raises `RequestError` unless the provider finished its reply."""
+
+    def identity(self) -> Mapping[str, Any]:
+        native = self._native
+        return {
+            "api": self.schema,
+            "base_url": self._endpoint.url,
+            "model": self._model,
+            "extra_body": self._extra_body,
+            "fixed_temperature": self._sampler.fixed_temperature,
+            "frames": {"label": FRAME_LABEL, "jpeg_quality": JPEG_QUALITY},
+            "native_video": native and {"fps_range": native.fps_range, "min_seconds": native.min_seconds},
+        }
+
+    def check(self, generation_kwargs: Mapping[str, Any]) -> None:
+        if self._endpoint.lacks_key:
+            raise UsageError(f"{self._endpoint.url} needs a key. {self._endpoint.key_origin}")
+        self._sampler.check(generation_kwargs)
+        for key in generation_kwargs.keys() & self._extra_body.keys():
+            raise UsageError(f"{key} is in both generation_kwargs and extra_body. Keep one.")
+        self._caller.reopen()
+
+    def cancel(self) -> None:
+        self._caller.gate.close()
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        for position, request in enumerate(requests):
+            try:
+                reply = self._answer(request)
+            except RequestError as error:
+                reply = Reply(error=self._endpoint.explain(error))
+            yield position, reply
+
+    def _answer(self, request: Request) -> Reply:
+        try:
+            prompt = encode(request, self._native)
+        except (SampleError, OSError) as error:
+            return Reply(error=str(error))
+        self._limits.check(prompt, uploads_clips=self.uploads_clips)
+        try:
+            reply = self._ask(request, prompt)
+        except TemperatureError as error:
+            if request.generation_kwargs["do_sample"]:
+                fault = f"{self._endpoint.explain(error)}\nChange it with --gen_kwargs, or give fixed_temperature=."
+                self._caller.gate.close(fault)
+                raise UsageError(fault) from None
+            self._sampler.give_up_greedy()
+            reply = self._ask(request, prompt)
+        reply = cut_at_stop(reply, request.generation_kwargs["until"])
+        if reply.truncated and not reply.answer:
+            self._notices.warn_once(
+                "thinking",
+                "The token cap ran out before an answer began, which counts as wrong. Thinking counts towards it: "
+                "raise it with --gen_kwargs max_gen_toks=N.",
+            )
+        text, reasoning = self._endpoint.hide_key(reply.text), self._endpoint.hide_key(reply.reasoning)
+        return self._with_cost(replace(reply, text=text, reasoning=reasoning, videos=prompt.deliveries))
+
+    def _ask(self, request: Request, prompt: Prompt) -> Reply:
+        client, cap, settings = (
+            self._connected(),
+            request.generation_kwargs["max_gen_toks"],
+            self._sampler.settings(request),
+        )
+        reply = self._caller.call(lambda: self._send(client, prompt, cap, settings))
+        temperature = settings.get("temperature", self._sampler.fixed_temperature)
+        return replace(reply, details={**reply.details, "temperature": temperature})
+
+    def _with_cost(self, reply: Reply) -> Reply:
+        if self._price is None:
+            return reply
+        if reply.usage is not None:
+            return replace(reply, usage=self._price.charge(reply.usage))
+        if reply.error is None:  # This reply is paid for and is kept, but --max_cost can't guard any more.
+            self._caller.gate.close(
+                f"{self._endpoint.url} reported no token counts, so the cost is unknown. "
+                "To go on without it, remove input_price= and output_price=."
+            )
+        return reply
+
+    def _connected(self) -> Client:
+        """Made at the first request, so a finished run imports no SDK."""
+        with self._connecting:
+            if self._client is None:
+                from harness.models.api.transport import http_client
+
+                self._client = self._connect(http_client(use_proxies=not self._endpoint.is_loopback))
+            return self._client

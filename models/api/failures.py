@@ -1,0 +1,125 @@
+"""What a provider's error means: try again, give up on this request, or stop the run."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
+
+
+class RequestError(Exception):
+    """This request would fail again. Others may not."""
+
+
+class TemperatureError(RequestError):
+    """The model doesn't take the temperature that it was sent."""
+
+
+class TransientError(RequestError):
+    """Another attempt may succeed."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RateLimitError(TransientError):
+    """The provider wants fewer requests."""
+
+
+class AccountError(RequestError):
+    """Every request would fail in this way."""
+
+    def __init__(self, message: str, cure: str) -> None:
+        super().__init__(message)
+        self.cure = cure
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# Statuses alone mislead: some providers answer a bad key or model with 400, and an empty account with 400 or 429.
+_BAD_KEY = _any_of("API_KEY_INVALID", "invalid_api_key", "(incorrect|invalid) api.key", "api key (not valid|expired)")
+_BAD_MODEL = _any_of(
+    "model.not.found",
+    "(invalid|unknown).model",
+    "not a valid model",
+    r"model\W+(\S+ )?does not exist",
+    "unexpected model name",
+    "server is pinned to",
+    "模型不存在",
+)
+_NO_QUOTA = _any_of(
+    "insufficient.(quota|balance)",
+    "exceeded_current_quota",
+    "credit balance",
+    "billing.hard.limit",
+    "reached your specified API usage limits",
+    "Arrearage",
+    "AccountOverdue",
+    r'"quotaId": ?"\w*PerDay',
+    "余额不足",
+)
+# DashScope words its limit on tokens a minute as OpenAI words an empty account.
+_QUOTA_FOR_A_MINUTE = _any_of("error-code#token-limit", "allocated quota exceeded")
+_NEVER_FITS = _any_of("request too large")  # OpenAI: more tokens than a whole minute allows.
+_MODERATED = _any_of("moderation", "flagged")
+_BAD_TEMPERATURE = _any_of(
+    r"(unsupported (value|parameter)|invalid)\W+temperature",
+    r"temperature\W+(is deprecated|is not supported|does not support|may only|must be|has to be)",
+)
+_RETRY_DELAY = re.compile(r'"retryDelay": ?"([0-9]+(\.[0-9]+)?)s"')
+
+
+def error_of_response(status: int, body: str, headers: Mapping[str, str]) -> RequestError:
+    """`headers` has lower-case names, or ignores their case."""
+    with suppress(ValueError):  # Undo escapes, which would hide a key or a message from the patterns.
+        body = json.dumps(json.loads(body), ensure_ascii=False)
+    message = f"HTTP {status}: {body}"
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in (408, 409, 499):
+        return TransientError(message, retry_after(headers, body))
+    if status == HTTPStatus.PAYMENT_REQUIRED or (_NO_QUOTA.search(body) and not _QUOTA_FOR_A_MINUTE.search(body)):
+        return AccountError(message, "The account's credit or quota is used up.")
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        return (
+            RequestError(message) if _NEVER_FITS.search(body) else RateLimitError(message, retry_after(headers, body))
+        )
+    if status < HTTPStatus.BAD_REQUEST or status in (404, 405, 410) or _BAD_MODEL.search(body):
+        return AccountError(message, "Check model= and base_url=.")
+    if status in (401, 407) or _BAD_KEY.search(body) or (status == 403 and not _MODERATED.search(body)):
+        return AccountError(message, "Check the key, and that it may use this model.")
+    return TemperatureError(message) if _BAD_TEMPERATURE.search(body) else RequestError(message)
+
+
+def error_inside_success(error: object) -> RequestError:
+    """An `error` object in a 200 or in a stream. It gives a status, or the name of a kind, or neither."""
+    fields = error if isinstance(error, dict) else {}
+    body, code = json.dumps(error), str(fields.get("code"))
+    kind = f"{code} {fields.get('type')}".lower()
+    if re.fullmatch("[45][0-9][0-9]", code):
+        status = int(code)
+    elif "rate_limit" in kind or "quota" in kind:
+        status = HTTPStatus.TOO_MANY_REQUESTS
+    elif "authentication" in kind:
+        status = HTTPStatus.UNAUTHORIZED
+    elif re.search("invalid|not_found|content_filter|data_inspection", kind):
+        status = HTTPStatus.BAD_REQUEST
+    else:
+        status = HTTPStatus.INTERNAL_SERVER_ERROR
+    return error_of_response(status, body, {})
+
+
+def retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    """The seconds that the server asks for: in milliseconds, in seconds, as a date, or in Google's RetryInfo."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
+                return seconds
+    if date := parsedate_tz(headers.get("retry-after", "")):
+        now = parsedate_tz(headers.get("date", ""))  # The server's clock, since ours may be off.
+        return max(0.0, mktime_tz(date) - (mktime_tz(now) if now else time.time()))
+    return float(delay[1]) if (delay := _RETRY_DELAY.search(body)) else None
