@@ -85,11 +85,13 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
 
 def _hub_snapshot(repository: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    wanted = [_MODEL_CONFIG, _ADAPTER_CONFIG, _NOTES]
     try:
-        # Files are cached under snapshots/<commit>/, which also works offline.
-        wanted = [_MODEL_CONFIG, _ADAPTER_CONFIG, _NOTES]
-        return Path(snapshot_download(repository, revision=revision, allow_patterns=wanted))
+        with disable_progress_bars():
+            # Files are cached under snapshots/<commit>/, which also works offline.
+            return Path(snapshot_download(repository, revision=revision, allow_patterns=wanted))
     except Exception as error:  # The Hub's errors and its HTTP client's have no common base.
         at = f" at revision {revision}" if revision else ""
         raise UsageError(

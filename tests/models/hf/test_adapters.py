@@ -7,6 +7,7 @@ import pytest
 
 from harness.api import UsageError
 from tests.models.hf.support import ask, call_for, edit_json, load, request
+from tests.support import write_task, write_video
 
 pytestmark = pytest.mark.hf
 
@@ -207,6 +208,18 @@ def test_the_published_adapter_by_name(base, adapter, clip, name):
     assert identity["peft"] == {"pretrained": "tiedong/Molmo2-SGCoT", "revision": "b" * 40}
     assert model.trained_prompt() == "sgcot"
     assert_same_logits(model, load(base, peft=str(adapter)), request(clip([0, 1]), "Hi"))
+
+
+@pytest.mark.usefixtures("hub")
+def test_the_published_adapter_runs_a_video_task(cli, workdir):
+    write_video(workdir / "clip.mp4", frames=21)
+    rows = [{"question": "Which?", "options": ["left", "right"], "answer": 0, "video": "clip.mp4"}]
+    task = write_task(workdir, rows, doc_to_video="video", video={"fps": 2}, generation_kwargs={"max_gen_toks": 4})
+    done = cli("run", "--tasks", task, "--model", "hf", "--model_args", "pretrained=Molmo2-SGCoT")
+    assert done.status == 0, done.err
+    (samples,) = (workdir / "results" / "Molmo2-SGCoT").glob("samples_*")
+    (sent,) = json.loads(samples.read_text())["requests"]
+    assert sent["reply"]["videos"] == [{"mode": "frames", "fps": 2, "times": [0, 0.5, 1, 1.5, 2]}]
 
 
 @pytest.mark.usefixtures("hub")

@@ -51,12 +51,21 @@ def test_no_processor_samples_again(tiny_model, clip, family):
 
 @every_family
 def test_each_frame_changes_what_the_model_computes(tiny_model, clip, family):
-    whole = clip([0, 1, 2, 3, 4, *range(5, 25)])
+    whole = clip(range(25))
     video = replace(whole, indices=whole.indices[:5], times=whole.times[:5])
     logits = call_for(tiny_model(family), request(video, "Hi"))["logits"]
     for place in range(5):
         swapped = replace(video, indices=(*video.indices[:place], 24, *video.indices[place + 1 :]))
         assert not call_for(tiny_model(family), request(swapped, "Hi"))["logits"].equal(logits)
+
+
+@every_family
+def test_an_image_beside_a_video_is_seen_or_the_request_fails(tiny_model, picture, clip, family):
+    red, blue = (request(picture(colour), clip([0, 1]), "Hi") for colour in ("red", "blue"))
+    if family in ("molmo2", "glm46v", "smolvlm"):
+        assert ask(tiny_model(family), red)[0].error
+    else:
+        assert not call_for(tiny_model(family), red)["logits"].equal(call_for(tiny_model(family), blue)["logits"])
 
 
 @every_family
