@@ -122,9 +122,9 @@ def test_after_a_stop_one_test_stands_for_the_checkpoints_left(attempts, tests, 
 @pytest.mark.parametrize(
     ("reply", "verdict", "reason"),
     [
-        (Reply("Hard to say."), "unparsed", "no line started"),
-        (Reply(""), "unparsed", "no line started"),
-        (Reply(f"<think>{BEST}</think>"), "unparsed", "no line started"),
+        (Reply("Hard to say."), "unparsed", "no single clear"),
+        (Reply(""), "unparsed", "no single clear"),
+        (Reply(f"<think>{BEST}</think>"), "unparsed", "no single clear"),
         (Reply("ACTIONS: F, Z"), "illegal", '"Z" is not an action'),
         (Reply(f"{BEST}, A"), "illegal", "more than 4 actions"),
         (Reply(BEST, finish_reason="length"), "truncated", "cut off"),
