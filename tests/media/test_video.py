@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -83,3 +85,19 @@ def test_too_many_frames_for_the_memory_are_refused(tmp_path, monkeypatch):
     assert len(open_video(path, Sampling(max_frames=5)).indices) == 5
     with pytest.raises(SampleError, match="max_frames"):
         open_video(path, Sampling(max_frames=6))
+
+
+@pytest.mark.hf
+@pytest.mark.parametrize("order", ["torch; read()", "sys; read(); import torch"])
+def test_importing_harness_loads_no_decoder_or_torch_and_either_may_come_first(tmp_path, order):
+    program = f"""
+import pathlib, sys
+from harness import simple_evaluate
+from harness.media.video import load_frames
+assert not {{"av", "torch"}} & sys.modules.keys()
+read = lambda: print(len(load_frames(pathlib.Path(sys.argv[1]), [0, 9])))
+import {order}
+print(int(torch.ones(3).sum()))
+"""
+    done = subprocess.run([sys.executable, "-c", program, write_video(tmp_path / "a.mp4")], capture_output=True)
+    assert done.stdout.split() == [b"2", b"3"], done.stderr

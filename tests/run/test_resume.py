@@ -8,7 +8,7 @@ import pytest
 
 from harness import simple_evaluate
 from harness.api import Reply, Usage, UsageError
-from tests.support import Scripted, text_of, write_task, write_video
+from tests.support import Scripted, saved_run, text_of, write_task, write_video
 
 ROOT = Path(__file__).parents[2]
 
@@ -149,3 +149,13 @@ def test_a_run_killed_again_and_again_ends_the_same_and_repeats_no_request(task,
     assert len(answered) == 13
     assert sorted(answered + rest) == sorted(requests)
     assert json.loads(resumed) == json.loads(results)
+
+
+def test_a_long_reply_and_a_list_of_answers_survive_saving_and_score_the_same(workdir):
+    task = write_task(workdir, [{"question": "?", "options": ["x", "y", "z"], "answer": ["B", "C"]}])
+    reply = "=hmm, " * 9000 + "\nAnswer: C"
+    first = simple_evaluate(Scripted(reply), tasks=[task])
+    simple_evaluate(Scripted("never asked"), tasks=[task])
+    results, (line,) = saved_run(workdir / "results")
+    assert (line["resps"], line["doc"]["answer"], line["exact_match"]) == ([[reply]], ["B", "C"], 1)
+    assert results["summary"] == first["summary"]
