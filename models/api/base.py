@@ -135,11 +135,8 @@ class ApiModel(Model, Generic[Client]):
         return self._with_cost(replace(reply, text=text, reasoning=reasoning, videos=prompt.deliveries))
 
     def _ask(self, request: Request, prompt: Prompt) -> Reply:
-        client, cap, settings = (
-            self._connected(),
-            request.generation_kwargs["max_gen_toks"],
-            self._sampler.settings(request),
-        )
+        client = self._connected()
+        cap, settings = request.generation_kwargs["max_gen_toks"], self._sampler.settings(request)
         reply = self._caller.call(lambda: self._send(client, prompt, cap, settings))
         temperature = settings.get("temperature", self._sampler.fixed_temperature)
         return replace(reply, details={**reply.details, "temperature": temperature})

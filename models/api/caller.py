@@ -58,7 +58,7 @@ class Caller:
                 with attempt(self._timeout):
                     return send()
             except AccountError as error:
-                fault = f"{self._endpoint.explain(error)}\n{error.cure} {self._endpoint.key_origin}"
+                fault = f"{self._endpoint.explain(error)}\n{error.cure.format(key_origin=self._endpoint.key_origin)}"
             except TransientError as error:
                 if (wait := error.retry_after or 0) <= LONGEST_RETRY_AFTER:
                     raise

@@ -36,6 +36,7 @@ class AccountError(RequestError):
     def __init__(self, message: str, cure: str) -> None:
         super().__init__(message)
         self.cure = cure
+        """A sentence, in which `{key_origin}` stands for another."""
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -83,7 +84,7 @@ def error_of_response(status: int, body: str, headers: Mapping[str, str]) -> Req
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in (408, 409, 499):
         return TransientError(message, retry_after(headers, body))
     if status == HTTPStatus.PAYMENT_REQUIRED or (_NO_QUOTA.search(body) and not _QUOTA_FOR_A_MINUTE.search(body)):
-        return AccountError(message, "The account's credit or quota is used up.")
+        return AccountError(message, "The account's credit or quota is used up. {key_origin}")
     if status == HTTPStatus.TOO_MANY_REQUESTS:
         return (
             RequestError(message) if _NEVER_FITS.search(body) else RateLimitError(message, retry_after(headers, body))
@@ -91,7 +92,7 @@ def error_of_response(status: int, body: str, headers: Mapping[str, str]) -> Req
     if status < HTTPStatus.BAD_REQUEST or status in (404, 405, 410) or _BAD_MODEL.search(body):
         return AccountError(message, "Check model= and base_url=.")
     if status in (401, 407) or _BAD_KEY.search(body) or (status == 403 and not _MODERATED.search(body)):
-        return AccountError(message, "Check the key, and that it may use this model.")
+        return AccountError(message, "Check the key, and that it may use this model. {key_origin}")
     return TemperatureError(message) if _BAD_TEMPERATURE.search(body) else RequestError(message)
 
 

@@ -113,5 +113,5 @@ class _BoundedBody(httpx2.SyncByteStream):
 
     def _hang_up(self) -> None:
         self._is_late = True
-        with suppress(OSError):
-            self._connection.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):  # Below TLS, whose own shutdown would leave the reader with ciphertext.
+            socket.socket.shutdown(self._connection, socket.SHUT_RDWR)

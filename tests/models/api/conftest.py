@@ -1,0 +1,55 @@
+import os
+import re
+import socket
+
+import pytest
+
+from harness.models.api import caller, gemini_uploads
+from tests.models.api.kit import create
+from tests.models.api.providers import PROVIDERS
+from tests.models.api.server import KEY, Server
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    """No real key, no real host, and no real waiting."""
+    for name in list(os.environ):
+        if re.search("_API_KEY$|_BASE_URL$", name):
+            monkeypatch.delenv(name)
+    look_up = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **keys):
+        assert host == "127.0.0.1"
+        return look_up(host, *arguments, **keys)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(gemini_uploads, "POLL_SECONDS", 0.001)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Start the provider that a `--model` name points at, and export its key."""
+    servers = []
+
+    def start(name, *script):
+        provider = PROVIDERS[create(name).identity()["base_url"]]()
+        monkeypatch.setenv(provider.key_variable, KEY)
+        servers.append(server := Server(provider, script))
+        server.base_url = server.url + provider.path
+        return server
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def connect(serve):
+    """A model, and the server that it talks to."""
+
+    def start(name, *script, **arguments):
+        server = serve(name, *script)
+        return create(name, **{"base_url": server.base_url, **arguments}), server
+
+    return start

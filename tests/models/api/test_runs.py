@@ -1,0 +1,128 @@
+"""Whole runs from the command line."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.spec.presets import load_presets
+from tests.models.api.kit import WIRE_FORMATS, preset_of
+from tests.models.api.server import KEY, Answer, error
+from tests.support import quiz_rows, write_task, write_video
+
+pytestmark = pytest.mark.api
+
+API_PRESETS = [name for name, preset in load_presets().items() if preset.model != "hf"]
+MANUAL = Path(__file__).parents[3] / "docs/apis.md"
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    """Three questions on a clip, whose answers are A, B and C, with the shipped tasks' rate and cap."""
+    folder = tmp_path_factory.mktemp("task")
+    write_video(folder / "clip.mp4", frames=40)
+    rows = [row | {"video": "clip.mp4"} for row in quiz_rows(3)]
+    return write_task(folder, rows, doc_to_video="video", video={"fps": 8}, generation_kwargs={"max_gen_toks": 2048})
+
+
+@pytest.fixture
+def run(cli, task, workdir):
+    def call(name, server, arguments=""):
+        model = "" if "model" in preset_of(name).model_args else "model=some-model,"
+        done = cli("run", "-t", task, "-M", name, "-a", f"{model}base_url={server.base_url},{arguments}")
+        if files := sorted(workdir.glob("results/*/results_*.json")):
+            done.summary = json.loads(files[-1].read_text())["summary"]["quiz"]
+        return done
+
+    return call
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic", "gemini", *API_PRESETS])
+def test_every_name_keeps_its_providers_rules(run, serve, name):
+    done = run(name, server := serve(name))
+    assert (done.status, server.refusals, len(server.calls)) == (0, [], 3), done.err
+    assert done.summary["score"] == pytest.approx(1 / 3)
+    assert server.provider.seen[-1].startswith("Question")
+
+
+@pytest.mark.parametrize("name", ["o3", "claude-3-7-sonnet", "gemini-2.5-pro", "qvq-max", "Kimi-K2.5"])
+def test_a_reasoning_alias_lifts_the_tasks_cap(run, serve, name):
+    run(name, server := serve(name))
+    (cap,) = re.findall(rb'"max\w*[tT]okens": ?(\d+)', server.calls[0].content)
+    assert int(cap) >= 8192
+
+
+def test_empty_replies_are_counted_in_the_summary(run, serve):
+    server = serve("openai", Answer(None, thinking="B", ending="length"), Answer(None, thinking="B"), Answer(""))
+    done = run("openai", server)
+    assert [done.summary[key] for key in ("score", "n", "truncated", "unparsed")] == [0, 3, 1, 2]
+    assert (done.status, len(server.calls)) == (0, 3)
+
+
+@pytest.mark.parametrize("name", WIRE_FORMATS)
+def test_failures_are_not_scored_and_are_asked_again(run, serve, name):
+    server = serve(name, Answer())
+    server.usual = error(500, "The answer is B.")
+    done = run(name, server, "max_retries=1")
+    assert (done.status, done.summary["n"], done.summary["errors"], len(server.calls)) == (1, 1, 2, 5)
+    server.usual = Answer()
+    done = run(name, server)
+    assert (done.status, done.summary["n"], len(server.calls)) == (0, 3, 7)
+
+
+def test_a_bad_key_ends_the_run_at_once(run, serve):
+    done = run("openai", server := serve("openai"), "api_key=wrong-key,num_concurrent=1")
+    assert (done.status, len(server.calls)) == (2, 1)
+    assert "Check the key" in done.err
+    assert "wrong-key" not in done.err
+
+
+@pytest.mark.parametrize("name", WIRE_FORMATS)
+def test_an_echoed_key_appears_nowhere(run, serve, workdir, name):
+    long_echo = error(400, "x" * 762 + KEY * 20)
+    server = serve(name, error(500, KEY), error(429, KEY), long_echo, Answer(KEY, thinking=KEY))
+    done = run(name, server, f"api_key={KEY},num_concurrent=1")
+    written = [path.read_text() for path in workdir.rglob("*") if path.is_file()]
+    assert "[hidden]" in done.err
+    assert [text for text in (done.out, done.err, *written) if KEY[:5] in text] == []
+
+
+def test_a_finished_run_imports_no_sdk(run, serve, task):
+    run("gpt-4.1", server := serve("gpt-4.1"))
+    program = (
+        f"import harness, sys; harness.simple_evaluate('gpt-4.1', 'base_url={server.base_url}', {str(task)!r}); "
+        "print({'openai', 'anthropic', 'google.genai'} & sys.modules.keys())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout.splitlines()[-1:], len(server.calls)) == (["set()"], 3), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "complaint"),
+    [
+        ("openai", "num_concurent=4", "Did you mean 'num_concurrent'"),
+        ("openai", "num_concurrent=2.0", "whole number"),
+        ("openai", "input_price=1", "output_price"),
+        ("openai", "api_key=123456789", "in quotes"),
+        ("openai", f"api_key_env={KEY}", "name of a variable"),
+        ("openai", "extra_body={max_tokens:5}", "max_gen_toks"),
+        ("openai", "extra_body={messages:[]}", "sets this field itself"),
+        ("gemini", "extra_body={generationConfig:{temperature:1}}", "--gen_kwargs"),
+        ("anthropic", "video_mode=native", "Unknown key 'video_mode'"),
+    ],
+)
+def test_wrong_arguments_are_refused_before_any_request(run, serve, name, arguments, complaint):
+    done = run(name, server := serve(name), arguments)
+    assert (done.status, server.calls) == (2, [])
+    assert complaint in done.err
+    assert not re.search(f"{KEY}|123456789", done.err)
+
+
+def test_the_manuals_preset_file_runs(cli, serve, task, workdir):
+    (workdir / "my_model.yaml").write_text(re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
+    server = serve("qwen")
+    assert cli("run", "-t", task, "-M", "my_model.yaml", "-a", f"base_url={server.base_url}").status == 0
+    assert server.calls[0].body["enable_thinking"]
