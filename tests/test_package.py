@@ -100,5 +100,7 @@ def test_the_wheel_runs_beside_a_users_own_models_and_tasks(wheel, tmp_path):
 
 
 def test_a_missing_extra_gives_its_install_line():
-    with pytest.raises(UsageError, match=rf"missing: not_installed\)(?s:.*){sys.executable} -m pip install .*\[hf\]"):
-        require("hf", "json", "not_installed")
+    with pytest.raises(
+        UsageError, match=rf"missing: not_installed.part\)(?s:.*){sys.executable} -m pip install .*\[hf\]"
+    ):
+        require("hf", "json", "not_installed.part")

@@ -27,10 +27,17 @@ def install_line(extra: str) -> str:
 
 
 def require(extra: str, *modules: str) -> None:
-    """Refuse to go on unless `modules` are installed. Imports none of them."""
-    missing = [module for module in modules if find_spec(module) is None]
+    """Refuse to go on unless `modules` are installed. Imports only the packages above them."""
+    missing = [module for module in modules if not _is_installed(module)]
     if missing:
         raise UsageError(
             f"The '{extra}' extra is not installed (missing: {', '.join(missing)}). Install it with:\n"
             f"    {install_line(extra)}"
         )
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:  # The package above it is missing too.
+        return False

@@ -87,7 +87,9 @@ class Settings:
             baseline: Baseline = cls()
             return baseline
         flags = {name: self[name] for name in ("batch_size", "device") if self[name] is not None}
-        places: dict[KeyPath, Place] = {(name,): Place(f"--{name}") for name in flags}
+        origins = dict.fromkeys(self.preset.model_args.keys() - self["model_args"].keys(), self["model"])
+        origins |= {name: f"--{name}" for name in flags}
+        places: dict[KeyPath, Place] = {(name,): Place(origin) for name, origin in origins.items()}
         check_parameters(Located(arguments | flags, {(): Place("--model_args"), **places}), cls)
         model: Model = cls(**arguments | flags)
         return model

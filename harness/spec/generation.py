@@ -16,6 +16,11 @@ TOKEN_CAP_NAMES = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completi
 logger = logging.getLogger(__name__)
 
 
+def canonical_key(key: str) -> str:
+    """A new token cap must replace the old one, under whichever name that was given."""
+    return TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key
+
+
 def generation_settings(spec: Located) -> Mapping[str, Any]:
     """Greedy, with no stop strings and no token cap, unless the task says otherwise."""
     given = spec.data.get("generation_kwargs", {})

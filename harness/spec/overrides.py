@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.spec.arguments import parse_value
-from harness.spec.generation import TOKEN_CAP_NAMES
+from harness.spec.generation import canonical_key
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
 
@@ -44,7 +44,7 @@ class Overrides:
         for dotted, value in self.assignments.items():
             path = tuple(int(key) if key.isdecimal() else key for key in dotted.split("."))
             if len(path) == 2 and path[0] == "generation_kwargs":
-                path = (path[0], _canonical(str(path[1])))
+                path = (path[0], canonical_key(str(path[1])))
             if path == ("task",):
                 raise UsageError("--set: A task's name can't be changed. Set task_alias instead.")
             spec = spec.replace(path, value, Place("--set"))
@@ -71,10 +71,5 @@ def _variants(spec: Located) -> Collection[str]:
 
 def _with_generation(spec: Located, settings: Mapping[str, Any], place: Place) -> Located:
     for key, value in settings.items():
-        spec = spec.replace(("generation_kwargs", _canonical(key)), value, place)
+        spec = spec.replace(("generation_kwargs", canonical_key(key)), value, place)
     return spec
-
-
-def _canonical(key: str) -> str:
-    """A new token cap must win under whichever name the task gave the old one."""
-    return TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import unknown_name
+from harness.api.paths import user_path
 from harness.api.registry import MODELS
-from harness.spec.generation import TOKEN_CAP_NAMES
+from harness.spec.generation import canonical_key
 from harness.spec.schema import check_schema
 from harness.spec.yaml_file import load_yaml
 
@@ -32,7 +33,7 @@ def load_presets() -> Mapping[str, Preset]:
 
 def load_preset_file(path: str | Path) -> Preset:
     """The preset in a file, laid key by key over the one that it builds on."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     spec = load_yaml(path)
     check_schema(spec, "preset")
     base_name = spec.data["model"].lower()
@@ -42,11 +43,7 @@ def load_preset_file(path: str | Path) -> Preset:
         base = Preset(name=base_name, model=base_name)
     else:
         raise spec.error(["model"], unknown_name("model", spec.data["model"], [*MODELS.names(), *load_presets()]))
-    # A new cap must replace the old one, under whichever name it is given.
-    generation = {
-        TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key: value
-        for key, value in spec.data.get("generation_kwargs", {}).items()
-    }
+    generation = {canonical_key(key): value for key, value in spec.data.get("generation_kwargs", {}).items()}
     return Preset(
         name=path.stem,
         description=spec.data.get("description", ""),

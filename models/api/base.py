@@ -52,8 +52,7 @@ class ApiModel(Model, Generic[Client]):
         extra_body: Mapping[str, Any] | None = None,
         **limits: Any,
     ) -> None:
-        require("api", "httpx2", self.sdk.partition(".")[0])
-        require("api", self.sdk)  # A submodule can only be looked for if its package is there.
+        require("api", "httpx2", self.sdk)
         self.num_concurrent = num_concurrent
         self._model = model
         self._extra_body = dict(extra_body or {})

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.api.hashing import digest, file_digest
+from harness.api.paths import user_path
 from harness.media.cache import cached
 
 _MODEL_CONFIG = "config.json"
@@ -68,7 +69,7 @@ class Checkpoint:
 
 def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
     """A folder of that name if there is one, else the repository on the Hub."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if not folder.is_dir():
         snapshot = _hub_snapshot(name, revision)
         checkpoint = Checkpoint(source=name, folder=snapshot, commit=snapshot.name)

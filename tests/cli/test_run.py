@@ -88,3 +88,8 @@ def test_a_wrong_call_gets_a_suggestion_and_writes_nothing(cli, workdir, argumen
     assert (done.status, done.out) == (2, "")
     assert message in done.err
     assert list(workdir.iterdir()) == []
+
+
+def test_a_wrong_argument_in_a_preset_file_names_that_file(cli, workdir):
+    write_yaml(workdir / "mine.yaml", {"model": "hf", "model_args": {"pretrained": "x", "dtyp": "float32"}})
+    assert "mine.yaml: dtyp: Unknown key 'dtyp'" in cli("run", "--tasks", "vre", "--model", "mine.yaml").err
