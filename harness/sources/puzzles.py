@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import SampleError, UsageError, unknown_name
+from harness.api.paths import user_path
 from harness.api.registry import RENDERERS
 from harness.api.source import Doc
 from harness.envs.puzzles.board import Board
@@ -17,7 +18,7 @@ class PuzzleSource:
     schema = "puzzle_source"
 
     def __init__(self, folder: Path, *, path: str, seed: int = 0, ids: Sequence[int] | None = None) -> None:
-        location = folder / Path(path).expanduser()
+        location = folder / user_path(path)
         files = _read_folder(location)
         if missing := sorted(set(ids or ()) - files.keys()):
             raise UsageError(f"{location}: No puzzle has the id {missing[0]}. Choose `ids` from {sorted(files)}.")

@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
 from harness.models.hf.checkpoint import Checkpoint, find_checkpoint
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def _base_of(adapter: Checkpoint) -> Checkpoint:
     if not name or not isinstance(name, str):
         raise UsageError(f"{adapter.source} is an adapter that names no base model. {cure}")
     try:
-        base = find_checkpoint(name, None if Path(name).expanduser().is_dir() else config.get("revision"))
+        base = find_checkpoint(name, None if user_path(name).is_dir() else config.get("revision"))
     except UsageError as error:
         raise UsageError(f"{adapter.source} is an adapter, and its base is missing. {error}\n{cure}") from error
     if base.is_adapter:

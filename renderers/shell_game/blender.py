@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 
 from harness.api.errors import SampleError, UsageError
 from harness.api.extras import install_line
+from harness.api.paths import user_path
 
 _OLDEST_VERSION = (4, 3)
 _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
@@ -103,7 +104,7 @@ class Blender:
 
 def _command() -> list[str]:
     if chosen := os.environ.get("HARNESS_BLENDER"):
-        program = shutil.which(Path(chosen).expanduser())
+        program = shutil.which(user_path(chosen))
         if program is None:
             raise UsageError(f"HARNESS_BLENDER is {chosen!r}, which is not a program. Correct it or unset it.")
     elif find_spec("bpy"):
