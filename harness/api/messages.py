@@ -1,7 +1,7 @@
 """What a model is asked, and what it replies."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -128,3 +128,18 @@ def without_thinking(text: str) -> str:
     """Drop `<think>` blocks. Chat templates often supply the opening tag, and a cut reply lacks the closing one."""
     *thoughts, after = _THINKING_ENDS.split(text)
     return _THINKING_STARTS.split(after.lstrip() if thoughts else after, maxsplit=1)[0]
+
+
+def before_stop(text: str, until: Sequence[str]) -> str | None:
+    """`text` up to the first stop string of its answer, or None if there is none. Those in thinking don't count."""
+    answer = without_thinking(text)
+    ends = [answer.index(stop) for stop in until if stop in answer]
+    if not ends:
+        return None
+    thinking_end = max((found.end() for found in _THINKING_ENDS.finditer(text)), default=0)
+    return text[: text.index(answer, thinking_end) + min(ends)]
+
+
+def opens_thinking(prompt: str) -> str:
+    """The tag with which a chat template has begun the reply's thinking, or nothing."""
+    return next((tag for tag in _THINKING_STARTS.findall(prompt) if prompt.rstrip().endswith(tag)), "")

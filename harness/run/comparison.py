@@ -9,6 +9,8 @@ from harness.run.saved import SavedRun
 from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
 from harness.scoring.table import describe_delivery
 
+_MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
+
 Lines = Mapping[int, Mapping[str, Any]]
 
 
@@ -106,17 +108,32 @@ def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:
             "frame sampling settings": run.results["configs"][task].get("video"),
             "ways of sending video": list(map(describe_delivery, run.results["video_delivery"][task])),
             "generation settings": run.results["configs"][task]["generation_kwargs"],
+            "repeats": run.results["configs"][task].get("repeats", 1),
+            "environment settings": {
+                key: value
+                for key, value in run.results["configs"][task].get("environment", {}).items()
+                if key != "templates"
+            },
+            **{f"models' {key}": run.results["model_identity"].get(key, []) for key in _MODEL_SETTINGS},
             "filters": run.results["configs"][task].get("filter_list"),
             "metric settings": run.results["configs"][task].get("metric_list"),
         }
         for run, task in sides
     )
     for what in a:
-        if a[what] != b[what] and [] not in (a[what], b[what]):  # A baseline is sent no video.
+        if a[what] != b[what] and [] not in (a[what], b[what]):  # Empty where it doesn't apply to that model.
             yield f"The {what} differ: {a[what]} in A, {b[what]} in B."
 
 
+def _temperatures(lines: Lines) -> set[float | None]:
+    """Those that an API really used, which may not be the task's."""
+    replies = (request["reply"] for line in lines.values() for request in line["requests"])
+    return {reply["details"]["temperature"] for reply in replies if "temperature" in reply["details"]}
+
+
 def _unlike_documents(a: Lines, b: Lines) -> Iterator[str]:
+    if (in_a := _temperatures(a)) and (in_b := _temperatures(b)) and in_a != in_b:
+        yield f"The temperatures that were used differ: {in_a} in A, {in_b} in B."
     if unpaired := len(a.keys() ^ b.keys()):
         yield f"{unpaired} documents are scored in only one run, and are left out."
     for what, key in (("prompts", "prompt_hash"), ("targets", "target_hash"), ("media", "media_hash")):

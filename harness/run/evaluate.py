@@ -71,7 +71,8 @@ def evaluate(settings: Settings) -> dict[str, Any]:
             job.follow()
             return {}
         output = Output.prepare(settings["output_path"], settings.model_name) if settings["output_path"] else None
-        ledger = job.lead(Journal(output.journal if output else None))
+        with job.watch_for_twin(output.folder if output else None):
+            ledger = job.lead(Journal(output.journal if output else None))
 
     samples = ledger.samples([task.name for task in job.tasks])
     results = build_results(job.tasks, job.groups, samples, settings["limit"]) | {

@@ -1,17 +1,21 @@
 """A run that has been checked, as one of its processes sees it."""
 
+import logging
 from collections import deque
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from harness import __version__
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
 from harness.api.model import Baseline, Model
+from harness.media.cache import cache_path
 from harness.run.episode import Episode
 from harness.run.journal import Journal
 from harness.run.ledger import Books, Ledger
@@ -22,6 +26,8 @@ from harness.run.samples import sample_lines
 from harness.run.scheduler import play
 from harness.run.settings import Settings, as_json
 from harness.run.task import Task, build_tasks
+
+logger = logging.getLogger(__name__)
 
 
 class Job:
@@ -58,6 +64,23 @@ class Job:
             finally:
                 self._ranks.wait()
         return ledger
+
+    @contextmanager
+    def watch_for_twin(self, folder: Path | None) -> Iterator[None]:
+        """Warn if the same run is under way in another process, since each would pay for every reply."""
+        with ExitStack() as held:
+            if folder is not None and isinstance(self.model, Model):
+                try:
+                    held.enter_context(
+                        FileLock(
+                            cache_path("locks", [str(folder.resolve()), self._fingerprint()], ".lock"), blocking=False
+                        )
+                    )
+                except Timeout:
+                    logger.warning("The same run is already under way in %s. Both will ask for every reply.", folder)
+                except (OSError, NotImplementedError):
+                    pass  # This file system has no locks.
+            yield
 
     def follow(self) -> None:
         """Play another rank's share."""

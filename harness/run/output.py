@@ -14,7 +14,7 @@ from harness.media.files import atomic_path, json_bytes, write_json
 from harness.scoring import lm_eval_adapter
 
 _MAX_FOLDER_NAME = 120
-_SECRET_KEY = re.compile(r"(^|[._-])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
+_SECRET_KEY = re.compile(r"(key|token|secret|password|auth|authorization)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,13 @@ class ApiModel(Model, Generic[Client]):
                 raise UsageError(fault) from None
             self._sampler.give_up_greedy()
             reply = self._ask(request, prompt)
-        reply = cut_at_stop(reply, request.generation_kwargs["until"])
+        whole, reply = reply, cut_at_stop(reply, request.generation_kwargs["until"])
+        if whole.truncated and not reply.truncated and not whole.reasoning and whole.answer == whole.text:
+            self._notices.warn_once(
+                "stop before cap",
+                "A reply ran on to the token cap, and is scored up to its stop string. If this model thinks without "
+                "marking it, that may be unfinished thinking: remove `until`, or have the server set thinking apart.",
+            )
         if reply.truncated and not reply.answer:
             self._notices.warn_once(
                 "thinking",
@@ -131,7 +137,12 @@ class ApiModel(Model, Generic[Client]):
                 "raise it with --gen_kwargs max_gen_toks=N.",
             )
         text, reasoning = self._endpoint.hide_key(reply.text), self._endpoint.hide_key(reply.reasoning)
-        return self._with_cost(replace(reply, text=text, reasoning=reasoning, videos=prompt.deliveries))
+        details = {
+            key: self._endpoint.hide_key(each) if isinstance(each, str) else each for key, each in reply.details.items()
+        }
+        return self._with_cost(
+            replace(reply, text=text, reasoning=reasoning, videos=prompt.deliveries, details=details)
+        )
 
     def _ask(self, request: Request, prompt: Prompt) -> Reply:
         client = self._connected()
@@ -143,7 +154,7 @@ class ApiModel(Model, Generic[Client]):
     def _with_cost(self, reply: Reply) -> Reply:
         if self._price is None:
             return reply
-        if reply.usage is not None:
+        if reply.usage is not None and reply.usage.input_tokens > 0:  # Some servers fill in zeros.
             return replace(reply, usage=self._price.charge(reply.usage))
         if reply.error is None:  # This reply is paid for and is kept, but --max_cost can't guard any more.
             self._caller.gate.close(
@@ -158,5 +169,6 @@ class ApiModel(Model, Generic[Client]):
             if self._client is None:
                 from harness.models.api.transport import http_client
 
-                self._client = self._connect(http_client(use_proxies=not self._endpoint.is_loopback))
+                with self._endpoint.without_foreign_settings():
+                    self._client = self._connect(http_client(use_proxies=not self._endpoint.is_loopback))
             return self._client

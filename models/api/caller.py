@@ -14,6 +14,8 @@ FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 60.0
 LONGEST_RETRY_AFTER = 900.0
 """Seconds. A provider that asks for more is out of quota for the hour or the day."""
+HOPELESS_AFTER = 16
+"""Once so many requests in a row have run out of retries, each gets one attempt, until one succeeds."""
 
 Result = TypeVar("Result")
 
@@ -28,6 +30,7 @@ class Caller:
         self._num_concurrent = num_concurrent
         self._max_retries = max_retries
         self._timeout = timeout
+        self._given_up = 0
         self._jitter = random.Random()
 
     def reopen(self) -> None:
@@ -38,7 +41,8 @@ class Caller:
     def call(self, send: Callable[[], Result]) -> Result:
         """Raises `RequestError` if this request failed, and `UsageError` if all would."""
         gate, backoff = self.gate, FIRST_BACKOFF
-        for _ in range(self._max_retries):
+        is_hopeless = self._given_up >= HOPELESS_AFTER
+        for _ in range(0 if is_hopeless else self._max_retries):
             try:
                 return self._attempt(send, gate)
             except TransientError as error:
@@ -48,7 +52,9 @@ class Caller:
         try:
             return self._attempt(send, gate)
         except TransientError as error:
-            raise RequestError(f"Gave up with max_retries={self._max_retries}. {error}") from None
+            self._given_up += 1
+            how = "at once, since every request is failing" if is_hopeless else f"with max_retries={self._max_retries}"
+            raise RequestError(f"Gave up {how}. {error}") from None
 
     def _attempt(self, send: Callable[[], Result], gate: Gate) -> Result:
         from harness.models.api.transport import attempt
@@ -56,7 +62,9 @@ class Caller:
         with gate.passage():
             try:
                 with attempt(self._timeout):
-                    return send()
+                    result = send()
+                self._given_up = 0
+                return result
             except AccountError as error:
                 fault = f"{self._endpoint.explain(error)}\n{error.cure.format(key_origin=self._endpoint.key_origin)}"
             except TransientError as error:

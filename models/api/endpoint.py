@@ -3,8 +3,10 @@
 import ipaddress
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from harness.api.errors import UsageError
@@ -14,8 +16,9 @@ KeyVariables = Mapping[str, Sequence[str]]
 
 _LONGEST_ERROR = 800
 _HIDDEN = "[hidden]"
+_SDK_VARIABLES = ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_CUSTOM_HEADERS")
 _STAND_IN = re.compile(r".{1,7}|[A-Za-z]{1,15}")
-_SECRET_PARAMETER = re.compile(r"(key|token|secret|password|sig)=", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(r"(key|token|secret|password|sig|auth)=", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Endpoint:
     """A sentence for error messages."""
     lacks_key: bool = False
     """Whether the host is known to need a key, and none was found."""
+    is_the_sdks_own: bool = False
+    """Whether the SDK would go there by itself."""
 
     @property
     def is_loopback(self) -> bool:
@@ -45,6 +50,16 @@ class Endpoint:
 
     def is_within(self, *domains: str) -> bool:
         return _is_within(_host(self.url), domains)
+
+    @contextmanager
+    def without_foreign_settings(self) -> Iterator[None]:
+        """A new SDK client takes headers from the environment, which may hold secrets meant for its own host."""
+        names = () if self.is_the_sdks_own else _SDK_VARIABLES
+        hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+        try:
+            yield
+        finally:
+            os.environ.update(hidden)
 
     def hide_key(self, words: str) -> str:
         """For a model's words. A stand-in key such as "none" or "1234" is no secret, and could be its answer."""
@@ -63,20 +78,21 @@ def find_endpoint(
     url_from_environment = None if base_url else os.environ.get(provider.url_variable)
     url = (base_url or url_from_environment or provider.url).strip().rstrip("/").removesuffix("/chat/completions")
     host = _host(url)
+    endpoint = partial(Endpoint, url, is_the_sdks_own=not base_url or host == _host(provider.url))
     if api_key:
-        return Endpoint(url, _checked(api_key, "api_key="), "The key came from api_key=.")
+        return endpoint(_checked(api_key, "api_key="), "The key came from api_key=.")
     variables = {api_key_env: [host]} if isinstance(api_key_env, str) else api_key_env or provider.key_variables
     own = [name for name, domains in variables.items() if _is_within(host, domains)]
     # Whoever exports a URL beside the key means them to go together, as the SDKs do.
     usable = list(variables) if _is_loopback(host) or url_from_environment else own
     for name in usable:
         if os.environ.get(name, "").strip():
-            return Endpoint(url, _checked(os.environ[name], name), f"The key came from {name}.")
+            return endpoint(_checked(os.environ[name], name), f"The key came from {name}.")
     if usable:
         origin = f"No key was found. Set {' or '.join(usable)}."
     else:
         origin = f"No key was sent. To send one to {host}, name its variable with api_key_env=."
-    return Endpoint(url, None, origin, lacks_key=bool(own) and not _is_loopback(host))
+    return endpoint(None, origin, lacks_key=bool(own) and not _is_loopback(host))
 
 
 def _checked(key: str, source: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.api.messages import Reply, Usage
+from harness.api.messages import Reply, Usage, before_stop
 from harness.models.api.failures import TransientError
 
 # Finish reasons, in lower case, of all the providers.
@@ -16,7 +16,9 @@ _BROKEN = {"error", "network_error", "abort", "insufficient_system_resource", "m
 def finished_reply(text: str, reasoning: str, reason: str | None, usage: Usage | None, **details: Any) -> Reply:
     """Only an ending that is known to be sound makes an answer. Any other, such as a safety filter's, is an error."""
     if not reason:
-        raise TransientError("The reply ended without a finish reason, so it may have been cut.")
+        raise TransientError(
+            "The reply ended without a finish reason, so it may have been cut. Or the server can't stream."
+        )
     if reason.lower() in _BROKEN:
         raise TransientError(f"The provider broke off its reply, with the finish reason {reason!r}.")
     details = {"finish_reason": reason, **{key: value for key, value in details.items() if value is not None}}
@@ -27,12 +29,9 @@ def finished_reply(text: str, reasoning: str, reason: str | None, usage: Usage |
 
 def cut_at_stop(reply: Reply, until: Sequence[str]) -> Reply:
     """Done here because providers variously refuse stop strings, limit their number, or match them in thinking."""
-    answer = reply.answer
-    ends = [answer.index(stop) for stop in until if stop in answer]
-    if not ends:
-        return reply
-    thinking, closed, _ = reply.text.rpartition("</think>")
-    return replace(reply, text=thinking + closed + answer[: min(ends)], finish_reason="stop")
+    # A server that takes the thinking out leaves the blank line that followed it.
+    text = before_stop(reply.text.lstrip() if reply.reasoning else reply.text, until)
+    return reply if text is None else replace(reply, text=text, finish_reason="stop")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
-from harness.api.messages import Reply, Usage
+from harness.api.messages import Reply, Usage, before_stop, opens_thinking
 
 _WARPERS = {
     "temperature": TemperatureLogitsWarper,
@@ -45,12 +45,14 @@ class ReplyCollector:
         until: Sequence[str],
         prompt_lengths: Sequence[int],
         budgets: Sequence[int],
+        prompt_endings: Sequence[Sequence[int]],
     ) -> None:
         self._tokenizer = tokenizer
         self._end_tokens = end_tokens
         self._until = until
         self._prompt_lengths = prompt_lengths
         self._budgets = budgets
+        self._openings = [opens_thinking(self._decode(ending)) for ending in prompt_endings]
         self._rows: list[list[int]] = [[] for _ in budgets]
         self._stopped: dict[int, bool] = {}  # By row: whether it ended by itself, not by its budget.
         # A token holds at least one byte, so a stop string lies within this many.
@@ -63,7 +65,8 @@ class ReplyCollector:
             tokens = self._rows[row]
             tokens.append(token)
             tail = self._decode(tokens[-self._window :]) if self._until else ""
-            ended = token in self._end_tokens or any(stop in tail for stop in self._until)
+            has_stop = any(stop in tail for stop in self._until) and self._before_stop(row) is not None
+            ended = token in self._end_tokens or has_stop
             if ended or len(tokens) >= self._budgets[row]:
                 self._stopped[row] = ended
         return torch.tensor([row in self._stopped for row in range(len(self._rows))], device=input_ids.device)
@@ -71,17 +74,23 @@ class ReplyCollector:
     def replies(self) -> list[Reply]:
         return [
             Reply(
-                self._text(tokens),
+                self._text(row),
                 finish_reason="stop" if self._stopped.get(row) else "length",
                 usage=Usage(input_tokens=self._prompt_lengths[row], output_tokens=len(tokens)),
             )
             for row, tokens in enumerate(self._rows)
         ]
 
-    def _text(self, tokens: Sequence[int]) -> str:
-        text = self._decode([token for token in tokens if token not in self._end_tokens])
-        end = min((text.find(stop) for stop in self._until if stop in text), default=len(text))
-        return text[:end].strip()
+    def _text(self, row: int) -> str:
+        cut = self._before_stop(row)
+        return (self._written(row) if cut is None else cut).strip()
+
+    def _before_stop(self, row: int) -> str | None:
+        cut = before_stop(self._openings[row] + self._written(row), self._until)
+        return cut and cut.removeprefix(self._openings[row])
+
+    def _written(self, row: int) -> str:
+        return self._decode([token for token in self._rows[row] if token not in self._end_tokens])
 
     def _decode(self, tokens: Sequence[int]) -> str:
         """Special tokens stay: families mark their thinking, their boxed answers and their points with them."""

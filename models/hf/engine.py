@@ -12,6 +12,9 @@ from harness.models.hf.decoding import ReplyCollector, SeededSampler
 from harness.models.hf.fitting import Fitter, Prompt
 from harness.models.hf.inputs import Encoder
 
+_ENDING_TOKENS = 16
+"""Enough of a prompt's end to see whether its template has opened the thinking."""
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -25,7 +28,8 @@ class Engine:
         prompts = [self.fitter.fit(request) for request in requests]
         lengths, budgets = [prompt.length for prompt in prompts], [prompt.budget for prompt in prompts]
         tokenizer = self.encoder.processor.tokenizer
-        collector = ReplyCollector(tokenizer, self._end_tokens(), settings["until"], lengths, budgets)
+        endings = [prompt.inputs["input_ids"][0, -_ENDING_TOKENS:].tolist() for prompt in prompts]
+        collector = ReplyCollector(tokenizer, self._end_tokens(), settings["until"], lengths, budgets, endings)
         samplers = [SeededSampler([request.seed for request in requests], settings)] if settings["do_sample"] else []
         with torch.inference_mode():
             self.model.generate(

@@ -13,8 +13,8 @@ def task(workdir):
     return write_task(workdir, quiz_rows(30), doc_to_video="a.mp4", video={"fps": 2}, metadata={"version": 1})
 
 
-def answering(mode, fps):
-    return Scripted(Reply("A", videos=(Delivery(mode=mode, fps=fps),)))
+def answering(mode, fps, temperature=0):
+    return Scripted(Reply("A", videos=(Delivery(mode=mode, fps=fps),), details={"temperature": temperature}))
 
 
 def test_paired_differences_of_tasks_and_groups(cli, workdir, task):
@@ -39,6 +39,8 @@ def test_paired_differences_of_tasks_and_groups(cli, workdir, task):
         ({"set": {"doc_to_target": 0}}, "The targets of 20 documents differ"),
         ({"video_args": "fps=4"}, "The frame sampling settings differ"),
         ({"gen_kwargs": "temperature=1"}, "The generation settings differ"),
+        ({"set": {"repeats": 3}}, "The repeats differ: 1 in A, 3 in B"),
+        ({"model": answering("frames", 2, temperature=1)}, "temperatures that were used differ: {0} in A, {1} in B"),
         ({"limit": 10}, "20 documents are scored in only one run"),
         ({"model": answering("native", None)}, "files at a rate that the provider chose"),
     ],

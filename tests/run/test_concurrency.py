@@ -96,3 +96,11 @@ def test_max_cost_is_passed_only_by_requests_that_were_already_out(workdir):
 def test_max_cost_needs_a_price(workdir):
     with pytest.raises(UsageError, match="input_price"):
         simple_evaluate(Scripted(), tasks="vre", max_cost=1)
+
+
+def test_the_same_run_twice_at_once_gets_a_warning(workdir, caplog):
+    task = write_task(workdir, quiz_rows(1))
+    simple_evaluate(Scripted(lambda _: simple_evaluate(Scripted(), tasks=[task], seed=1) and "A"), tasks=[task])
+    assert "already under way" not in caplog.text
+    simple_evaluate(Scripted(lambda _: simple_evaluate(Scripted(), tasks=[task], seed=2) and "A"), tasks=[task], seed=2)
+    assert "already under way" in caplog.text

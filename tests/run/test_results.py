@@ -78,7 +78,11 @@ def test_an_unwritable_output_path_is_found_before_any_request(workdir):
 
 def test_no_secret_is_saved(workdir):
     model = Scripted()
-    model.identity = lambda: {"api_key": "dummy123", "base_url": "https://me:dummy123@localhost/v1"}
+    model.identity = lambda: {
+        "api_key": "dummy123",
+        "extra": {"accessToken": "dummy123"},
+        "base_url": "https://me:dummy123@localhost/v1",
+    }
     simple_evaluate(model, tasks=[write_task(workdir)], set={"dataset_kwargs.token": "dummy123"})
     saved = [path.read_text() for path in workdir.glob("results/**/*.json*")]
     assert len(saved) == 3

@@ -179,3 +179,11 @@ def test_the_default_backoff_doubles_and_outlasts_a_limit_for_the_minute(connect
     assert "HTTP 429" in ask(model).error
     longest = [0.5, 1, 2, 4, 8, 16, 32, 60]
     assert all(0.75 * most <= seconds <= most for seconds, most in zip(sleeps, longest, strict=True))
+
+
+def test_an_endpoint_that_keeps_failing_gets_single_attempts_until_it_recovers(connect, monkeypatch):
+    monkeypatch.setattr(caller, "HOPELESS_AFTER", 2)
+    model, server = connect("openai", *[error(500)] * 7, Answer("A"), error(500), max_retries=2)
+    assert [(ask(model).error is None, len(server.calls)) for _ in range(5)] == [
+        *((False, 3), (False, 6), (False, 7), (True, 8), (True, 10))
+    ]

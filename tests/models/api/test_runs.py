@@ -2,15 +2,17 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from harness.spec.presets import load_presets
-from tests.models.api.kit import WIRE_FORMATS, preset_of
-from tests.models.api.server import KEY, Answer, error
+from tests.models.api.kit import WIRE_FORMATS, ask, create, preset_of
+from tests.models.api.server import KEY, Answer, Response, error
 from tests.support import quiz_rows, write_task, write_video
 
 pytestmark = pytest.mark.api
@@ -126,3 +128,70 @@ def test_the_manuals_preset_file_runs(cli, serve, task, workdir):
     server = serve("qwen")
     assert cli("run", "-t", task, "-M", "my_model.yaml", "-a", f"base_url={server.base_url}").status == 0
     assert server.calls[0].body["enable_thinking"]
+
+
+def test_ctrl_c_keeps_the_paid_replies_even_if_it_also_ends_the_pipe(run, serve, task):
+    arrived, interrupted = threading.Semaphore(0), threading.Event()
+
+    def slow(server, call):
+        arrived.release()
+        interrupted.wait(60)
+        return server.provider.respond(call, Answer())
+
+    server = serve("openai", slow, slow, slow)
+    command = [
+        sys.executable,
+        "-m",
+        "harness",
+        "-t",
+        task,
+        "-M",
+        "openai",
+        "-a",
+        f"model=some-model,base_url={server.base_url}",
+    ]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert all(arrived.acquire(timeout=60) for _ in range(3))
+    process.stdout.close()
+    process.send_signal(signal.SIGINT)
+    threading.Timer(0.5, interrupted.set).start()
+    assert process.wait(60) == 130
+    assert (run("openai", server).status, len(server.calls)) == (0, 3)
+
+
+def test_max_cost_stops_the_command_and_it_resumes(cli, serve, task):
+    server = serve("openai")
+    arguments = f"model=some-model,base_url={server.base_url},num_concurrent=1,input_price=1,output_price=1"
+    stopped = cli("run", "-t", task, "-M", "openai", "-a", arguments, "--max_cost", "1e-9")
+    assert (stopped.status, len(server.calls), "Stopped at --max_cost" in stopped.err) == (1, 1, True)
+    assert (cli("run", "-t", task, "-M", "openai", "-a", arguments).status, len(server.calls)) == (0, 3)
+
+
+def completion(**fields):
+    return Response({"choices": [{"message": {"content": "B"}, "finish_reason": "stop"}], **fields})
+
+
+def test_zero_token_counts_are_no_counts(run, serve):
+    server = serve("openai", completion(usage={"prompt_tokens": 0, "completion_tokens": 0}))
+    done = run("openai", server, "num_concurrent=1,input_price=1,output_price=1")
+    assert (done.status, len(server.calls), "no token counts" in done.err) == (2, 1, True)
+
+
+def test_a_key_echoed_in_the_details_is_hidden(connect):
+    model, _ = connect("openai", completion(system_fingerprint=KEY))
+    assert ask(model).details["system_fingerprint"] == "[hidden]"
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_the_sdks_header_variables_go_only_where_the_sdk_would_go(serve, monkeypatch, name):
+    server = serve(name)
+    monkeypatch.setenv(f"{name.upper()}_CUSTOM_HEADERS", "X-Gateway: private")
+    ask(create(name, base_url=server.base_url))
+    monkeypatch.setenv(f"{name.upper()}_BASE_URL", server.base_url)
+    ask(create(name))
+    assert [call.headers.get("X-Gateway") for call in server.calls] == [None, "private"]
+
+
+def test_the_blank_line_after_thinking_is_no_stop(connect):
+    model, _ = connect("qwen", Answer("\n\nA\nmore", thinking="hm"))
+    assert ask(model, until=["\n"]).text == "A"
