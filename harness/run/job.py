@@ -70,12 +70,9 @@ class Job:
         """Warn if the same run is under way in another process, since each would pay for every reply."""
         with ExitStack() as held:
             if folder is not None and isinstance(self.model, Model):
+                lock = cache_path("locks", [str(folder.resolve()), self._fingerprint()], ".lock")
                 try:
-                    held.enter_context(
-                        FileLock(
-                            cache_path("locks", [str(folder.resolve()), self._fingerprint()], ".lock"), blocking=False
-                        )
-                    )
+                    held.enter_context(FileLock(lock, blocking=False))
                 except Timeout:
                     logger.warning("The same run is already under way in %s. Both will ask for every reply.", folder)
                 except (OSError, NotImplementedError):

@@ -27,10 +27,11 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _NOT_MEANT = re.compile(
-    r"(?:\b(?:if|unless|otherwise|suppose)\b[^.!?\n]*|(?:\b(?:whether|not|cannot|doubt)\b|n['\u2019]t\b)[^.!?\n,;:]*"
+    r"(?:\bif (?:the )?|(?:\b(?:whether|not|cannot|doubt)\b|n['\u2019]t\b)[^.!?\n,;:]*"
     r"|\b(?:wrong|incorrect|other|each|possible|previous|earlier|initial)\W+)\Z",
     re.IGNORECASE,
 )
+_CONDITIONAL = re.compile(r"\b(?:if|unless|otherwise|suppose)\b[^.!?\n]*\Z", re.IGNORECASE)
 _AFTER_ANOTHER_BOX = re.compile(r"\\boxed\{\w\}[ $]{0,6}(?:or|and|[/,])?[ $]{0,6}\Z")
 _RETRACTION = re.compile(r"\b(?:wait|actually|on second thought|correction)\b[\W_]*", re.IGNORECASE)
 _REFUSAL = re.compile(r"\b(?:sorry|unable|impossible|cannot|can['\u2019]t|lost track)\b", re.IGNORECASE)
@@ -55,6 +56,7 @@ def read_choice(reply: str, choices: Sequence[str]) -> str | None:
 
 def _last_stated(text: str, options: Options) -> set[str] | None:
     """None if the reply announces no answer. A box or a final answer decides even if it names no option."""
+    conditional: set[str] = set()  # "If I must guess, the answer is B" counts only where nothing firmer is said.
     for statement in reversed(list(_STATEMENT.finditer(text))):
         content = _MARKUP.sub("", statement[statement.lastgroup or 0])
         before = text[max(0, statement.start() - 200) : statement.start()]
@@ -65,12 +67,15 @@ def _last_stated(text: str, options: Options) -> set[str] | None:
         if _NOT_MEANT.search(before):
             continue
         named = _opening(content, options, is_announced=True)
+        if _CONDITIONAL.search(before):
+            conditional |= named
+            continue
         *kept, afterthought = _RETRACTION.split(_MARKUP.sub("", text[statement.end() :]))
         if named and kept:
             return _implied(afterthought, options) or named
         if named or (before.lower().endswith("final ") and ":" in statement[0] and "\n" not in statement[0]):
             return named
-    return None
+    return conditional or None
 
 
 def _opening(text: str, options: Options, is_announced: bool) -> set[str]:
