@@ -39,7 +39,7 @@ environment:
     feedback: >-
       Points: {% for action, points in results %}{{ action }} {{ "%+d" % points if points else 0 }}{{ "." if loop.last else "," }}
       {% endfor %}Total: {{ total }}.
-    no_answer: 'That attempt is spent: it had no single clear "ACTIONS:" line.'
+    no_answer: 'That attempt is spent: it had no single clear line that starts with "ACTIONS:".'
     unknown_action: 'That attempt is spent: "{{ word }}" is not an action. Choose from {{ actions | join(", ") }}.'
     too_many: "That attempt is spent: it had more than {{ max_actions }} actions."
     truncated: "That attempt is spent: your reply was cut off. Be briefer."
