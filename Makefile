@@ -20,7 +20,7 @@ lint: types
 # mypy can't follow setup.cfg's package_dir, so it reads a tree of links laid out as installed.
 types: $(INSTALLED)
 	tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && mkdir "$$tree/harness" && \
-		ln -s "$(CURDIR)"/harness/* $(foreach part,models renderers schemas tasks,"$(CURDIR)/$(part)") "$$tree/harness" && \
+		ln -s "$(CURDIR)"/harness/* $(foreach part,models renderers schemas tasks training,"$(CURDIR)/$(part)") "$$tree/harness" && \
 		cd "$$tree" && "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
 			--cache-dir "$(CURDIR)/.mypy_cache" -p harness
 

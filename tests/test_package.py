@@ -17,7 +17,7 @@ from harness.api.extras import require
 from harness.spec.schema import load_schema
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ["harness", "models", "renderers", "schemas", "tasks"]
+FOLDERS = ["harness", "models", "renderers", "schemas", "tasks", "training"]
 MAY_IMPORT = {
     "models": r"api|media|models",
     "renderers": r"api|media|renderers|envs",

@@ -48,12 +48,19 @@ MODELS = Registry(
         "openai": "harness.models.api.openai_model:OpenAIModel",
         "oracle": "harness.models.baselines:OracleBaseline",
         "random": "harness.models.baselines:RandomBaseline",
+        "tracker": "harness.models.tracker.model:TrackerModel",
     },
 )
 SOURCES = Registry(
     "doc_source type",
     "harness.sources",
-    {"puzzles": "harness.sources.puzzles:PuzzleSource", "shell_game": "harness.sources.shell_game:ShellGameSource"},
+    {
+        "perception_test": "harness.sources.perception_test:PerceptionTestSource",
+        "puzzles": "harness.sources.puzzles:PuzzleSource",
+        "shell_game": "harness.sources.shell_game:ShellGameSource",
+        "vetbench": "harness.sources.vetbench:VetBenchSource",
+        "vre_published": "harness.sources.vre_published:PublishedPuzzleSource",
+    },
 )
 ENVIRONMENTS = Registry(
     "environment type",
@@ -63,6 +70,15 @@ ENVIRONMENTS = Registry(
 FILTERS = Registry("filter", "harness.filters", {"choice": "harness.scoring.filters:ChoiceFilter"})
 """lm-eval's filters come beside these."""
 METRICS = Registry("metric", "harness.metrics", {"exact_match": "harness.scoring.lm_eval_adapter:exact_match"})
+ANALYSES = Registry(
+    "analysis",
+    None,
+    {
+        "frame_rate": "harness.analysis.frame_rate:FrameRate",
+        "learning": "harness.analysis.learning:Learning",
+        "tracks": "harness.analysis.tracks:Tracks",
+    },
+)
 RENDERERS = Registry(
     "renderer",
     None,

@@ -46,7 +46,12 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
         [*_CHOOSING, "--video_args", "--gen_kwargs"],
     ),
     "compare": ("Give the paired differences between two runs, with intervals.", []),
-    "render": ("Write a generated task's media, metadata and questions to a folder.", [*_CHOOSING, "--output_path"]),
+    "render": (
+        "Write a generated task's media, metadata and questions to a folder or a zip.",
+        [*_CHOOSING, "--output_path"],
+    ),
+    "score": ("Score saved replies again: a run of ours, or VET-Bench's result files.", ["--output_path", "--set"]),
+    "export": ("Write a run or a task in another format.", [*_CHOOSING, "--output_path"]),
 }
 
 
@@ -71,6 +76,16 @@ def parse_command(argv: Sequence[str]) -> dict[str, Any]:
     )
     for name in "AB":
         commands.choices["compare"].add_argument(name, help="a results file, or a folder whose newest run is meant")
+    score, export = commands.choices["score"], commands.choices["export"]
+    score.add_argument("files", nargs="+", metavar="FILE", help="a results file, or a folder of them")
+    score.add_argument("--details", action="store_true", help="also print each item's target, answer and verdict")
+    export.add_argument("run", nargs="?", metavar="RUN", help="a results file, or a folder whose newest run is meant")
+    export.add_argument(
+        "--format",
+        required=True,
+        choices=["vetbench", "dataset"],
+        help="`vetbench`: a RUN as VET-Bench's result files; `dataset`: the puzzles of --tasks, for `datasets`",
+    )
 
     if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
         argv = ["run", *argv]  # As in lm-eval.

@@ -1,26 +1,4 @@
-# What the shell game tasks share. The question is VET-Bench's, word for word.
-tag: shell_game
+# What the tasks share that show a whole shuffle and ask where one object ends.
+include: [_question.yaml, _sgcot.yaml]
 doc_to_video: video
 video: {fps: 8}
-doc_to_text: |-
-  {% set letters = {2: "A or B", 3: "A, B, or C", 4: "A, B, C, or D"}.get(options | length, "A, B, C, etc.") -%}
-  {{ "Which cup contains the ball" if task == "cup" else "Where is the Queen of Hearts" }} at the end of the video?
-  {{ options | lettered }}
-  Output your final answer ({{ letters }}) in the format: $\boxed{<option>}$.
-prompts:
-  sgcot: # What Molmo2-SGCoT was trained on.
-    doc_to_text: |-
-      {% if task == "cup" -%}
-      Track the cup that contains the ball and answer which cup contains the ball at the end of the video.
-      {%- else -%}
-      Track the Queen of Hearts and answer where is the Queen of Hearts at the end of the video.
-      {%- endif %}
-    generation_kwargs: {max_gen_toks: 1024}
-doc_to_choice: options
-doc_to_target: answer
-generation_kwargs: {max_gen_toks: 2048}
-filter_list:
-  - name: choice
-    filter: [{function: choice}, {function: take_first}]
-metric_list: [{metric: exact_match}]
-metadata: {version: 1}

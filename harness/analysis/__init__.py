@@ -1,0 +1,1 @@
+"""What a score leaves unsaid, worked out from the lines of a samples file."""

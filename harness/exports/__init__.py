@@ -1,0 +1,1 @@
+"""Runs and tasks in other tools' formats."""

@@ -1,0 +1,1 @@
+"""A classical tracker that plays the shell game from its frames."""

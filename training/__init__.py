@@ -1,0 +1,1 @@
+"""Teaching a model to track: SGCoT data and fine-tuning."""
