@@ -28,7 +28,9 @@ def command(flags: dict[str, Any]) -> int:
         for name, spec in selection.tasks.items():
             with _noting(faults):
                 tasks[name] = task = Task(spec, settings.overrides)
-                if spec.data not in played:
+                if "tasks" not in flags and task.needs_outside_data:
+                    print(f"{name}: The spec is fine. Name it with --tasks to check its data too.")
+                elif spec.data not in played:
                     played.append(spec.data)
                     _play(task, doc_ids := task.doc_ids(settings["limit"]))
                     print(f"{name}: {len(doc_ids)} documents are fine.")

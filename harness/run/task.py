@@ -46,6 +46,7 @@ class Task:
         video = spec.data.get("video", {})
         self.sampling = Sampling(**video) if any(video.values()) else Sampling(max_frames=DEFAULT_MAX_FRAMES)
         self._source_type = _registered(spec, "doc_source", SOURCES)
+        self.needs_outside_data: bool = getattr(self._source_type, "needs_outside_data", False)
         self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
         self.is_question = self._environment_type is None
         self._answer_metrics = question_metrics(spec) if self.is_question else []
