@@ -46,7 +46,7 @@ class Comparison(NamedTuple):
 def compare_frames(game: Game) -> list[Comparison]:
     clip = clip_of(_PLANS[game])
     moments = _INTRO_FRAMES[game] | {
-        name: round((swap_start(game, swap) + progress * SWAP_MS) * FPS / 1000)
+        name: round((swap_start(_PLANS[game], swap) + progress * SWAP_MS) * FPS / 1000)
         for name, (swap, progress) in _SWAP_MOMENTS.items()
     }
     with av.open(str(ShellGameRenderer("fast").video(clip))) as video:
@@ -76,7 +76,7 @@ def popping(game: Game) -> float:
     In slow motion each step changes the picture about as much as the steps beside it, unless something jumps.
     """
     plan = _PLANS[game]
-    moves = [(swap_start(game, swap), SWAP_MS) for swap in range(len(plan.swaps))]
+    moves = [(swap_start(plan, swap), SWAP_MS) for swap in range(len(plan.swaps))]
     if game == "cup":
         moves.append((0, _RISING_MS))
     stage = clip_of(plan).stage

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.api.source import Doc
 from harness.envs.shell_game.layout import stage_for
-from harness.envs.shell_game.motion import FPS, GAP_MS, SWAP_MS, total_frames
+from harness.envs.shell_game.motion import FPS, GAP_MS, swap_duration, total_frames
 from harness.envs.shell_game.plan import Plan, Swap
 
 _VIDEO_KEYS = ("video", "fps", "total_frames", "resolution", "task")
@@ -27,6 +27,7 @@ def doc_of(plan: Plan, index: int) -> Doc:
         "answer": ascii_uppercase[plan.answer],
         "start": plan.start + 1,
         "swaps": [{"front": swap.front + 1, "back": swap.back + 1} for swap in plan.swaps],
+        **({"speed": plan.speed} if plan.speed != 1 else {}),
     }
 
 
@@ -38,6 +39,7 @@ def plan_of(doc: Doc) -> Plan:
         start=doc["start"] - 1,
         swaps=tuple(Swap(swap["front"] - 1, swap["back"] - 1) for swap in doc["swaps"]),
         faces=tuple(card["card"] for card in doc["initial"]) if doc["task"] == "card" else (),
+        speed=doc.get("speed", 1.0),
     )
 
 
@@ -58,7 +60,7 @@ def _cup_fields(plan: Plan) -> dict[str, Any]:
         "game_settings": {
             "num_cups": plan.objects,
             "swap_count": len(plan.swaps),
-            "swaps_per_second": 1000 / SWAP_MS,
+            "swaps_per_second": 1000 / swap_duration(plan),
             "interval_ms": GAP_MS["cup"],
         },
         "ground_truth": {"color": "Red", "cup": plan.answer + 1},
@@ -73,7 +75,11 @@ def _card_fields(plan: Plan) -> dict[str, Any]:
 
     arrangements = _arrangements(plan)
     return {
-        "game_settings": {"num_cards": plan.objects, "swap_count": len(plan.swaps), "swap_duration_ms": SWAP_MS},
+        "game_settings": {
+            "num_cards": plan.objects,
+            "swap_count": len(plan.swaps),
+            "swap_duration_ms": round(swap_duration(plan)),
+        },
         "initial": row(arrangements[0]),
         "intermediate": [row(slots) for slots in arrangements[1:]],
         "ground_truth": row(arrangements[-1]),

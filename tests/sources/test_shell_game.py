@@ -121,7 +121,7 @@ FOUR = "(A) First from left\n(B) Second from left\n(C) Third from left\n(D) Four
     ],
 )
 def test_the_question_is_the_published_one(game, stem, objects, options, letters):
-    question = fill(task_file("_shell_game")["doc_to_text"], docs(game, count=1, objects=objects)[0])
+    question = fill(task_file("_question")["doc_to_text"], docs(game, count=1, objects=objects)[0])
     assert question == f"{stem}\n{options}\nOutput your final answer ({letters}) in the format: $\\boxed{{<option>}}$."
 
 

@@ -20,12 +20,22 @@ _SHUFFLE_AT: dict[Game, int] = {"cup": _HIDDEN_AT["cup"], "card": _HIDDEN_AT["ca
 _CARD_HOVER = 0.14
 
 
-def swap_start(game: Game, swap: int) -> int:
-    return _SHUFFLE_AT[game] + swap * (SWAP_MS + GAP_MS[game])
+def swap_duration(plan: Plan) -> float:
+    return SWAP_MS / plan.speed
+
+
+def swap_start(plan: Plan, swap: int) -> float:
+    return _SHUFFLE_AT[plan.game] + swap * (swap_duration(plan) + GAP_MS[plan.game])
+
+
+def swap_times(plan: Plan) -> list[tuple[float, float]]:
+    """Each swap's start and end, in seconds."""
+    starts = (swap_start(plan, swap) for swap in range(len(plan.swaps)))
+    return [(start / 1000, (start + swap_duration(plan)) / 1000) for start in starts]
 
 
 def total_frames(plan: Plan) -> int:
-    return _frames_before(swap_start(plan.game, len(plan.swaps)) + _ENDING_MS)
+    return _frames_before(swap_start(plan, len(plan.swaps)) + _ENDING_MS)
 
 
 def objects_at(plan: Plan, time: float) -> list[Prop]:
@@ -43,7 +53,7 @@ def objects_at(plan: Plan, time: float) -> list[Prop]:
 
 def clip_of(plan: Plan) -> Clip:
     """Once the target is hidden it is in no frame and starts a new segment, so no pixel can depend on it."""
-    swap_starts = (swap_start(plan.game, swap) for swap in range(len(plan.swaps) + 1))
+    swap_starts = (swap_start(plan, swap) for swap in range(len(plan.swaps) + 1))
     cuts = sorted({*map(_frames_before, (0, _HIDDEN_AT[plan.game], *swap_starts)), total_frames(plan)})
     segments = (tuple(frame_at(plan, index * 1000 / FPS) for index in range(*span)) for span in pairwise(cuts))
     return Clip(stage_for(plan.game, plan.objects), FPS, tuple(segments))
@@ -58,11 +68,11 @@ def frame_at(plan: Plan, time: float) -> Frame:
 
 def _places(plan: Plan, time: float) -> list[tuple[float, float]]:
     """Each object's x and y. The two that swap go round one ellipse, on opposite sides."""
-    done = sum(time >= swap_start(plan.game, swap) + SWAP_MS for swap in range(len(plan.swaps)))
+    done = sum(time >= swap_start(plan, swap) + swap_duration(plan) for swap in range(len(plan.swaps)))
     by_slot = [(slot_x(slot, plan.objects), 0.0) for slot in range(plan.objects)]
     if done < len(plan.swaps):
         front, back = plan.swaps[done]
-        progress = _progress(time, swap_start(plan.game, done), SWAP_MS)
+        progress = _progress(time, swap_start(plan, done), swap_duration(plan))
         along = (by_slot[back][0] - by_slot[front][0]) * _ease_in_out(progress)
         aside = arc_depth(plan.game, abs(front - back)) * sin(pi * progress)
         by_slot[front] = _rounded(by_slot[front][0] + along), _rounded(-aside)
@@ -76,11 +86,11 @@ def _lift(time: float) -> float:
     return _rounded(CUP_LIFT * (raised - lowered))
 
 
-def _frames_before(time: int) -> int:
-    return ceil(time * FPS / 1000)
+def _frames_before(time: float) -> int:
+    return ceil(_rounded(time * FPS / 1000))
 
 
-def _progress(time: float, start: int, duration: int) -> float:
+def _progress(time: float, start: float, duration: float) -> float:
     return min(max((time - start) / duration, 0.0), 1.0)
 
 

@@ -37,6 +37,10 @@ class Plan:
     swaps: tuple[Swap, ...]
     faces: tuple[str, ...] = ()
     """Each card's rank and suit. Cups have none."""
+    other_balls: tuple[int, ...] = ()
+    """The starting slots of the balls after the first."""
+    speed: float = 1.0
+    """At 1 a swap takes 2 seconds."""
 
     @property
     def answer(self) -> int:

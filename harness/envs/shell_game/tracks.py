@@ -6,11 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.envs.shell_game.layout import stage_for
-from harness.envs.shell_game.motion import objects_at
+from harness.envs.shell_game.motion import objects_at, swap_start
 from harness.envs.shell_game.plan import Plan
 from harness.envs.shell_game.scene import CUP_HEIGHT
 
 TRACK_SCALE = 1000
+
+
+def slot_positions(plan: Plan) -> NDArray[np.float64]:
+    """The centre of an object at rest in each slot, shaped (slot, 2), as x and y from 0 to 1000."""
+    return image_tracks(plan, [swap_start(plan, 0) / 1000])[:, 0]
 
 
 def image_tracks(plan: Plan, seconds: Iterable[float]) -> NDArray[np.float64]:
