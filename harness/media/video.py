@@ -73,9 +73,15 @@ def open_video(path: Path, sampling: Sampling) -> Video:
             f"{path}: The {len(indices)} sampled frames need over {MAX_SAMPLED_BYTES // 2**30} GiB. "
             "Lower video.fps or set video.max_frames."
         )
-    times = tuple(timeline.times[index] for index in indices)
-    fps = sampling.rate(timeline.times)
-    return Video(path=path, sha256=sha256, indices=indices, times=times, duration=timeline.duration, fps=fps)
+    return Video(
+        path=path,
+        sha256=sha256,
+        indices=sampling.order(indices, sha256),
+        # Shuffled frames get ascending times too, since their own would give the order back.
+        times=tuple(timeline.times[index] for index in indices),
+        duration=timeline.duration,
+        fps=sampling.rate(timeline.times),
+    )
 
 
 def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:

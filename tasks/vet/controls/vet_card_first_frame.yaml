@@ -1,0 +1,4 @@
+include: vet_card_no_video.yaml
+task: vet_card_first_frame
+doc_to_video: video
+video: {control: first_frame}

@@ -1,0 +1,4 @@
+include: vet_card_no_video.yaml
+task: vet_card_last_frame
+doc_to_video: video
+video: {control: last_frame}

@@ -1,0 +1,4 @@
+include: vet_card_no_video.yaml
+task: vet_card_shuffled
+doc_to_video: video
+video: {fps: 8, control: shuffled}
