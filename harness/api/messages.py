@@ -67,7 +67,10 @@ class Request:
 
     messages: tuple[Message, ...]
     generation_kwargs: Mapping[str, Any]
-    """Always has `max_gen_toks` (None for no cap), `until` and `do_sample`. The rest is the model's to interpret."""
+    """Always has `max_gen_toks` (None for no cap), `until` and `do_sample`. The rest is the model's to interpret.
+
+    `before_stop` applies `until` and, where a task has it, `stop_after`.
+    """
     seed: int
     """For sampling. It depends on `--seed` and the request's place in its episode, not on the order of requests."""
 
@@ -130,10 +133,15 @@ def without_thinking(text: str) -> str:
     return _THINKING_STARTS.split(after.lstrip() if thoughts else after, maxsplit=1)[0]
 
 
-def before_stop(text: str, until: Sequence[str]) -> str | None:
-    """`text` up to the first stop string of its answer, or None if there is none. Those in thinking don't count."""
+def before_stop(text: str, until: Sequence[str], stop_after: str | None = None) -> str | None:
+    """`text` up to the first stop of its answer, or None if there is none. Those in thinking don't count.
+
+    A string of `until` is left out, and a match of the regular expression `stop_after` is kept.
+    """
     answer = without_thinking(text)
     ends = [answer.index(stop) for stop in until if stop in answer]
+    if stop_after and (match := re.search(stop_after, answer)):
+        ends.append(match.end())
     if not ends:
         return None
     thinking_end = max((found.end() for found in _THINKING_ENDS.finditer(text)), default=0)

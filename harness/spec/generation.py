@@ -1,6 +1,7 @@
 """`generation_kwargs`, in the one form that models get."""
 
 import logging
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -33,8 +34,22 @@ def generation_settings(spec: Located) -> Mapping[str, Any]:
     settings = {key: value for key, value in given.items() if key not in TOKEN_CAP_NAMES}
     settings["max_gen_toks"] = next((given[name] for name in TOKEN_CAP_NAMES if name in given), None)
     settings["until"] = listed(given.get("until", []))
+    if given.get("stop_after") is None:
+        settings.pop("stop_after", None)
+    else:
+        _check_stop_after(spec, given["stop_after"])
     temperature = given.get("temperature")
     settings["do_sample"] = given.get("do_sample", bool(temperature)) and temperature != 0
     if temperature and not settings["do_sample"]:
         logger.warning(spec.describe(["generation_kwargs", "temperature"], "Ignored, since do_sample is false."))
     return settings
+
+
+def _check_stop_after(spec: Located, pattern: str) -> None:
+    path = ["generation_kwargs", "stop_after"]
+    try:
+        matches_nothing = re.search(pattern, "")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise spec.error(path, f"Not a regular expression: {error}. Put a backslash before a literal sign.") from error
+    if matches_nothing:
+        raise spec.error(path, "This matches empty text, so a reply could end before it began. Make it need some text.")

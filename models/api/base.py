@@ -33,7 +33,7 @@ class ApiModel(Model, Generic[Client]):
     provider: ClassVar[Provider]
     default_limits: ClassVar[Limits]
     generation_keys: ClassVar[tuple[str, ...]]
-    """Those that it takes beside `max_gen_toks`, `until` and `do_sample`."""
+    """Those that it takes beside `max_gen_toks`, `until`, `stop_after` and `do_sample`."""
     uploads_clips: ClassVar[bool] = False
 
     def __init__(
@@ -123,12 +123,13 @@ class ApiModel(Model, Generic[Client]):
                 raise UsageError(fault) from None
             self._sampler.give_up_greedy()
             reply = self._ask(request, prompt)
-        whole, reply = reply, cut_at_stop(reply, request.generation_kwargs["until"])
+        whole, reply = reply, cut_at_stop(reply, request.generation_kwargs)
         if whole.truncated and not reply.truncated and not whole.reasoning and whole.answer == whole.text:
             self._notices.warn_once(
                 "stop before cap",
                 "A reply ran on to the token cap, and is scored up to its stop string. If this model thinks without "
-                "marking it, that may be unfinished thinking: remove `until`, or have the server set thinking apart.",
+                "marking it, that may be unfinished thinking: remove `until` and `stop_after`, or have the server set "
+                "thinking apart.",
             )
         if reply.truncated and not reply.answer:
             self._notices.warn_once(

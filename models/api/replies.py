@@ -1,6 +1,6 @@
 """What is done to every provider's reply: judging how it ended, cutting it at a stop string, and pricing it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,10 +27,11 @@ def finished_reply(text: str, reasoning: str, reason: str | None, usage: Usage |
     return Reply(text, reasoning, "length" if reason.lower() in _CAPPED else "stop", usage, details=details)
 
 
-def cut_at_stop(reply: Reply, until: Sequence[str]) -> Reply:
+def cut_at_stop(reply: Reply, generation_kwargs: Mapping[str, Any]) -> Reply:
     """Done here because providers variously refuse stop strings, limit their number, or match them in thinking."""
     # A server that takes the thinking out leaves the blank line that followed it.
-    text = before_stop(reply.text.lstrip() if reply.reasoning else reply.text, until)
+    whole = reply.text.lstrip() if reply.reasoning else reply.text
+    text = before_stop(whole, generation_kwargs["until"], generation_kwargs.get("stop_after"))
     return reply if text is None else replace(reply, text=text, finish_reason="stop")
 
 

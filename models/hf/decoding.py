@@ -36,7 +36,7 @@ class SeededSampler:
 
 
 class ReplyCollector:
-    """A stopping criterion that ends each row at an end token, a stop string or its own token budget."""
+    """A stopping criterion that ends each row at an end token, a stop rule or its own token budget."""
 
     def __init__(
         self,
@@ -46,10 +46,12 @@ class ReplyCollector:
         prompt_lengths: Sequence[int],
         budgets: Sequence[int],
         prompt_endings: Sequence[Sequence[int]],
+        stop_after: str | None = None,
     ) -> None:
         self._tokenizer = tokenizer
         self._end_tokens = end_tokens
         self._until = until
+        self._stop_after = stop_after
         self._prompt_lengths = prompt_lengths
         self._budgets = budgets
         self._openings = [opens_thinking(self._decode(ending)) for ending in prompt_endings]
@@ -65,8 +67,8 @@ class ReplyCollector:
             tokens = self._rows[row]
             tokens.append(token)
             tail = self._decode(tokens[-self._window :]) if self._until else ""
-            has_stop = any(stop in tail for stop in self._until) and self._before_stop(row) is not None
-            ended = token in self._end_tokens or has_stop
+            may_stop = self._stop_after is not None or any(stop in tail for stop in self._until)
+            ended = token in self._end_tokens or (may_stop and self._before_stop(row) is not None)
             if ended or len(tokens) >= self._budgets[row]:
                 self._stopped[row] = ended
         return torch.tensor([row in self._stopped for row in range(len(self._rows))], device=input_ids.device)
@@ -86,7 +88,7 @@ class ReplyCollector:
         return (self._written(row) if cut is None else cut).strip()
 
     def _before_stop(self, row: int) -> str | None:
-        cut = before_stop(self._openings[row] + self._written(row), self._until)
+        cut = before_stop(self._openings[row] + self._written(row), self._until, self._stop_after)
         return cut and cut.removeprefix(self._openings[row])
 
     def _written(self, row: int) -> str:

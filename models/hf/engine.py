@@ -29,7 +29,9 @@ class Engine:
         lengths, budgets = [prompt.length for prompt in prompts], [prompt.budget for prompt in prompts]
         tokenizer = self.encoder.processor.tokenizer
         endings = [prompt.inputs["input_ids"][0, -_ENDING_TOKENS:].tolist() for prompt in prompts]
-        collector = ReplyCollector(tokenizer, self._end_tokens(), settings["until"], lengths, budgets, endings)
+        collector = ReplyCollector(
+            tokenizer, self._end_tokens(), settings["until"], lengths, budgets, endings, settings.get("stop_after")
+        )
         samplers = [SeededSampler([request.seed for request in requests], settings)] if settings["do_sample"] else []
         with torch.inference_mode():
             self.model.generate(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _GENERATION_KEYS = (
     "max_gen_toks",
     "until",
+    "stop_after",
     "do_sample",
     "temperature",
     "top_k",

@@ -7,4 +7,7 @@ prompts:
       {%- else -%}
       Track the Queen of Hearts and answer where is the Queen of Hearts at the end of the video.
       {%- endif %}
-    generation_kwargs: {max_gen_toks: 1024}
+    generation_kwargs:
+      max_gen_toks: 1024
+      # Training teaches no end token, so the reply ends with its answer sentence.
+      stop_after: 'Answer:\s*\S[^.\n]*[.\n]'

@@ -84,6 +84,14 @@ def test_until_cuts_the_answer_at_the_first_of_any_number_of_stops(connect, name
     assert (reply.text, reply.reasoning, reply.finish_reason) == ("C", "A\nB", "stop")
 
 
+@each_format
+def test_stop_after_keeps_its_match_and_is_not_sent(connect, name):
+    model, server = connect(name, Answer("Answer: left. Answer: right.", thinking="Answer: no.", ending="length"))
+    reply = ask(model, stop_after=r"Answer: \w+\.")
+    assert (reply.text, reply.reasoning, reply.finish_reason) == ("Answer: left.", "Answer: no.", "stop")
+    assert "Answer" not in str(sent(server))
+
+
 @pytest.mark.parametrize(
     ("text", "answer", "ending"),
     [("<think>A\n\nor B</think>\n\nC\n\nmore", "C", "stop"), ("<think>A\n\nor", "", "length")],

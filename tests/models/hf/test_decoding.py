@@ -17,3 +17,18 @@ def test_a_stop_string_does_not_end_thinking(prompt, start):
             break
     (reply,) = collector.replies()
     assert (reply.answer, reply.truncated, reply.text.endswith("Q: next")) == ("B", False, False)
+
+
+def test_stop_after_ends_each_row_at_its_own_match_outside_thinking():
+    import torch
+
+    from harness.models.hf.decoding import ReplyCollector
+    from tests.models.tiny import byte_tokenizer
+
+    tokenizer = byte_tokenizer()
+    wanted = ["A: left.", "<think>A: no.</think>A: right."]
+    collector = ReplyCollector(tokenizer, (), [], [1, 1], [99, 99], [[], []], r"A: \w+\.")
+    rows = torch.tensor([tokenizer.encode(text.ljust(40, "x")) for text in wanted])
+    running = sum(~collector(rows[:, :length], None) for length in range(1, 41))
+    assert (running + 1).tolist() == [len(text) for text in wanted]
+    assert [(reply.text, reply.finish_reason) for reply in collector.replies()] == [(text, "stop") for text in wanted]

@@ -56,6 +56,10 @@ def test_markup_survives_decoding(saying, family, text):
         ({"max_gen_toks": 5}, "Once", "length", 5),
         ({"max_gen_toks": None}, "Once upon a time", "stop", 17),
         ({"max_gen_toks": 99, "until": ["never said", "n a t"]}, "Once upo", "stop", 13),
+        ({"max_gen_toks": 99, "stop_after": r"u\w+n"}, "Once upon", "stop", 9),
+        ({"max_gen_toks": 9, "stop_after": r"u\w+n"}, "Once upon", "stop", 9),
+        ({"max_gen_toks": 8, "stop_after": r"u\w+n"}, "Once upo", "length", 8),
+        ({"max_gen_toks": 99, "stop_after": "time", "until": [" a"]}, "Once upon", "stop", 11),
     ],
 )
 def test_the_token_cap_and_stop_strings(saying, settings, text, finish_reason, tokens):
