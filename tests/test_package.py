@@ -19,7 +19,7 @@ from harness.spec.schema import load_schema
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["harness", "models", "renderers", "schemas", "tasks", "training"]
 MAY_IMPORT = {
-    "models": r"api|media|models",
+    "models": r"api|media|models|scoring.tracks",
     "renderers": r"api|media|renderers|envs",
     "harness/api": r"api|media",
     "harness/media": r"api|media",
@@ -27,7 +27,9 @@ MAY_IMPORT = {
     "harness/scoring": r"api|spec|scoring",
     "harness/envs": r"api|spec|scoring|envs",
     "harness/sources": r"api|spec|media|envs|sources",
-    "harness": r"(?!models|renderers)",
+    "harness/analysis": r"api|media|scoring|envs|sources|analysis|report.style",
+    "harness/report": r"api|scoring|report",
+    "harness": r"(?!models|renderers|training)",
 }
 
 

@@ -33,8 +33,8 @@ class Analysis(ABC):
         """A few words that go beside the task's name, if its score can't be taken as it stands."""
         return None
 
-    def foresee(self, docs: Sequence[Doc], sampling: Sampling) -> str | None:
-        """A warning that can be given before any model is paid."""
+    def foresee(self, doc: Doc, sampling: Sampling) -> str | None:
+        """A warning that can be given from the first document, before any model is paid."""
         return None
 
     def plot(self, summaries: Mapping[str, Json]) -> "Figure | None":

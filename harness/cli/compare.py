@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from harness.report.tables import interval, number
 from harness.run.comparison import Comparison, Difference
 from harness.run.saved import SavedRun
 from harness.scoring.table import markdown_table
@@ -25,6 +26,10 @@ def command(flags: dict[str, Any]) -> int:
 
 
 def _row(each: Difference) -> list[str]:
-    ci95 = "{:+.3f} to {:+.3f}".format(*each.change.ci95) if each.change.ci95 else "-"
-    scores = [f"{each.a.value:.3f}", f"{each.b.value:.3f}", f"{each.change.value:+.3f}", ci95]
+    scores = [
+        number(each.a.value),
+        number(each.b.value),
+        number(each.change.value, "+"),
+        interval(each.change.ci95, "+"),
+    ]
     return [each.name, each.metric, *scores, *map(str, (each.pairs, each.higher, each.lower))]

@@ -44,7 +44,10 @@ class QuestionEnvironment:
         first = self.pipelines[0]
         guesses = [self._label(first, index) for index in range(len(self._choices))]
         chance = fmean(self.metrics[0].compare(guess, self._targets(first)) for guess in guesses) if guesses else None
-        return Outcome(scores=[self._score(pipeline) for pipeline in self.pipelines], chance=chance)
+        scores = [self._score(pipeline) for pipeline in self.pipelines]
+        chosen = next((index for index, guess in enumerate(guesses) if self._is(scores[0].extracted, guess)), None)
+        details = {"choices": self._choices, "accepted": self._accepted, "chosen": chosen} if guesses else {}
+        return Outcome(scores=scores, chance=chance, details=details)
 
     def oracle_reply(self, turn: Turn) -> str:
         return self._say_option(self._accepted[0]) if self._choices else self._say(self.fields.targets(self._doc)[:1])
@@ -100,12 +103,16 @@ class QuestionEnvironment:
         """As in lm-eval an option is its text, except after the choice filter."""
         return ascii_uppercase[index] if pipeline.gives_letters else self._choices[index]
 
+    @staticmethod
+    def _is(answer: str, wording: str) -> bool:
+        return answer.casefold() == wording.casefold()
+
     def _say_option(self, index: int) -> str:
         return self._say([self._label(self.pipelines[0], index), ascii_uppercase[index], self._choices[index]])
 
     def _say(self, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
         for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
-            if self._extract(self.pipelines[0], [reply]).casefold() == wordings[0].casefold():
+            if self._is(self._extract(self.pipelines[0], [reply]), wordings[0]):
                 return reply
         return wordings[0]

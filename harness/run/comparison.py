@@ -7,6 +7,7 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.run.saved import SavedRun
 from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
+from harness.scoring.summary import cluster_of
 from harness.scoring.table import describe_delivery
 
 _MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
@@ -59,12 +60,13 @@ class Comparison:
         before, after = [a[doc_id][metric] for doc_id in shared], [b[doc_id][metric] for doc_id in shared]
         if not shared:
             return None
+        clusters = [a[doc_id].get("cluster") or cluster_of(b[doc_id]) for doc_id in shared]
         return Difference(
             label,
             metric,
-            estimate_mean(before),
-            estimate_mean(after),
-            estimate_difference(before, after),
+            estimate_mean(before, clusters),
+            estimate_mean(after, clusters),
+            estimate_difference(before, after, clusters),
             pairs=len(shared),
             higher=sum(new > old for old, new in zip(before, after, strict=True)),
             lower=sum(new < old for old, new in zip(before, after, strict=True)),

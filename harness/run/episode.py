@@ -8,6 +8,7 @@ from harness.api.errors import SampleError
 from harness.api.hashing import derive_seed
 from harness.api.messages import Reply, Request
 from harness.run.task import Task
+from harness.spec.fields import Fields
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Episode:
         self.doc_id = doc_id
         self.seed = seed
         self.doc = task.source.doc(doc_id)
+        # Read now, so that the rehearsal finds a fault in them before any reply is paid for.
+        self.breakdowns, self.cluster = Fields(task.spec).breakdowns(self.doc), Fields(task.spec).cluster(self.doc)
         self.environment = task.new_environment(stage or task.stage)
         self.transcript: list[Exchange] = []
         self.outcome: Outcome | None = None

@@ -11,11 +11,13 @@ from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.model import Model
+from harness.media.files import atomic_path
+from harness.report.plots import plots
 from harness.run.job import Job
 from harness.run.journal import Journal
 from harness.run.output import Output, folder_name, without_secrets
 from harness.run.ranks import Ranks
-from harness.run.results import build_results
+from harness.run.results import Samples, build_results
 from harness.run.settings import Settings
 
 _RECORDED_PACKAGES = ("visual-harness", "lm-eval", "av", "bpy", "pillow", "torch", "transformers", "peft")
@@ -87,5 +89,15 @@ def evaluate(settings: Settings) -> dict[str, Any]:
         "total_evaluation_time_seconds": str(time.time() - started),
     }
     if output:
-        logger.info("Saved %s, with the samples beside it.", output.write(results, samples))
+        save(output, results, samples)
     return results | {"samples": samples}
+
+
+def save(output: Output, results: Mapping[str, Any], samples: Samples) -> None:
+    """The plots come last: nothing that goes wrong in drawing can lose a run."""
+    path = output.write(results, samples)
+    logger.info("Saved %s, with the samples beside it.", path)
+    for name, figure in plots(results):
+        with atomic_path(picture := output.beside(path, f"plot_{name}", ".png")) as scratch:
+            figure.savefig(scratch)
+        logger.info("Drew %s", picture)

@@ -47,6 +47,8 @@ class Job:
         for task in self.tasks:
             deque(rehearse(task, task.doc_ids(settings["limit"]), without_media(task.stage)), maxlen=0)
             task.check_renderer([doc_id for owner, doc_id in self._share if owner is task])
+            if ranks.rank == 0:
+                _forewarn(task)
 
     def lead(self, journal: Journal) -> Ledger:
         """Play rank 0's share, and keep the books until every rank has played its own."""
@@ -114,3 +116,9 @@ class Job:
     def _fingerprint(self) -> str:
         tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]
         return digest(__version__, self._settings.preset.model, self.identity, self._settings["seed"], tasks)
+
+
+def _forewarn(task: Task) -> None:
+    for analysis in task.analyses.values():
+        if warning := analysis.foresee(task.source.doc(0), task.sampling):
+            logger.warning("%s: %s", task.name, warning)

@@ -53,6 +53,10 @@ class Output:
         write_json(path, results)
         return path
 
+    def beside(self, results_path: Path, name: str, suffix: str) -> Path:
+        """Where another file of the run that was saved as `results_path` goes."""
+        return self.folder / f"{name}{results_path.stem.removeprefix(self.stem)}{suffix}"
+
 
 def folder_name(model_name: str) -> str:
     """lm-eval's name for it, but never hidden, never `..` and never too long."""

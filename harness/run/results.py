@@ -6,7 +6,9 @@ from typing import Any
 from harness.api.hashing import digest
 from harness.run.output import without_secrets
 from harness.run.task import Task, measures_of
-from harness.scoring.summary import Summary, summarise_group, summarise_task
+from harness.scoring.contrasts import contrasts
+from harness.scoring.profiles import answer_spread, breakdowns
+from harness.scoring.summary import Line, Summary, scored_lines, summarise_group, summarise_task
 from harness.spec.located import Located
 from harness.spec.selection import Group
 
@@ -21,18 +23,25 @@ def build_results(
     by_name = {task.name: task for task in tasks}
     specs = {task.name: task.spec for task in tasks} | {name: group.spec for name, group in groups.items()}
     summaries = {
-        task.name: summarise_task(task.measures, samples[task.name], len(task.doc_ids(limit))) for task in tasks
+        task.name: summarise_task(
+            task.measures, samples[task.name], len(task.doc_ids(limit)), task.metrics[0].higher_is_better
+        )
+        for task in tasks
     }
+    scored = {task.name: scored_lines(samples[task.name], task.filters[0]) for task in tasks}
+    analyses = {task.name: _analyses(task, scored[task.name]) for task in tasks}
+    marks = {task.name: _marks(task, analyses[task.name]) for task in tasks}
     directions = {task.name: {metric.name: metric.higher_is_better for metric in task.metrics} for task in tasks}
     for name, group in groups.items():
         measures = measures_of(group, by_name)
         summaries[name] = summarise_group(measures, [summaries[task] for task in group.tasks])
         directions[name] = {measure.metric: directions[group.tasks[0]][measure.metric] for measure in measures}
+        marks[name] = sorted({mark for task in group.tasks for mark in marks[task]})
     replies = {task.name: _replies(task, samples[task.name]) for task in tasks}
     scores = {name: _scores(name, specs[name], summary) for name, summary in summaries.items()}
     return {
         "format_version": FORMAT_VERSION,
-        "summary": {name: summary.headline() for name, summary in summaries.items()},
+        "summary": {name: summary.headline() | {"marks": marks[name]} for name, summary in summaries.items()},
         "results": scores,
         "groups": {name: scores[name] for name in groups if summaries[name].estimates},
         "group_subtasks": {name: list(group.members) for name, group in groups.items()},
@@ -40,6 +49,20 @@ def build_results(
             name: {str(measure): each.ci95 and list(each.ci95) for measure, each in summary.estimates.items()}
             for name, summary in summaries.items()
         },
+        "answers": _filled({name: answer_spread(lines) for name, lines in scored.items()}),
+        "breakdowns": _filled(
+            {
+                task.name: breakdowns(task.measures[0], scored[task.name], task.metrics[0].higher_is_better)
+                for task in tasks
+            }
+        ),
+        "contrasts": _filled(
+            {
+                name: contrasts(group.spec, {task: by_name[task].measures for task in group.tasks}, samples)
+                for name, group in groups.items()
+            }
+        ),
+        "analyses": _filled(analyses),
         "failures": [
             {"task": task.name, "doc_id": line["doc_id"], "error": line["error"]}
             for task in tasks
@@ -64,6 +87,19 @@ def build_results(
             for name, lines in samples.items()
         },
     }
+
+
+def _filled(by_name: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: content for name, content in by_name.items() if content}
+
+
+def _analyses(task: Task, scored: Sequence[Line]) -> dict[str, Any]:
+    findings = {name: [line["analyses"][name] for line in scored if name in line["analyses"]] for name in task.analyses}
+    return {name: task.analyses[name].summarise(found) for name, found in findings.items() if found}
+
+
+def _marks(task: Task, summaries: Mapping[str, Any]) -> list[str]:
+    return [mark for name, summary in summaries.items() if (mark := task.analyses[name].mark(summary))]
 
 
 def _scores(name: str, spec: Located, summary: Summary) -> dict[str, Any]:

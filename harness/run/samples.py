@@ -23,6 +23,7 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
     # lm-eval lists a request once, with a reply for each repeat.
     firsts = [exchange for exchange in episode.transcript if exchange.turn.repeat == 0]
     prompts = [_prompt_text(exchange.request.messages) for exchange in firsts]
+    media = _media(episode.transcript[:1])
     shared = {
         "format_version": FORMAT_VERSION,
         "doc_id": episode.doc_id,
@@ -34,14 +35,16 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
         "resps": [_repeated_replies(first, episode.transcript) for first in firsts],
         "doc_hash": digest(dict(episode.doc)),
         "prompt_hash": _sha256(prompts[0] if prompts else ""),
-        "media_hash": digest(_media(episode.transcript[:1])),
+        "media_hash": digest(media),
+        "cluster": _cluster(episode, media, prompts),
+        "breakdowns": episode.breakdowns,
         "error": episode.error,
         "chance": outcome.chance if outcome else None,
         "details": dict(outcome.details) if outcome else {},
     }
     scores = outcome.scores if outcome else [Score(metrics={}, filter=name) for name in task.filters]
     names = [metric.name for metric in task.metrics] if outcome else []
-    return [
+    lines = [
         {
             **shared,
             "filter": score.filter,
@@ -54,6 +57,15 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
         }
         for score in scores
     ]
+    findings = {name: each.describe(lines[0]) for name, each in task.analyses.items()} if outcome else {}
+    return [line | {"analyses": {name: found for name, found in findings.items() if found}} for line in lines]
+
+
+def _cluster(episode: Episode, media: Sequence[object], prompts: Sequence[str]) -> str | None:
+    """Unless the task says otherwise, to show the same media with the same question is to ask it again."""
+    if episode.cluster is not None:
+        return digest(episode.cluster)
+    return digest(media, prompts[:1]) if media and episode.task.is_question else None
 
 
 def _metric_value(episode: Episode, score: Score, name: str) -> float:

@@ -6,22 +6,25 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from harness.analysis.base import Analysis
 from harness.api.environment import NO_FILTER, Environment, Stage
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
-from harness.api.registry import ENVIRONMENTS, SOURCES, Registry
+from harness.api.registry import ANALYSES, ENVIRONMENTS, SOURCES, Registry
 from harness.api.source import GeneratedSource, Source
 from harness.envs.question import QuestionEnvironment
 from harness.media.image import open_image
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
+from harness.scoring.contrasts import check_contrasts
 from harness.scoring.filters import build_pipelines, warn_if_letters_are_not_read
 from harness.scoring.metrics import Metric, environment_metrics, question_metrics
 from harness.scoring.summary import Measure, group_measures
 from harness.sources.dataset import DatasetSource
 from harness.spec.fields import Fields
 from harness.spec.generation import generation_settings
-from harness.spec.located import Located
+from harness.spec.located import KeyPath, Located
+from harness.spec.matrix import check_point
 from harness.spec.overrides import Overrides
 from harness.spec.parameters import check_parameters
 from harness.spec.schema import check_schema
@@ -30,7 +33,10 @@ from harness.spec.templates import TemplateError, fill
 
 DEFAULT_MAX_FRAMES = 32
 
-_KEYS_THAT_ASK_NOTHING = ("task_alias", "tag", "doc_to_target", "filter_list", "metric_list", "metadata", "prompts")
+_KEYS_THAT_ASK_NOTHING = (
+    *("task_alias", "tag", "metadata", "prompts"),
+    *("doc_to_target", "filter_list", "metric_list", "breakdowns", "cluster_by", "analyses"),
+)
 
 
 class Task:
@@ -41,6 +47,7 @@ class Task:
         self.prompt = overrides.prompt_for(spec)
         self.spec = spec = overrides.apply(spec)
         check_schema(spec, "task")
+        check_point(spec)
         self.name: str = spec.data["task"]
         self.generation_kwargs = generation_settings(spec)
         video = spec.data.get("video", {})
@@ -58,6 +65,10 @@ class Task:
             warn_if_letters_are_not_read(spec, self._pipelines)
         self.filters = [pipeline.name for pipeline in self._pipelines] or [NO_FILTER]
         self.measures = [Measure(metric.name, name) for metric in self.metrics for name in self.filters]
+        self.analyses: dict[str, Analysis] = {
+            name: _look_up(spec, ("analyses", index), ANALYSES)()
+            for index, name in enumerate(spec.data.get("analyses", []))
+        }
 
     @cached_property
     def source(self) -> Source:
@@ -90,7 +101,8 @@ class Task:
         return range(math.ceil(Fraction(str(limit)) * size) if limit < 1 else int(limit))
 
     def check_renderer(self, doc_ids: Iterable[int]) -> None:
-        if isinstance(self.source, GeneratedSource):
+        has_media = not self.is_question or self.spec.data.keys() & {"doc_to_image", "doc_to_video"}
+        if has_media and isinstance(self.source, GeneratedSource):
             self.source.check_renderer([self.source.doc(doc_id) for doc_id in doc_ids])
 
     def new_environment(self, stage: Stage) -> Environment:
@@ -120,17 +132,23 @@ def build_tasks(selection: Selection, overrides: Overrides) -> list[Task]:
 
 
 def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
-    return group_measures(group.spec, {name: tasks[name].measures for name in group.tasks})
+    """What a group aggregates. Raises `UsageError` if its tasks don't suit that, or its contrasts."""
+    members = {name: tasks[name].measures for name in group.tasks}
+    check_contrasts(group.spec, members)
+    return group_measures(group.spec, members)
 
 
 def _registered(spec: Located, key: str, registry: Registry) -> Any:
     """The class that `key` names by its `type`, once the other entries are known to suit it."""
     if key not in spec.data:
         return None
-    name = spec.data[key]["type"]
-    try:
-        cls = registry.get(name)
-    except UsageError as error:
-        raise spec.error([key, "type"], str(error)) from error
+    cls = _look_up(spec, (key, "type"), registry)
     check_parameters(spec.at(key).without("type"), cls, leading=1)
     return cls
+
+
+def _look_up(spec: Located, path: KeyPath, registry: Registry) -> Any:
+    try:
+        return registry.get(spec.get(path))
+    except UsageError as error:
+        raise spec.error(path, str(error)) from error

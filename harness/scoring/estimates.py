@@ -1,7 +1,7 @@
 """Means and their 95% intervals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -18,34 +18,46 @@ class Estimate:
     ci95: tuple[float, float] | None = None
 
 
-def estimate_mean(values: Sequence[float]) -> Estimate:
+Clusters = Sequence[Hashable] | None
+"""A name for each value. Values that share one count as a single observation."""
+
+
+def by_cluster(values: Sequence[float], clusters: Clusters) -> list[list[float]]:
+    parts: dict[Hashable, list[float]] = {}
+    for cluster, value in zip(clusters or range(len(values)), values, strict=True):
+        parts.setdefault(cluster, []).append(value)
+    return list(parts.values())
+
+
+def estimate_mean(values: Sequence[float], clusters: Clusters = None) -> Estimate:
     """Wilson's interval for right-or-wrong scores, Student's t for the rest."""
     if not values:
         return Estimate()
-    mean = lm_eval_adapter.mean(values)
-    stderr = lm_eval_adapter.mean_stderr(values) if len(values) > 1 else None
+    mean, parts = lm_eval_adapter.mean(values), by_cluster(values, clusters)
+    stderr = _stderr(values, parts)
     is_fraction = all(0 <= value <= 1 for value in values)
     # Equal scores would give t no width. Wilson's assumes the widest spread that a fraction can have.
     if set(values) <= {0, 1} or (is_fraction and len(set(values)) == 1):
-        return Estimate(mean, stderr, _wilson(mean, len(values)))
+        return Estimate(mean, stderr, _wilson(mean, _effective_size(parts)))
     if stderr is None:
         return Estimate(mean)
-    margin = _t_margin(stderr, len(values))
+    margin = _t_margin(stderr, len(parts))
     low, high = mean - margin, mean + margin
     return Estimate(mean, stderr, (max(low, 0.0), min(high, 1.0)) if is_fraction else (low, high))
 
 
-def estimate_difference(before: Sequence[float], after: Sequence[float]) -> Estimate:
+def estimate_difference(before: Sequence[float], after: Sequence[float], clusters: Clusters = None) -> Estimate:
     """The mean of paired changes: Bonett and Price's interval for right-or-wrong scores, Student's t for the rest."""
     changes = [new - old for old, new in zip(before, after, strict=True)]
-    mean = lm_eval_adapter.mean(changes)
-    stderr = lm_eval_adapter.mean_stderr(changes) if len(changes) > 1 else None
+    mean, parts = lm_eval_adapter.mean(changes), by_cluster(changes, clusters)
+    stderr = _stderr(changes, parts)
     if {*before, *after} <= {0, 1}:
-        size = len(changes) + 2
-        up, down = (changes.count(1) + 1) / size, (changes.count(-1) + 1) / size
+        weight = _effective_size(parts) / len(changes)
+        size = weight * len(changes) + 2
+        up, down = (weight * changes.count(1) + 1) / size, (weight * changes.count(-1) + 1) / size
         centre, margin = up - down, _Z * math.sqrt((up + down - (up - down) ** 2) / size)
     elif stderr:
-        centre, margin = mean, _t_margin(stderr, len(changes))
+        centre, margin = mean, _t_margin(stderr, len(parts))
     else:
         return Estimate(mean, stderr)
     bound = 1 if all(0 <= value <= 1 for value in (*before, *after)) else math.inf
@@ -72,13 +84,29 @@ def combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate
     )
 
 
+def _stderr(values: Sequence[float], parts: Sequence[Sequence[float]]) -> float | None:
+    """lm-eval's, or the cluster-robust one that generalises it."""
+    if len(parts) < 2:
+        return None
+    if len(parts) == len(values):
+        return lm_eval_adapter.mean_stderr(values)
+    mean = lm_eval_adapter.mean(values)
+    spread = math.hypot(*(math.fsum(value - mean for value in part) for part in parts))
+    return spread * math.sqrt(len(parts) / (len(parts) - 1)) / len(values)
+
+
+def _effective_size(parts: Sequence[Sequence[float]]) -> float:
+    """Kish's: the number of clusters if they are of one size, and less if some outweigh the others."""
+    return sum(map(len, parts)) ** 2 / sum(len(part) ** 2 for part in parts)
+
+
 def _t_margin(stderr: float, size: int) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(size - 1, _QUANTILE)) * stderr
 
 
-def _wilson(mean: float, size: int) -> tuple[float, float]:
+def _wilson(mean: float, size: float) -> tuple[float, float]:
     shrink = 1 + _Z**2 / size
     centre = (mean + _Z**2 / (2 * size)) / shrink
     margin = _Z * math.sqrt(mean * (1 - mean) / size + (_Z / (2 * size)) ** 2) / shrink

@@ -1,16 +1,19 @@
 """From the lines of a samples file to the scores of a task, and from tasks to groups."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.api.errors import unknown_name
 from harness.scoring.estimates import Estimate, combine, estimate_mean
+from harness.scoring.significance import Trial, p_above_chance, p_above_zero
 from harness.spec.catalog import listed
 from harness.spec.located import Located
 
 _FAULTS = ("unparsed", "illegal", "truncated")
+
+Line = Mapping[str, Any]
 
 
 class Measure(NamedTuple):
@@ -26,8 +29,12 @@ class Summary:
     estimates: Mapping[Measure, Estimate]
     """The first is the score."""
     chance: float | None
+    p_value: float | None
+    trials: Sequence[Trial]
+    """What the test against chance was made on."""
     counts: Counter[str]
-    """`planned`, `n` and `errors` count episodes. `requests` and the faults count the requests of the scored ones."""
+    """`planned`, `n` and `errors` count episodes, and `distinct` the clusters of the scored ones. `requests` and the
+    faults count the requests of the scored ones."""
 
     def headline(self) -> dict[str, Any]:
         score = next(iter(self.estimates.values()), Estimate())
@@ -35,28 +42,39 @@ class Summary:
             "score": score.value,
             "ci95": score.ci95 and list(score.ci95),
             "n": self.counts["n"],
+            "distinct": self.counts["distinct"],
             "chance": self.chance,
+            "p_value": self.p_value,
             "errors": self.counts["errors"],
             "incomplete": self.counts["n"] < self.counts["planned"],
             **{name: self.counts[name] for name in ("requests", *_FAULTS)},
         }
 
 
-def summarise_task(measures: Sequence[Measure], lines: Sequence[Mapping[str, Any]], planned: int) -> Summary:
-    episodes = [line for line in lines if line["filter"] == measures[0].filter]
-    scored = [line for line in episodes if line["error"] is None]
+def scored_lines(lines: Sequence[Line], pipeline: str) -> list[Line]:
+    return [line for line in lines if line["filter"] == pipeline and line["error"] is None]
+
+
+def cluster_of(line: Line) -> Hashable:
+    return line.get("cluster") or line["doc_id"]
+
+
+def summarise_task(measures: Sequence[Measure], lines: Sequence[Line], planned: int, higher_is_better: bool) -> Summary:
+    """`higher_is_better` is about the first measure."""
+    scored = scored_lines(lines, measures[0].filter)
+    failed = sum(line["filter"] == measures[0].filter for line in lines) - len(scored)
     verdicts = [request["verdict"] for line in scored for request in line["requests"]]
-    chances = [line["chance"] for line in scored]
+    clusters, chances = list(map(cluster_of, scored)), [line["chance"] for line in scored]
+    values = {each: [line[each.metric] for line in scored_lines(lines, each.filter)] for each in measures}
+    can_test = higher_is_better and None not in chances
+    trials = list(map(Trial, values[measures[0]], chances, clusters)) if can_test else []
     return Summary(
-        estimates={
-            measure: estimate_mean(
-                [line[measure.metric] for line in lines if line["filter"] == measure.filter and line["error"] is None]
-            )
-            for measure in measures
-        },
+        estimates={measure: estimate_mean(each, clusters) for measure, each in values.items()},
         chance=None if None in chances else estimate_mean(chances).value,
+        p_value=p_above_chance(trials),
+        trials=trials,
         counts=Counter(verdicts)
-        + Counter(n=len(scored), errors=len(episodes) - len(scored), requests=len(verdicts), planned=planned),
+        + Counter(n=len(scored), distinct=len(set(clusters)), errors=failed, requests=len(verdicts), planned=planned),
     )
 
 
@@ -83,13 +101,19 @@ def summarise_group(measures: Mapping[Measure, bool], tasks: Sequence[Summary]) 
     def weights(measure: Measure) -> list[int]:
         return [task.counts["n"] if measures[measure] else 1 for task in tasks]
 
-    chance = None
+    estimates = {each: combine([task.estimates[each] for task in tasks], weights(each)) for each in measures}
+    counts = sum((task.counts for task in tasks), Counter[str]())
     score = next(iter(measures), None)
     # A task's chance belongs to its first metric.
-    if score and all(next(iter(task.estimates)).metric == score.metric for task in tasks):
-        chance = combine([Estimate(task.chance) for task in tasks], weights(score)).value
-    return Summary(
-        estimates={each: combine([task.estimates[each] for task in tasks], weights(each)) for each in measures},
-        chance=chance,
-        counts=sum((task.counts for task in tasks), Counter()),
-    )
+    if not score or any(next(iter(task.estimates)).metric != score.metric for task in tasks):
+        return Summary(estimates, chance=None, p_value=None, trials=(), counts=counts)
+    chance = combine([Estimate(task.chance) for task in tasks], weights(score)).value
+    trials = [each._replace(cluster=(index, each.cluster)) for index, task in enumerate(tasks) for each in task.trials]
+    mean = estimates[score].value
+    if chance is None or mean is None or not all(task.trials and next(iter(task.estimates)) == score for task in tasks):
+        p_value = None
+    elif measures[score] or len({task.counts["n"] for task in tasks}) == 1:
+        p_value = p_above_chance(trials)
+    else:
+        p_value = p_above_zero(mean - chance, estimates[score].stderr, counts["distinct"])
+    return Summary(estimates, chance, p_value, trials, counts)

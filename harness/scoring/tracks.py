@@ -36,10 +36,12 @@ class Element:
     dropped: int = 0
     """How many frames were malformed, and points repeated or off the picture."""
 
-    def track(self, object_id: int) -> list[Point]:
-        """One object's points in order of time. Of two at one time, the first counts."""
-        by_key = {point.key: point for point in reversed(self.points) if point.id == object_id}
-        return sorted(by_key.values())
+    def tracks(self) -> dict[int, list[Point]]:
+        """Each object's points in order of time, by its id. Of two at one time, the first counts."""
+        by_id: dict[int, dict[float, Point]] = {}
+        for point in self.points:
+            by_id.setdefault(point.id, {}).setdefault(point.key, point)
+        return {object_id: sorted(by_key.values()) for object_id, by_key in by_id.items()}
 
 
 def read_elements(text: str) -> Iterator[Element]:

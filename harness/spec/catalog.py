@@ -10,6 +10,7 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
 from harness.spec.located import Located
+from harness.spec.matrix import expand
 from harness.spec.yaml_file import load_yaml
 
 MAX_INCLUDE_DEPTH = 16
@@ -51,17 +52,22 @@ class Catalog:
         for path in _yaml_files(folder):
             try:
                 spec = load_with_includes(path)
-                name = spec_name(spec) if {"task", "group"} & spec.data.keys() else None
+                named = {spec_name(each): each for each in _expanded(spec)}
             except UsageError as error:
                 self.problems.append(str(error))
                 continue
-            if name in found:
-                logger.warning("%s is ignored: %s already defines %r.", path, found[name].place(), name)
-            elif name is not None:
-                found[name] = spec
-        return [self.add(spec) for spec in found.values()]
+            if taken := [name for name in named if name in found]:
+                logger.warning("%s is ignored: %s already defines %r.", path, found[taken[0]].place(), taken[0])
+            else:
+                found |= named
+        return [self._add(spec) for spec in found.values()]
 
     def add(self, spec: Located) -> str:
+        """Add a task or a group, and give its name."""
+        spec_name(spec)
+        return [self._add(each) for each in _expanded(spec)][-1]
+
+    def _add(self, spec: Located) -> str:
         name = spec_name(spec)
         earlier = self.tasks.pop(name, None) or self.groups.pop(name, None)
         if earlier and not earlier.is_same(spec):
@@ -108,6 +114,14 @@ def merge_includes(spec: Located) -> Located:
         return result
 
     return merge(spec, ())
+
+
+def _expanded(spec: Located) -> list[Located]:
+    """What a file defines. A fragment for `include` defines nothing."""
+    if not {"task", "group"} & spec.data.keys():
+        return []
+    spec_name(spec)
+    return expand(spec) if "matrix" in spec.data else [spec]
 
 
 def _yaml_files(folder: Path) -> Iterator[Path]:

@@ -59,6 +59,22 @@ class Fields:
             values = [value for value in values if value] or values[:1]
         return [item for value in values for item in (as_list(value) or [value])]
 
+    def breakdowns(self, doc: Doc) -> dict[str, list[str]]:
+        """The values under which the document counts, for each breakdown."""
+        given = self.spec.data.get("breakdowns", [])
+        sources = given if isinstance(given, dict) else {column: column for column in given}
+        values = {str(name): self._read("breakdowns", source, doc) for name, source in sources.items()}
+        return {
+            name: list(dict.fromkeys("unknown" if item in (None, "") else str(item) for item in listed(value)))
+            for name, value in values.items()
+        }
+
+    def cluster(self, doc: Doc) -> Any:
+        """None unless the task has `cluster_by` and the document a value for it."""
+        source = self.spec.data.get("cluster_by")
+        value = source and self._read("cluster_by", source, doc)
+        return None if value == "" else value
+
     def _raw_targets(self, doc: Doc, choices: Sequence[str] = ()) -> list[Any]:
         source = self.spec.data["doc_to_target"]
         value = self._read("doc_to_target", source, doc) if isinstance(source, str) else source

@@ -10,6 +10,11 @@ from harness.api.errors import UsageError
 KeyPath = tuple[str | int, ...]
 
 
+def key_path(dotted: str) -> KeyPath:
+    """From text such as `metric_list.0.metric`."""
+    return tuple(int(key) if key.isdecimal() else key for key in dotted.split("."))
+
+
 @dataclass(frozen=True)
 class Place:
     origin: Path | str
@@ -52,6 +57,16 @@ class Located:
             data = data[key]
         below = {keys[len(path) :]: place for keys, place in self.places.items() if keys[: len(path)] == path}
         return Located(data, {(): self.place(*path), **below})
+
+    def get(self, path: KeyPath) -> Any:
+        """The value at `path`, or None."""
+        value: Any = self.data
+        try:
+            for key in path:
+                value = value[key]
+        except (LookupError, TypeError):
+            return None
+        return value
 
     def is_same(self, other: "Located") -> bool:
         """Equal settings in another folder aren't: their relative paths lead elsewhere."""

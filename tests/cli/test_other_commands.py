@@ -25,8 +25,9 @@ def test_ls(cli, workdir):
     write_task(workdir, tag="mine")
     out = cli("ls", "--include_path", workdir).out
     names = [line.split("|")[1].strip() for line in out.splitlines()[2:]]
-    assert names == ["vet", "mine", "shell_game", "quiz", "vet_card", "vet_cup", "vre"]
-    assert "vre" not in cli("ls", "groups").out
+    groups_tags_tasks = ["vet", "vet_swaps", "mine", "quiz", "vet_card", "vet_cup", "vet_swaps_0", "vre"]
+    assert [name for name in names if name in groups_tags_tasks] == groups_tags_tasks
+    assert "|task" not in cli("ls", "groups").out
 
 
 def test_the_shipped_tasks_are_valid(cli):

@@ -1,0 +1,98 @@
+"""A track that a model wrote out, against the true one."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from harness.analysis.base import Analysis, Json, Line
+from harness.analysis.games import game_of, is_ours
+from harness.envs.shell_game.motion import swap_times
+from harness.envs.shell_game.plan import Plan
+from harness.envs.shell_game.tracks import image_tracks, slot_positions
+from harness.scoring.tracks import Point, read_elements
+
+# A point must be this close in time to the end of a swap to say where the model thinks the target then is.
+_TOLERANCE_SECONDS = 0.5
+# Where the slots of longer rows are in the published videos isn't known.
+_MOST_PUBLISHED_OBJECTS = 3
+
+
+class Tracks(Analysis):
+    def describe(self, line: Line) -> Json | None:
+        doc = line["doc"]
+        plan = game_of(doc)
+        if plan is None or plan.other_balls or not (is_ours(doc) or plan.objects <= _MOST_PUBLISHED_OBJECTS):
+            return None
+        duration = doc["total_frames"] / doc["fps"]
+        if not (track := _track_in(line["requests"][0]["reply"]["text"], plan, duration)):
+            return None
+        lost_at_swap, lost_at_seconds = _first_loss(track, plan, by_slot=not is_ours(doc))
+        last_slot = int(np.argmin(abs(slot_positions(plan)[:, 0] - track[-1].x)))
+        chosen = line["details"].get("chosen")
+        return {
+            "points": len(track),
+            "position_error": _position_error(track, plan) if is_ours(doc) else None,
+            "lost_at_swap": lost_at_swap,
+            "lost_at_seconds": lost_at_seconds,
+            "answer_follows": None if chosen is None else chosen == last_slot,
+        }
+
+    def summarise(self, findings: Sequence[Json]) -> Json:
+        def known(key: str) -> list[float]:
+            return [each[key] for each in findings if each[key] is not None]
+
+        return {
+            "tracks": len(findings),
+            "position_error": fmean(errors) if (errors := known("position_error")) else None,
+            "never_lost": len(findings) - len(known("lost_at_swap")),
+            "lost_at_swap": {str(swap): count for swap, count in sorted(Counter(known("lost_at_swap")).items())},
+            "answered": len(known("answer_follows")),
+            "answer_follows": sum(known("answer_follows")),
+        }
+
+    def notes(self, summary: Json) -> Iterable[str]:
+        facts = [f"{summary['never_lost']} of {summary['tracks']} tracks keep the target"]
+        if losses := summary["lost_at_swap"].items():
+            when = (f"{count} at {f'swap {swap}' if int(swap) else 'the start'}" for swap, count in losses)
+            facts.append(f"lost: {', '.join(when)}")
+        if summary["position_error"] is not None:
+            facts.append(f"mean position error {summary['position_error']:.1f} of 1000")
+        if summary["answered"]:
+            facts.append(f"{summary['answer_follows']} of {summary['answered']} answers follow from their track")
+        yield "; ".join(facts)
+
+
+def _track_in(text: str, plan: Plan, duration: float) -> list[Point]:
+    """From the reply's last element. Of several objects, the one that starts nearest to the target stands for it."""
+    *_, element = None, *read_elements(text)
+    if element is None:
+        return []
+    if element.kind == "tracks":
+        tracks = list(element.tracks().values())
+    else:  # Points have no identity, so they make a track only if there is one at a time.
+        tracks = [sorted(element.points)] * (len({point.key for point in element.points}) == len(element.points))
+    within = filter(None, ([point for point in track if point.key <= duration] for track in tracks))
+    start = slot_positions(plan)[plan.start, 0]
+    return min(within, key=lambda track: abs(track[0].x - start), default=[])
+
+
+def _position_error(track: Sequence[Point], plan: Plan) -> float:
+    true = image_tracks(plan, [point.key for point in track])[plan.start]
+    return float(np.linalg.norm(true - [(point.x, point.y) for point in track], axis=1).mean())
+
+
+def _first_loss(track: Sequence[Point], plan: Plan, by_slot: bool) -> tuple[int | None, float | None]:
+    """The first swap at whose end the track is on another object or has no point, and when. Swap 0 is the start."""
+    spans = swap_times(plan)
+    moments = [spans[0][0], *(end for _, end in spans)] if spans else [track[-1].key]
+    for swap, moment in enumerate(moments):
+        point = min(track, key=lambda point: abs(point.key - moment))
+        if abs(point.key - moment) > _TOLERANCE_SECONDS:
+            return swap, moment
+        offsets = image_tracks(plan, [point.key])[:, 0] - (point.x, point.y)
+        # Which object passed in front isn't published, and only y depends on that.
+        if np.argmin(abs(offsets[:, 0]) if by_slot else np.linalg.norm(offsets, axis=1)) != plan.start:
+            return swap, point.key
+    return None, None

@@ -1,0 +1,87 @@
+"""The plots of a run: its sweeps, its contrasts, and those of its analyses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from harness.api.registry import ANALYSES
+from harness.report.style import COLOURS, GREY, new_figure, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Json = Mapping[str, Any]
+
+# Points that span more than this factor would crowd one end of an even axis.
+_LOGARITHMIC_FROM = 8
+
+
+def plots(results: Json) -> "Iterator[tuple[str, Figure]]":
+    """Each with a name that suits a file."""
+    for group in results["group_subtasks"]:
+        if "matrix" in results["configs"][group]:
+            yield group, _sweep(results, group)
+    for group in results["contrasts"]:
+        yield f"{group}_contrasts", _contrasts(results, group)
+    by_task = results["analyses"]
+    for name in dict.fromkeys(name for summaries in by_task.values() for name in summaries):
+        if figure := ANALYSES.get(name)().plot({task: each[name] for task, each in by_task.items() if name in each}):
+            yield name, figure
+
+
+def _sweep(results: Json, group: str) -> "Figure":
+    """The first axis runs across. Each combination of the others is a line."""
+    (axis, points), *others = results["configs"][group]["matrix"].items()
+    tasks, lines = results["group_subtasks"][group], list(product(*(labels for _, labels in others)))
+    metric = next(iter(results["higher_is_better"][tasks[0]]))
+    figure, axes = new_figure(f"{group}: {results['model_name']}", axis.rpartition(".")[2], f"{metric}, with 95% CI")
+    places = _lay_out(axes, points)
+    for index, labels in enumerate(lines):
+        summaries = [results["summary"][task] for task in tasks[index :: len(lines)]]
+        name = ", ".join(f"{other} {label}" for (other, _), label in zip(others, labels, strict=True))
+        _draw_line(axes, list(zip(places, points, summaries, strict=True)), name, COLOURS[index % len(COLOURS)])
+    if all(0 <= (results["summary"][task]["score"] or 0) <= 1 for task in tasks):
+        axes.set_ylim(-0.03, 1.03)
+    handles, names = axes.get_legend_handles_labels()
+    by_name = dict(zip(names, handles, strict=True))
+    figure.legend(by_name.values(), by_name, loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _lay_out(axes: "Axes", points: Sequence[Any]) -> Sequence[float]:
+    is_numeric = not any(isinstance(point, str) for point in points)
+    places = points if is_numeric else range(len(points))
+    if is_numeric and 0 < min(points) * _LOGARITHMIC_FROM <= max(points):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(places, [plain(str(point)) for point in points])
+    return places
+
+
+def _draw_line(axes: "Axes", points: Sequence[tuple[float, Any, Json]], name: str, colour: str) -> None:
+    """A named point, such as a control, stands apart from the line. A marked or incomplete one is hollow."""
+    scored = sorted((point for point in points if point[2]["score"] is not None), key=lambda point: point[0])
+    joined = [(place, summary) for place, label, summary in scored if not isinstance(label, str)]
+    axes.plot([place for place, _ in joined], [summary["score"] for _, summary in joined], color=colour)
+    for place, _, summary in scored:
+        marks = ", ".join(["incomplete"] * summary["incomplete"] + summary["marks"])
+        if summary["ci95"]:
+            axes.vlines(place, *summary["ci95"], color=colour, linewidth=1.2)
+        label = plain(", ".join(filter(None, [name, marks])) or "score")
+        axes.plot(place, summary["score"], "o", color=colour, markerfacecolor="white" if marks else colour, label=label)
+        if summary["chance"] is not None:
+            axes.plot(place, summary["chance"], "_", color=GREY, markersize=18, markeredgewidth=2, label="chance")
+
+
+def _contrasts(results: Json, group: str) -> "Figure":
+    contrasts = results["contrasts"][group]
+    figure, axes = new_figure(f"{group}: {results['model_name']}", "", "paired difference, with 95% CI")
+    for place, each in enumerate(contrasts.values()):
+        axes.bar(place, each["difference"] or 0, width=0.55, color=COLOURS[0])
+        if each["ci95"]:
+            axes.vlines(place, *each["ci95"], color="black", linewidth=1.2)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    names = [plain(f"{label}\n{each['from']}\nto {each['to']}") for label, each in contrasts.items()]
+    axes.set_xticks(range(len(names)), names, fontsize="small")
+    return figure

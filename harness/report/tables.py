@@ -1,0 +1,56 @@
+"""The printed tables. lm-eval's has no room for intervals, chance or failures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.scoring.table import markdown_table
+
+_LEFT = ("Tasks", "Version", "Filter", "Metric")
+_COUNTS = {"n": "n", "Requests": "requests", "Unparsed": "unparsed", "Illegal": "illegal", "Truncated": "truncated"}
+_HEADER = (*_LEFT, "Value", "95% CI", "Chance", "p", *_COUNTS, "Failed")
+_CONTRASTS_LEFT = ("Group", "Contrast", "From", "To", "Metric")
+
+
+def results_table(results: Mapping[str, Any]) -> str:
+    members = {name for names in results["group_subtasks"].values() for name in names}
+    rows = [row for name in results["summary"] if name not in members for row in _rows(results, name, depth=0)]
+    return markdown_table(_HEADER, rows, left_aligned=len(_LEFT))
+
+
+def contrasts_table(results: Mapping[str, Any]) -> str:
+    rows = [
+        [
+            *(group, label, each["from"], str(each["to"]), each["metric"]),
+            *(number(each["difference"], "+"), interval(each["ci95"], "+"), str(each["pairs"])),
+        ]
+        for group, contrasts in results["contrasts"].items()
+        for label, each in contrasts.items()
+    ]
+    return markdown_table((*_CONTRASTS_LEFT, "To - From", "95% CI", "Pairs"), rows, len(_CONTRASTS_LEFT))
+
+
+def number(value: float | None, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign}.3f}"
+
+
+def interval(bounds: Sequence[float] | None, sign: str = "") -> str:
+    return " to ".join(number(bound, sign) for bound in bounds) if bounds else "-"
+
+
+def _rows(results: Mapping[str, Any], name: str, depth: int) -> Iterator[list[str]]:
+    scores, summary = results["results"][name], results["summary"][name]
+    marks = ", ".join(["incomplete"] * summary["incomplete"] + summary["marks"])
+    label = (" " * depth + "- " if depth else "") + scores["alias"] + (f" ({marks})" if marks else "")
+    before = [label, str(results["versions"][name])]
+    p_value = summary["p_value"]
+    after = [
+        number(summary["chance"]),
+        "<0.001" if p_value is not None and p_value < 0.001 else number(p_value),
+        *(str(summary[key]) for key in (*_COUNTS.values(), "errors")),
+    ]
+    for measure, bounds in results["intervals"][name].items() or [(",", None)]:
+        metric, _, pipeline = measure.partition(",")
+        yield [*before, pipeline, metric, number(scores.get(measure)), interval(bounds), *after]
+        before, after = [""] * len(before), [""] * len(after)
+    for member in results["group_subtasks"].get(name, []):
+        yield from _rows(results, member, depth + 1)

@@ -1,0 +1,48 @@
+"""What a run prints: the table, the contrasts, and notes on each task."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from harness.api.registry import ANALYSES
+from harness.report.tables import contrasts_table, number, results_table
+from harness.scoring.table import describe_delivery
+
+_MOST_VALUES_PRINTED = 12
+
+
+def report(results: Mapping[str, Any]) -> str:
+    notes = [f"{task}: {note}" for task in results["usage"] for note in _notes(results, task)]
+    tables = [results_table(results), *([contrasts_table(results)] if results["contrasts"] else [])]
+    # A task's text may hold anything, such as a terminal's control codes.
+    printable = ("".join(sign if sign.isprintable() else " " for sign in note) for note in notes)
+    return "\n\n".join(filter(None, [*tables, "\n".join(printable)]))
+
+
+def _notes(results: Mapping[str, Any], task: str) -> Iterator[str]:
+    if facts := list(_facts(results, task)):
+        yield "; ".join(facts)
+    if spread := results["answers"].get(task):
+        given = ", ".join(f"{_option(letter, each['text'])} {each['given']}" for letter, each in spread.items())
+        yield f"answers given: {given} (the right ones: {', '.join(str(each['right']) for each in spread.values())})"
+    for name, parts in results["breakdowns"].get(task, {}).items():
+        scores = ", ".join(f"{value} {number(part['score'])} (n={part['n']})" for value, part in parts.items())
+        yield f"by {name}: {scores if len(parts) <= _MOST_VALUES_PRINTED else 'see the results file'}"
+    for name, summary in results["analyses"].get(task, {}).items():
+        yield from ANALYSES.get(name)().notes(summary)
+
+
+def _facts(results: Mapping[str, Any], task: str) -> Iterator[str]:
+    usage = results["usage"][task]
+    if (summary := results["summary"][task])["distinct"] < summary["n"]:
+        yield f"the {summary['n']} documents count as {summary['distinct']} in the interval and the test"
+    if results["prompts"][task] != "default":
+        yield f"prompt {results['prompts'][task]}"
+    yield from map(describe_delivery, results["video_delivery"][task])
+    if usage["input_tokens"] is not None:
+        yield f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    if usage["cost"] is not None:
+        yield f"${usage['cost']:.4f}"
+
+
+def _option(letter: str, text: str | None) -> str:
+    return f"({letter}) {text}" if text else f"({letter})"

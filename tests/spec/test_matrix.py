@@ -1,0 +1,59 @@
+import pytest
+
+from harness import simple_evaluate
+from harness.api import UsageError
+from tests.support import Scripted, text_of, write_task, write_yaml
+
+MATRIX = {"repeats": [1, 2], "tone": {"kind": {"description": "Please. "}, "curt": {}}}
+
+
+def test_a_matrix_is_a_group_with_a_task_for_each_point(workdir):
+    write_task(workdir, matrix=MATRIX, aggregate_metric_list=[{"metric": "exact_match"}])
+    results = simple_evaluate("oracle", tasks="quiz", include_path=workdir, limit=1)
+    assert results["group_subtasks"] == {"quiz": ["quiz_1_kind", "quiz_1_curt", "quiz_2_kind", "quiz_2_curt"]}
+    assert [summary["requests"] for summary in results["summary"].values()] == [1, 1, 2, 2, 6]
+    assert results["summary"]["quiz"]["score"] == 1
+    assert results["configs"]["quiz"]["matrix"] == {"repeats": [1, 2], "tone": ["kind", "curt"]}
+
+
+def test_one_point_runs_alone_and_a_file_runs_whole(workdir):
+    path = write_task(workdir, matrix=MATRIX)
+    simple_evaluate(model := Scripted(), tasks="quiz_1_kind", include_path=workdir, limit=1)
+    assert [text_of(request)[:16] for request in model.requests] == ["Please. Question"]
+    assert len(simple_evaluate("oracle", tasks=[path], limit=1)["n-samples"]) == 4
+
+
+def test_a_flag_may_not_change_what_a_point_is_named_after(workdir):
+    write_task(workdir, matrix=MATRIX)
+    with pytest.raises(UsageError, match="--set: repeats: quiz_1_kind is the point of a sweep where this is 1"):
+        simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"repeats": 2})
+    assert simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"description": "Go. "})["summary"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"matrix": []}, "Expected keys and their values"),
+        ({"matrix": {"repeats": 3}}, "Expected a list of values"),
+        ({"matrix": {"repeats": []}}, "Expected a list of values"),
+        ({"matrix": {"repeats": [[1]]}}, "named points"),
+        ({"matrix": {"size": {"small": 1}}}, "named points"),
+        ({"matrix": {"repeats": [1, 1]}}, "both be named quiz_1"),
+        ({"matrix": {"repaets": [1]}}, "Did you mean 'repeats'"),
+        ({"matrix": {"repeats": [0]}}, "less than the minimum"),
+        ({"matrix": {f"metadata.k{n}": [1, 2, 3] for n in range(30)}}, "the limit is 256"),
+        ({"aggregate_metric_list": [{"metric": "exact_match"}]}, "`task` and `matrix` at its top"),
+    ],
+)
+def test_a_wrong_matrix_is_refused_with_its_line(workdir, keys, message):
+    with pytest.raises(UsageError, match=rf"quiz\.yaml:\d+: .*{message}"):
+        simple_evaluate("oracle", tasks=[write_task(workdir, **keys)])
+
+
+@pytest.mark.parametrize(
+    "keys", [{"task": ["quiz"], "matrix": {"repeats": [1]}}, {"task": [{"task": "quiz", "matrix": {"repeats": [1]}}]}]
+)
+def test_a_matrix_in_a_group_is_never_ignored(workdir, keys):
+    write_task(workdir)
+    with pytest.raises(UsageError, match=r"matrix: .*Move"):
+        simple_evaluate("oracle", tasks=[write_yaml(workdir / "all.yaml", {"group": "all", **keys})], include_path=".")
