@@ -17,16 +17,17 @@ def blocks(page, language):
 
 
 def test_the_example_task_and_group(cli, workdir):
-    task, group = blocks("tasks.md", "yaml")
+    task, group, sweep = blocks("tasks.md", "yaml")
     (workdir / "my_clips.yaml").write_text(task)
     (workdir / "my_suite.yaml").write_text(group)
+    (workdir / "my_sweep.yaml").write_text(sweep)
     (workdir / "clips.csv").write_text(blocks("tasks.md", "csv")[0])
     (workdir / "clips").mkdir()
     write_video(workdir / "clips/door.mp4")
     runs = [cli(*shlex.split(line)[1:]) for line in blocks("tasks.md", "sh")[0].splitlines()]
     assert [run.status for run in runs] == [0, 0, 0]
     assert "1.000" in runs[-1].out
-    assert cli("validate", "--tasks", "my_suite", "--include_path", ".").status == 0
+    assert cli("validate", "--tasks", "my_suite,my_sweep_4_given", "--include_path", ".").status == 0
 
 
 @pytest.mark.parametrize("page", ["running.md", "models.md"])
