@@ -1,8 +1,12 @@
 """The protocol of a task's documents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    from harness.api.environment import Environment
 
 Doc = Mapping[str, Any]
 
@@ -35,3 +39,21 @@ class GeneratedSource(Source, Protocol):
 
     def metadata_files(self, docs: Sequence[Doc], questions: Sequence[str | None]) -> Mapping[str, Any]:
         """The JSON files that go beside the media, by name. `questions` are None for a stateful task."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What checking one document found."""
+
+    figures: Mapping[str, str]
+    """Its row in a table, by column. Empty if nothing could be measured."""
+    faults: Sequence[str]
+    """Each names the file and the cure."""
+
+
+@runtime_checkable
+class CheckedSource(Source, Protocol):
+    """A source with checks of its own, too slow for every run, which `harness validate` makes."""
+
+    def check(self, index: int, new_environment: Callable[[], "Environment"]) -> Finding:
+        """`new_environment` builds the task's environment, with real media."""

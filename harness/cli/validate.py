@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.source import GeneratedSource
+from harness.api.source import CheckedSource, GeneratedSource
 from harness.cli.flags import settings_from
 from harness.run.rehearsal import MOST_FAULTS, rehearse, without_media
 from harness.run.task import Task, measures_of
+from harness.scoring.table import markdown_table
 from harness.spec.catalog import Catalog
 from harness.spec.selection import Selection
 
@@ -23,6 +24,7 @@ def command(flags: dict[str, Any]) -> int:
     selections = [settings.select()] if "tasks" in flags else _everything(flags.get("include_path", []), faults)
     settings.overrides.check_prompt([spec for selection in selections for spec in selection.tasks.values()])
     played = []
+    shown: set[str] = set()
     for selection in selections:
         tasks = {}
         for name, spec in selection.tasks.items():
@@ -32,7 +34,8 @@ def command(flags: dict[str, Any]) -> int:
                     print(f"{name}: The spec is fine. Name it with --tasks to check its data too.")
                 elif spec.data not in played:
                     played.append(spec.data)
-                    _play(task, doc_ids := task.doc_ids(settings["limit"]))
+                    _check(task, doc_ids := task.doc_ids(settings["limit"]), shown)
+                    _play(task, doc_ids)
                     print(f"{name}: {len(doc_ids)} documents are fine.")
         for group in selection.groups.values():
             if tasks.keys() >= set(group.tasks):
@@ -54,6 +57,20 @@ def _everything(include_path: list[str], faults: list[str]) -> list[Selection]:
             selection.add(name)
             selections.append(selection)
     return selections
+
+
+def _check(task: Task, doc_ids: range, shown: set[str]) -> None:
+    """The source's own checks. Tasks that share their documents show the table of figures once."""
+    if not isinstance(task.source, CheckedSource):
+        return
+    findings = [task.source.check(doc_id, lambda: task.new_environment(task.stage)) for doc_id in doc_ids]
+    if figures := [finding.figures for finding in findings if finding.figures]:
+        table = markdown_table(list(figures[0]), [list(row.values()) for row in figures], left_aligned=1)
+        if table not in shown:
+            shown.add(table)
+            print(table)
+    if faults := [fault for finding in findings for fault in finding.faults]:
+        raise UsageError("\n".join(faults))
 
 
 def _play(task: Task, doc_ids: range) -> None:

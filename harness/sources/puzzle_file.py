@@ -1,11 +1,13 @@
 """One puzzle file, and the document that a seed makes of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import Any, Self
 
-from harness.api.hashing import derive_seed
+from harness.api.hashing import derive_seed, digest
 from harness.api.source import Doc
 from harness.envs.puzzles.errors import PuzzleError
 from harness.envs.puzzles.generation import draw_puzzle
@@ -17,25 +19,48 @@ from harness.spec.yaml_file import load_yaml
 
 PHASES = ("exploration", "test")
 
+_DRAWN: dict[str, Doc] = {}
+"""Several tasks of one run often play the same puzzles."""
+
 
 @dataclass(frozen=True)
 class PuzzleFile:
+    """The schema is checked on first use, so that a run of two puzzles doesn't pay for a hundred."""
+
     settings: Located
 
     @classmethod
     def read(cls, path: Path) -> Self:
         settings = load_yaml(path)
-        check_schema(settings, "puzzle")
+        if type(settings.data.get("id")) is not int:
+            check_schema(settings.without("salt"), "puzzle")
         return cls(settings)
 
     @property
     def id(self) -> int:
         return int(self.settings.data["id"])
 
+    @cached_property
+    def definition(self) -> Mapping[str, Any]:
+        check_schema(self.settings.without("salt"), "puzzle")
+        if type(self.settings.data.get("salt", 0)) is not int:
+            raise self.settings.error(["salt"], "Give a whole number.")
+        return self.settings.data
+
+    def with_salt(self, salt: int) -> "PuzzleFile":
+        return PuzzleFile(self.settings.replace(("salt",), salt, self.settings.place()))
+
     def draw(self, seed: int) -> Doc:
-        definition = self.settings.data
+        key = digest(self.settings.data, seed)
+        if key not in _DRAWN:
+            _DRAWN[key] = self._draw(seed)
+        return _DRAWN[key]
+
+    def _draw(self, seed: int) -> Doc:
+        definition = self.definition
+        salt = [definition["salt"]] if definition.get("salt") else []
         try:
-            puzzle = draw_puzzle(definition, Random(derive_seed("puzzle", seed, self.id)))
+            puzzle = draw_puzzle(definition, Random(derive_seed("puzzle", seed, self.id, *salt)))
             hidden_rule = fill(definition["hidden_rule"], {"hidden": puzzle.hidden})
         except PuzzleError as error:
             raise self.settings.error(error.path, str(error)) from error

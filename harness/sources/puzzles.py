@@ -1,14 +1,20 @@
 """Hidden-rule puzzles from a folder of YAML files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from harness.api.environment import Environment
 from harness.api.errors import SampleError, UsageError, unknown_name
 from harness.api.paths import user_path
 from harness.api.registry import RENDERERS
-from harness.api.source import Doc
+from harness.api.source import Doc, Finding
 from harness.envs.puzzles.board import Board
+from harness.envs.puzzles.environment import HiddenRuleEnvironment
+from harness.envs.puzzles.leaks import faults_in_play
+from harness.sources.puzzle_checks import FolderShapes, faults_of, figures_of, guidance
 from harness.sources.puzzle_file import PHASES, PuzzleFile
 
 
@@ -17,13 +23,23 @@ class PuzzleSource:
 
     schema = "puzzle_source"
 
-    def __init__(self, folder: Path, *, path: str, seed: int = 0, ids: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, folder: Path, *, path: str, seed: int = 0, ids: Sequence[int] | None = None, guided: bool = False
+    ) -> None:
         location = folder / user_path(path)
-        files = _read_folder(location)
-        if missing := sorted(set(ids or ()) - files.keys()):
-            raise UsageError(f"{location}: No puzzle has the id {missing[0]}. Choose `ids` from {sorted(files)}.")
-        self._files = [files[puzzle_id] for puzzle_id in sorted(ids or files)]
+        self._folder, unread = _read_folder(location)
+        known = {file.id for file in self._folder}
+        missing = sorted(set(ids or ()) - known)
+        if unread and (missing or not ids):
+            raise UsageError("\n".join(unread))
+        if missing:
+            raise UsageError(f"{location}: No puzzle has the id {missing[0]}. Choose `ids` from {sorted(known)}.")
+        self._files = sorted((file for file in self._folder if file.id in (ids or known)), key=lambda file: file.id)
+        for first, second in pairwise(self._files):
+            if first.id == second.id:
+                raise second.settings.error(["id"], f"{first.settings.place('id')} has this id too. Change one.")
         self._seed = seed
+        self._guided = guided
         self._docs: dict[int, Doc] = {}
 
     def __len__(self) -> int:
@@ -31,8 +47,28 @@ class PuzzleSource:
 
     def doc(self, index: int) -> Doc:
         if index not in self._docs:
-            self._docs[index] = self._files[index].draw(self._seed)
+            doc = self._files[index].draw(self._seed)
+            self._docs[index] = {**doc, **guidance(doc)} if self._guided else doc
         return self._docs[index]
+
+    def check(self, index: int, new_environment: Callable[[], Environment]) -> Finding:
+        file = self._files[index]
+        figures: Mapping[str, str] = {}
+        faults = list(self._shapes.faults_of(file))
+        try:
+            doc = file.draw(self._seed)
+            figures = figures_of(doc)
+            faults += faults_of(file, self._seed)
+            if isinstance(new_environment(), HiddenRuleEnvironment):  # Any other task may do as it likes with them.
+                in_play = faults_in_play(self.doc(index), new_environment)
+                faults += [file.settings.describe([], fault) for fault in in_play]
+        except UsageError as error:
+            faults.append(str(error))
+        return Finding(figures, faults)
+
+    @cached_property
+    def _shapes(self) -> FolderShapes:
+        return FolderShapes(self._folder)
 
     def locate(self, doc: Doc, value: Any) -> Path:
         for phase in PHASES:
@@ -51,18 +87,20 @@ class PuzzleSource:
         return {"puzzles.json": list(docs)}
 
 
-def _read_folder(folder: Path) -> dict[int, PuzzleFile]:
+def _read_folder(folder: Path) -> tuple[list[PuzzleFile], list[str]]:
+    """The files, and the faults of those whose id can't be read."""
     try:
         paths = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in (".yaml", ".yml")]
     except OSError as error:
         raise UsageError(
             f"{folder}: Can't list this folder: {error.strerror}. Set `path` to a folder of puzzle files."
         ) from error
-    files: dict[int, PuzzleFile] = {}
-    for file in (PuzzleFile.read(path) for path in paths if not path.name.startswith(".")):
-        if file.id in files:
-            raise file.settings.error(["id"], f"{files[file.id].settings.place('id')} has this id too. Change one.")
-        files[file.id] = file
-    if not files:
+    files, unread = [], []
+    for path in (path for path in paths if not path.name.startswith(".")):
+        try:
+            files.append(PuzzleFile.read(path))
+        except UsageError as error:
+            unread.append(str(error))
+    if not files and not unread:
         raise UsageError(f"{folder}: There are no .yaml files here. Set `path` to a folder of puzzle files.")
-    return files
+    return files, unread

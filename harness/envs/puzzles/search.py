@@ -49,27 +49,42 @@ class Solution:
         length = next(left for left, best in enumerate(self._best) if best[0] == self.best)
         state, sequence = 0, []
         for left in range(length, 0, -1):
-            action, state = next(iter(self._best_moves(state, left).items()))
+            action, state = next(iter(self.best_moves(state, left).items()))
             sequence.append(action)
         return sequence
 
     def shares_a_best_sequence(self, other: "Solution") -> bool:
-        """Whether any one sequence is best in both games. Their best totals must be positive."""
-        pairs = {(0, 0)}
-        for left in range(self.game.rule.max_actions, 0, -1):
-            steps = [(self._best_moves(mine, left), other._best_moves(theirs, left)) for mine, theirs in pairs]
-            pairs = {(mine[action], theirs[action]) for mine, theirs in steps for action in mine if action in theirs}
-            if any(self._best[left - 1][mine] == other._best[left - 1][theirs] == 0 for mine, theirs in pairs):
-                return True
-        return False
+        return common_best_sequence([self, other]) is not None
 
-    def _best_moves(self, state: int, left: int) -> dict[str, int]:
-        """The actions that keep the best total within reach, and where they lead."""
+    def best_moves(self, state: int, left: int) -> dict[str, int]:
+        """The actions that keep the best total within reach, and where they lead. The start is state 0."""
+        wanted = self.best if left == self.game.rule.max_actions else self._best[left][state]
         return {
             action: after
             for action, (after, points) in self._moves[state].items()
-            if points + self._best[left - 1][after] == self._best[left][state]
+            if points + self._best[left - 1][after] == wanted
         }
+
+    def may_stop(self, state: int, left: int) -> bool:
+        """Whether there is nothing more to gain."""
+        return self._best[left][state] == 0
+
+
+def common_best_sequence(solutions: Sequence[Solution]) -> list[str] | None:
+    """One of the shortest sequences that are best in every game, if there are any."""
+    paths: dict[tuple[int, ...], list[str]] = {(0,) * len(solutions): []}
+    for left in range(solutions[0].game.rule.max_actions, 0, -1):
+        longer = {}
+        for states, path in paths.items():
+            moves = [solution.best_moves(state, left) for solution, state in zip(solutions, states, strict=True)]
+            for action in moves[0]:
+                if all(action in options for options in moves):
+                    longer[tuple(options[action] for options in moves)] = [*path, action]
+        paths = longer
+        for states, path in paths.items():
+            if all(solution.may_stop(state, left - 1) for solution, state in zip(solutions, states, strict=True)):
+                return path
+    return None
 
 
 def _totals(moves: Iterable[tuple[int, int]], onwards: Sequence[int]) -> list[int]:
