@@ -85,6 +85,9 @@ def open_video(path: Path, sampling: Sampling) -> Video:
 
 
 def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:
+    from av.video.reformatter import VideoReformatter
+
+    converter = VideoReformatter()  # Setting one up for each frame would take longer than converting it.
     wanted = set(indices)
     pictures: dict[int, NDArray[Any]] = {}
     size: dict[str, Any] = {}
@@ -93,7 +96,8 @@ def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:
             # The first frame's size throughout, since a stream may change it midway.
             size = size or {"width": round(frame.width * header.pixel_aspect), "height": frame.height}
             if index in wanted:
-                pictures[index] = np.rot90(frame.to_ndarray(format="rgb24", **size), round(frame.rotation / 90))
+                rgb = converter.reformat(frame, format="rgb24", **size).to_ndarray()
+                pictures[index] = np.rot90(rgb, round(frame.rotation / 90))
             if len(pictures) == len(wanted):
                 return np.stack([pictures[index] for index in indices])
     raise SampleError(f"{path}: The video changed after it was sampled. Run the command again.")

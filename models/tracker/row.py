@@ -45,7 +45,7 @@ def _best_span(values: Pixels) -> tuple[int, int]:
 
 
 def _combs(profile: Pixels, count: int) -> Iterable[tuple[float, int, list[int]]]:
-    """For each spacing, the `count` spans of `profile` with the greatest sum: that sum, their width and their starts."""
+    """For each spacing, the `count` spans of `profile` with the greatest sum: the sum, their width and starts."""
     sums = np.append(0, np.cumsum(profile))
     widths = np.arange(_LEAST_WIDTH, len(profile) // count)[:, None]
     ends = np.arange(len(profile)) + widths

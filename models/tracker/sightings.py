@@ -2,19 +2,19 @@
 
 from colorsys import rgb_to_hsv
 from math import cos, dist, pi, sin
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.models.tracker.row import Row
-from harness.models.tracker.table import Pixels
+from harness.models.tracker.table import Frames, Pixels, contrast
 
 Colour = tuple[float, ...]
 
 # A ball is about half as wide as a cup. Radii are in widths of a cup.
-_INSIDE_BALL, _AROUND_BALL = 0.1, 0.38
-_LEAST_BALL_CONTRAST = 20
+_INSIDE_BALL, _AROUND_BALL = 0.1, (0.36, 0.48)
+_LEAST_BALL_CONTRAST = 10
 _SAME_COLOUR = 0.15
 _INSIDE_CARD = 0.4
 _INK_CONTRAST = 70
@@ -26,32 +26,32 @@ class Sighting(NamedTuple):
     slot: int
 
 
-def find_ball(
-    pictures: Pixels, contrasts: Pixels, row: Row, frames: list[int], colour: Colour | None
-) -> list[Sighting]:
-    """A spot at the foot of a slot that stands out more than all around it. Of several, the nearest to `colour`."""
-    across, down = np.meshgrid(np.arange(-0.15, 0.16, 0.075) * row.width, np.arange(0, row.height / 2))
-    xs, ys = np.add.outer(row.xs, across.ravel()), row.y + down.ravel()
+def find_ball(frames: Frames, table: Pixels, row: Row, among: list[int], colour: Colour | None) -> list[Sighting]:
+    """A spot at the foot of a slot with little but table all around it. Of several, the nearest to `colour`."""
+    across, down = np.meshgrid(np.linspace(-0.15, 0.15, 5) * row.width, np.linspace(0, 0.45, 10) * row.height)
+    spots = np.add.outer(row.xs, across.ravel()) + 1j * (row.y + down.ravel())
+    scale = frames.shape[2] / table.shape[1]
 
     def on_circle(radius: float) -> Pixels:
-        """Shaped (angle, frame, slot, candidate)."""
-        steps = radius * row.width * np.exp(2j * pi * np.arange(12) / 12)
-        return np.array([_at(shown, xs + step.real, ys + step.imag) for step in steps])
+        """Shaped (frame, slot, spot, angle)."""
+        points = spots[..., None] + radius * row.width * np.exp(2j * pi * np.arange(12) / 12)
+        return contrast(np.array([_at(frames[frame], scale * points) for frame in among]), _at(table, points))
 
-    shown = contrasts[frames]
-    scores = on_circle(_INSIDE_BALL).min(axis=0) - on_circle(_AROUND_BALL).max(axis=0)
-    best = scores.max(axis=2)
-    seen = {}
-    for index, slot in np.argwhere(best >= np.maximum(_LEAST_BALL_CONTRAST, best.max(axis=0, initial=0) / 2)).tolist():
-        spot = scores[index, slot].argmax()
-        seen[Sighting(frames[index], slot)] = _at(pictures[frames[index], None], xs[slot, spot], ys[spot])[0]
+    if not among:
+        return []
+    around = np.min([on_circle(radius).max(axis=-1) for radius in _AROUND_BALL], axis=0)
+    scores = on_circle(_INSIDE_BALL).min(axis=-1) - 2 * around
+    seen = {
+        Sighting(among[index], slot): _at(frames[among[index]], scale * spots[slot, scores[index, slot].argmax()])
+        for index, slot in np.argwhere(scores.max(axis=-1) > _LEAST_BALL_CONTRAST).tolist()
+    }
     if colour is None:
         return list(seen)
     misfits = {sighting: dist(_on_wheel(tuple(rgb)), _on_wheel(colour)) for sighting, rgb in seen.items()}
     return [sighting for sighting, misfit in misfits.items() if misfit <= min(misfits.values()) + _SAME_COLOUR]
 
 
-def find_queen(frames: NDArray[np.uint8], row: Row, scale: float) -> list[Sighting]:
+def find_queen(frames: Frames, row: Row, scale: float) -> list[Sighting]:
     """In the first or the last frame, a card with far more ink than any other: a court card among number cards."""
     sightings = []
     reach = np.array([-_INSIDE_CARD, _INSIDE_CARD])
@@ -71,9 +71,11 @@ def _ink(card: NDArray[np.uint8]) -> float:
     return float(np.mean(np.linalg.norm(colours - np.quantile(colours, 0.9, axis=0), axis=1) > _INK_CONTRAST))
 
 
-def _at(pictures: Pixels, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> Pixels:
-    _, height, width, *_ = pictures.shape
-    return pictures[:, np.clip(ys, 0, height - 1).astype(int), np.clip(xs, 0, width - 1).astype(int)]
+def _at(picture: NDArray[Any], points: NDArray[np.complex128]) -> Pixels:
+    """The colours at points given as x + iy."""
+    height, width, _ = picture.shape
+    ys, xs = np.clip(points.imag, 0, height - 1).astype(int), np.clip(points.real, 0, width - 1).astype(int)
+    return np.asarray(picture[ys, xs], np.float32)
 
 
 def _on_wheel(rgb: Colour) -> Colour:

@@ -5,6 +5,7 @@ import PIL.Image
 from numpy.polynomial.legendre import legvander2d
 from numpy.typing import NDArray
 
+Frames = NDArray[np.uint8]
 Pixels = NDArray[np.float32]
 
 WORKING_WIDTH = 160
@@ -18,7 +19,7 @@ _DEEPEST_SHADOW = 0.45
 _WEIGHT_OF_SHADOW = 0.25
 
 
-def shrink(frames: NDArray[np.uint8]) -> Pixels:
+def shrink(frames: Frames) -> Pixels:
     factor = max(frames.shape[2] // WORKING_WIDTH, 1)
     return np.array([np.asarray(PIL.Image.fromarray(frame).reduce(factor)) for frame in frames], np.float32)
 
