@@ -9,8 +9,8 @@ import av
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from harness.envs.shell_game.motion import FPS, SWAP_MS, clip_of, frame_at, swap_start
-from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Swap
+from harness.envs.shell_game.motion import SWAP_MS, clip_of, frame_at, swap_start
+from harness.envs.shell_game.plan import FPS, QUEEN_OF_HEARTS, Game, Plan, Swap
 from harness.envs.shell_game.tracks import TRACK_SCALE, image_tracks
 from harness.renderers.shell_game.colour import Picture
 from harness.renderers.shell_game.compositor import Compositor

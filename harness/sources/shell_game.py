@@ -1,17 +1,22 @@
 """`doc_source: {type: shell_game}`: seeded games of cups or cards, rendered when they are first needed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from math import perm
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.registry import RENDERERS
 from harness.api.source import Doc
 from harness.envs.shell_game.dealing import deal
+from harness.envs.shell_game.look import CLEAR
 from harness.envs.shell_game.motion import clip_of
-from harness.envs.shell_game.plan import Game, Plan
+from harness.envs.shell_game.plan import FPS, RESOLUTION, Game, Plan
+from harness.envs.shell_game.variety import with_distinct_cups, with_varied_scenes
 from harness.sources.shell_game_records import doc_of, metadata_record, plan_of, question_record
 
 
@@ -25,15 +30,29 @@ class ShellGameSource:
         count: int = 50,
         seed: int = 0,
         objects: int = 3,
-        swaps: int = 5,
+        swaps: int | Sequence[int] = 5,
+        balls: int = 1,
+        cups: str = "opaque",
+        varied: bool = False,
+        speed: float = 1.0,
+        fps: int = FPS,
+        resolution: Sequence[int] = RESOLUTION,
         quality: str = "fast",
     ) -> None:
+        width, height = resolution
+        _check_together(objects, balls, width, height)
         self._game = game
         self._count = count
-        self._seed = seed
-        self._objects = objects
-        self._swaps = swaps
         self._quality = quality
+        self._varied = varied
+        clear = (CLEAR,) * objects if cups == "transparent" else ()
+        plans: Iterator[Plan] = (
+            replace(plan, speed=float(speed), fps=fps, resolution=(width, height), cup_colours=clear)
+            for plan in deal(game, objects, swaps, seed, balls)
+        )
+        if cups == "distinct":
+            plans = with_distinct_cups(plans, seed)
+        self._dealer = with_varied_scenes(plans, seed) if varied else plans
 
     def __len__(self) -> int:
         return self._count
@@ -61,8 +80,24 @@ class ShellGameSource:
 
     @cached_property
     def _plans(self) -> list[Plan]:
-        return list(islice(deal(self._game, self._objects, self._swaps, self._seed), self._count))
+        return list(islice(self._dealer, self._count))
 
     @cached_property
     def _renderer(self) -> Any:
-        return RENDERERS.get("shell_game")(self._quality)
+        return RENDERERS.get("shell_game")(self._quality, keep_parts=not self._varied)
+
+
+def _check_together(objects: int, balls: int, width: int, height: int) -> None:
+    """The limits that a schema can't state."""
+    if balls > objects:
+        raise UsageError(f"doc_source: {balls} balls need a cup each. Lower `balls` or raise `objects`.")
+    if (options := perm(objects, balls)) > len(ascii_uppercase):
+        raise UsageError(
+            f"doc_source: {balls} balls under {objects} cups can end in {options} ways, and a question can list only "
+            f"{len(ascii_uppercase)}. Lower `balls` or `objects`."
+        )
+    if not height <= width <= 2 * height:
+        raise UsageError(
+            f"doc_source.resolution: [{width}, {height}] doesn't suit a row of objects. Give the width first, and make "
+            "it once to twice the height."
+        )

@@ -16,8 +16,8 @@ _CUP_BANDS = ((0.17, 0.235), (0.27, 0.29))
 _Point = tuple[float, float]
 
 
-def table(material: Any) -> Any:
-    corners = [(x * _TABLE_REACH, y * _TABLE_REACH, 0) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+def table(material: Any, scale: float) -> Any:
+    corners = [(x * _TABLE_REACH * scale, y * _TABLE_REACH * scale, 0) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
     return _mesh("table", corners, [range(4)], material)
 
 

@@ -1,18 +1,14 @@
 """Inside Blender: the table, the lights and the camera, and the props placed for each shot."""
 
-from math import radians
+from math import copysign, radians
 from typing import Any
 
 import bpy
 
 from . import bpy_materials as materials
 from . import bpy_models as models
+from . import bpy_tables as tables
 
-# Strength, colour, width, angle from straight down, and bearing from the viewer's side to the right (all in degrees).
-_SUNS = (
-    (2.1, (1.0, 0.96, 0.9), 24, 38, -40),
-    (0.45, (0.88, 0.93, 1.0), 40, 35, 70),
-)
 _SKY = (0.3, 0.31, 0.33, 1.0)
 
 
@@ -23,20 +19,21 @@ class Scene:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         self._stage = stage
         self._props: list[Any] = []
-        self._meshes: dict[tuple[str, ...], Any] = {}
-        surface = materials.wood if stage["game"] == "cup" else materials.felt
-        self._table = _add(models.table(surface(stage["scale"])))
+        self._meshes: dict[str, Any] = {}
+        look, camera = stage["look"], stage["camera"]
+        top = tables.table_top(*look["table"], look["table_angle"], stage["game"], stage["scale"])
+        self._table = _add(models.table(top, stage["scale"]))
         self._camera = bpy.context.scene.camera = _add(bpy.data.cameras.new("camera"))
-        self._camera.location = stage["camera"]["position"]
-        self._camera.rotation_euler.x = radians(90 - stage["camera"]["elevation"])
-        _add_lights()
+        self._camera.location = camera["position"]
+        self._camera.rotation_euler = radians(90 - camera["elevation"]), 0, radians(camera["bearing"])
+        _add_lights(look)
 
     def arrange(self, shot: dict[str, Any]) -> None:
         """What a shot hides from the camera still casts shadows and reflects light."""
         while self._props:
             bpy.data.objects.remove(self._props.pop())
         for prop in shot["props"]:
-            placed = _add(self._mesh(prop["kind"], *prop["prints"]))
+            placed = _add(self._mesh(prop))
             placed.location = prop["x"], prop["y"], prop["z"]
             placed.rotation_euler.y = radians(prop["turn"])
             placed.visible_camera = prop["visible"]
@@ -44,18 +41,24 @@ class Scene:
         self._table.visible_camera = shot["table"]
         self._crop(shot["box"], shot["zoom"])
 
-    def _mesh(self, kind: str, *prints: str) -> Any:
-        key = kind, *prints
+    def _mesh(self, prop: dict[str, Any]) -> Any:
+        key = repr([prop[name] for name in ("kind", "colour", "banded", "prints")])
         if key not in self._meshes:
-            sizes = self._stage["sizes"][kind]
-            if kind == "cup":
-                mesh = models.cup(materials.glaze(), materials.trim(), **sizes)
-            elif kind == "ball":
-                mesh = models.ball(materials.red_lacquer(), **sizes)
+            sizes, prints = self._stage["sizes"][prop["kind"]], prop["prints"]
+            if prop["kind"] == "cup":
+                mesh = models.cup(*self._cup_materials(prop["colour"], prop["banded"]), **sizes)
+            elif prop["kind"] == "ball":
+                mesh = models.ball(materials.glossy(prop["colour"], roughness=0.25), **sizes)
             else:
                 mesh = models.card(materials.printed_card(*prints) if prints else materials.blank_card(), **sizes)
             self._meshes[key] = mesh
         return self._meshes[key]
+
+    def _cup_materials(self, colour: list[float] | None, banded: bool) -> tuple[Any, Any]:
+        """The body's and the bands'. A cup without a colour is clear."""
+        look = self._stage["look"]
+        body = materials.glossy(colour, *look["finish"]) if colour else materials.clear_plastic()
+        return body, materials.glossy(look["trim"], *look["finish"]) if banded else body
 
     def _crop(self, box: list[int], zoom: float) -> None:
         """Render only `box`, by shifting the lens. Unlike a render border, the box may reach out of the picture."""
@@ -68,8 +71,11 @@ class Scene:
         lens.shift_y = (camera["height"] / 2 - top - height / 2) / width
 
 
-def _add_lights() -> None:
-    for strength, colour, width, tilt, bearing in _SUNS:
+def _add_lights(look: dict[str, Any]) -> None:
+    """The look's own light, a weak one from the other side, and the sky."""
+    key = 2.1 * look["brightness"], look["light"], 24, look["light_tilt"], look["light_bearing"]
+    fill = 0.45, (0.88, 0.93, 1.0), 40, 35, copysign(70, -look["light_bearing"])
+    for strength, colour, width, tilt, bearing in (key, fill):
         light = bpy.data.lights.new("sun", "SUN")
         light.energy, light.color, light.angle = strength, colour, radians(width)
         _add(light).rotation_euler = radians(tilt), 0, radians(bearing)

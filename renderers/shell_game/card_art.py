@@ -21,7 +21,16 @@ from harness.renderers.shell_game.version import VERSION
 
 BACK = "back"
 
-_SKIN, _HAIR, _LEAF, _PALE_BLUE = "#fbe3c8", "#c9822a", "#2c7a3a", "#8fa9dc"
+_SKIN, _HAIR, _LEAF = "#fbe3c8", "#c9822a", "#2c7a3a"
+# The ground and the pattern of each back.
+_BACK_INKS = {
+    "Navy": (BLUE, "#8fa9dc"),
+    "Maroon": ("#891930", "#dc98a4"),
+    "Black": ("#242427", "#8e8e96"),
+    "Teal": ("#12908f", "#a2dedb"),
+    "Purple": ("#7a30ac", "#c9a4e6"),
+    "Orange": ("#e8781a", "#fad0a0"),
+}
 _MIDDLE = WIDTH / 2, LENGTH / 2
 # For each rank, the heights of the pips in the two side columns, and of those in the middle column.
 _PIP_ROWS = {
@@ -37,14 +46,13 @@ _PIP_ROWS = {
 }
 
 
-def print_file(side: str) -> Path:
+def print_file(side: str, back_colour: str) -> Path:
     """A picture of `BACK`, or of a face such as "10♦"."""
-    return cached("shell_game/cards", (VERSION, side), ".png", lambda path: _draw(side).reduce(2).save(path))
+    draw, subject = (_back, back_colour) if side == BACK else (_front, side)
+    return cached("shell_game/cards", (VERSION, subject), ".png", lambda path: draw(subject).reduce(2).save(path))
 
 
-def _draw(side: str) -> Image.Image:
-    if side == BACK:
-        return _back()
+def _front(side: str) -> Image.Image:
     pen, rank, suit = Pen(), side[:-1], side[-1]
     if rank == "Q":
         _queen(pen, suit)
@@ -103,18 +111,18 @@ def _rose(pen: Pen) -> None:
     pen.oval((77, 63), 3.2, 2.6, _SKIN, BLACK)
 
 
-def _back() -> Image.Image:
+def _back(colour: str) -> Image.Image:
     """One quarter, mirrored both ways: a card looks the same however it has been turned."""
-    pen = Pen()
-    pen.shape([(6, 6), (60, 6), (60, 80), (6, 80)], BLUE)
+    pen, (ground, pattern) = Pen(), _BACK_INKS[colour]
+    pen.shape([(6, 6), (60, 6), (60, 80), (6, 80)], ground)
     pen.shape([(10, 10), (60, 10), (60, 80), (10, 80)], None, PAPER)
     for row in range(9):
         for column in range(row % 2, 8, 2):
-            pen.pip("♦", (50 - column * 4.8, 70 - row * 6.6), 8.5, _PALE_BLUE)
-    pen.oval(_MIDDLE, 23, 23, BLUE, PAPER)
+            pen.pip("♦", (50 - column * 4.8, 70 - row * 6.6), 8.5, pattern)
+    pen.oval(_MIDDLE, 23, 23, ground, PAPER)
     pen.oval(_MIDDLE, 19.5, 19.5, None, GOLD)
     pen.shape([(50, 52), (46.8, 62.5), (40, 60), (42.5, 66.8), (32, 70), (50, 70)], PAPER)
-    pen.oval(_MIDDLE, 4.5, 4.5, GOLD, BLUE)
+    pen.oval(_MIDDLE, 4.5, 4.5, GOLD, ground)
     image = pen.image
     width, height = image.size
     image.paste(ImageOps.mirror(image.crop((0, 0, width // 2, height))), (width // 2, 0))

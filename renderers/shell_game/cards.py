@@ -1,12 +1,13 @@
 """A card anywhere, from renders of a blank card at the table's centre."""
 
 from functools import cache, lru_cache
-from math import cos, radians, sin
+from math import atan2, cos, degrees, radians, sin
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from harness.envs.shell_game.scene import CARD_LENGTH, CARD_WIDTH, FACE_DOWN, Prop
+from harness.envs.shell_game.scene import CARD_LENGTH, CARD_WIDTH, Prop
 from harness.media.image import load_image
 from harness.renderers.shell_game import sprites
 from harness.renderers.shell_game.card_art import BACK, print_file
@@ -17,6 +18,8 @@ from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 _OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
 _BODY_SAMPLES = 16
 _SHADOW_SAMPLES = 8
+# Within so many degrees of edge-on, a view of a card is too thin to give any other.
+_SLIVER = 3.0
 # Enough for every card of one video at every angle.
 _REMEMBERED_BODIES = 64
 
@@ -33,8 +36,11 @@ class Cards:
     def layers(self, card: Prop) -> Layers:
         centred = card._replace(x=0.0, y=0.0, face="")
         corners = self._corners(card)
-        body = self._body(centred, card.face if card.turn < FACE_DOWN / 2 else BACK)
-        to_card = sprites.plane_map(self._corners(centred), corners)
+        model = centred
+        if abs(self._past_edge_on(model)) < _SLIVER:
+            model = model._replace(turn=model.turn + 2 * _SLIVER)
+        body = self._body(model, card.face if self._past_edge_on(card) < 0 else BACK)
+        to_card = sprites.plane_map(self._corners(model), corners)
         shadow = self._shadow(centred)
         to_ground = sprites.plane_map(*map(self._camera.project, (_OUTLINE, _OUTLINE + np.array([card.x, card.y, 0]))))
         return Layers(
@@ -46,15 +52,24 @@ class Cards:
         corners = self._corners(card)
         shot = Shot(sprites.box_around(corners), _BODY_SAMPLES, shown=(card,), table=False, zoom=SPRITE_ZOOM)
         body = Sprite(shot.box, self._studio.cached_render(shot))
-        body.pixels[..., :3] *= _art_over(body, corners, side)
+        body.pixels[..., :3] *= _art_over(body, corners, print_file(side, self._studio.stage.look.colour))
         return sprites.filtered(body)
 
     def _shoot_shadow(self, card: Prop) -> Sprite:
-        """The higher the card, the farther and softer its shadow. It falls to the far right."""
+        """The higher the card, the farther and softer its shadow."""
         reach = 1 + card.z
-        ground = _OUTLINE + np.sign(_OUTLINE) * reach + np.array([reach, reach, 0]) / 3
+        ground = (
+            _OUTLINE
+            + np.sign(_OUTLINE) * reach
+            + np.array([reach, reach, 0]) / 3 * sprites.away_from_light(self._studio)
+        )
         shot = Shot(sprites.box_around(self._camera.project(ground)), _SHADOW_SAMPLES, unseen=(card,))
         return sprites.shadow_of(self._studio, shot, smoothing=0.4 + card.z)
+
+    def _past_edge_on(self, card: Prop) -> float:
+        """In degrees. It is negative while the camera sees the face."""
+        eye_x, _, eye_z = self._camera.position
+        return card.turn - degrees(atan2(eye_z - card.z, card.x - eye_x))
 
     def _corners(self, card: Prop) -> Points:
         turn = radians(card.turn)
@@ -62,10 +77,10 @@ class Cards:
         return self._camera.project(_OUTLINE @ axes + np.array([card.x, card.y, card.z]))
 
 
-def _art_over(body: Sprite, corners: Points, side: str) -> Pixels:
-    """The art of `side`, pixel for pixel with `body`. It is shrunk first, since a warp alone would alias."""
+def _art_over(body: Sprite, corners: Points, file: Path) -> Pixels:
+    """The art in `file`, pixel for pixel with `body`. It is shrunk first, since a warp alone would alias."""
     width, height = np.ceil(np.ptp(corners, axis=0) * SPRITE_ZOOM).astype(int)
-    art = cv2.resize(to_linear(np.asarray(load_image(print_file(side)))), (width, height), interpolation=cv2.INTER_AREA)
+    art = cv2.resize(to_linear(np.asarray(load_image(file))), (width, height), interpolation=cv2.INTER_AREA)
     art_corners = sprites.rectangle(0, width, height, 0)[:, :2] - 0.5
     move = body.from_picture @ sprites.plane_map(art_corners, corners)
     size = body.pixels.shape[1], body.pixels.shape[0]

@@ -25,7 +25,7 @@ class Compositor:
 
     def paint(self, frame: Frame) -> Picture:
         farthest_first = sorted((prop for prop in frame if prop.kind != "ball"), key=self._distance, reverse=True)
-        layers = [self._layers(prop) for prop in farthest_first]
+        layers = [self._layers(prop, *_ball_under(prop, frame)) for prop in farthest_first]
         canvas = self._table.copy()
         for shadow, _ in layers:
             under, change = _overlap(canvas, shadow)
@@ -44,6 +44,10 @@ class Compositor:
     def _distance(self, prop: Prop) -> float:
         eye_x, eye_y, _ = self._studio.stage.camera.position
         return hypot(prop.x - eye_x, prop.y - eye_y)
+
+
+def _ball_under(cover: Prop, frame: Frame) -> list[Prop]:
+    return [prop for prop in frame if (prop.kind, prop.x, prop.y) == ("ball", cover.x, cover.y)]
 
 
 def _overlap(canvas: Pixels, sprite: Sprite) -> tuple[Pixels, Pixels]:

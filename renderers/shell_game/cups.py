@@ -8,6 +8,7 @@ from math import ceil
 
 import numpy as np
 
+from harness.envs.shell_game.look import CLEAR
 from harness.envs.shell_game.scene import BALL_RADIUS, CUP_HEIGHT, CUP_LIFT, CUP_RIM_RADIUS, CUP_TOP_RADIUS, Prop
 from harness.renderers.shell_game import sprites
 from harness.renderers.shell_game.sprites import SPRITE_ZOOM, Layers, Points, Sprite
@@ -21,6 +22,9 @@ _SHADOW_GROUND = sprites.rectangle(left=-6, right=11, near=-5.5, far=10)
 _RESTING_SAMPLES, _MOVING_SAMPLES = 24, 8
 _SHADOW_SAMPLES = 32
 
+_Covered = tuple[Prop, ...]
+"""A cup, and then the ball under it if there is one."""
+
 
 class Cups:
     """The lattice points around a cup are each warped to its outline and blended by nearness, so nothing pops."""
@@ -28,49 +32,51 @@ class Cups:
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
         self._camera = studio.stage.camera
+        self._shadow_ground = _SHADOW_GROUND * sprites.away_from_light(studio)
         self._body = cache(self._shoot_body)
         self._shadow = cache(self._shoot_shadow)
 
-    def layers(self, cup: Prop) -> Layers:
-        """A raised cup brings the ball under it along, because it shades the ball."""
+    def layers(self, cup: Prop, ball: Prop | None = None) -> Layers:
+        """A cup brings the ball under it along, because it shades the ball."""
         spacing = _ROW_SPACING * self._studio.stage.scale
         row = ceil(cup.y / spacing)
         columns = _neighbours(cup.x, self._studio.stage.slots)
         rows = _neighbours(cup.y, ((row - 1) * spacing, row * spacing))
         heights = _neighbours(cup.z, _HEIGHTS)
-        outline = self._outline(cup)
+        nodes = [
+            (x_weight * y_weight * z_weight, _placed(cup, ball, x, y, z))
+            for (x, x_weight), (y, y_weight), (z, z_weight) in product(columns, rows, heights)
+        ]
+        bodies = [self._body_of(prop, nodes) for prop in (ball, cup) if prop]
+        clear = cup.colour == CLEAR
+        here = self._camera.project(self._shadow_ground + np.array([cup.x, cup.y, 0]))
+        move = sprites.plane_map(self._camera.project(self._shadow_ground), here)
+        shadows = [
+            (weight, self._shadow(_placed(cup, ball if z or clear else None, 0.0, 0.0, z)), move)
+            for z, weight in heights
+        ]
+        return Layers(sprites.blend(sprites.moved_box(shadows[0][1].box, move), shadows), tuple(bodies))
+
+    def _body_of(self, prop: Prop, nodes: Sequence[tuple[float, _Covered]]) -> Sprite:
+        outline = self._outline(prop)
         views = []
-        for (x, x_weight), (y, y_weight), (z, z_weight) in product(columns, rows, heights):
-            node = Prop("cup", x, y, z)
-            move = sprites.closest_affine_map(self._outline(node), outline)
-            views.append((x_weight * y_weight * z_weight, self._body(node, node), move))
-        bodies = [sprites.blend(sprites.box_around(outline), views)]
-        if cup.z > 0:
-            bodies.insert(0, self._ball_under(cup, heights))
-        return Layers(self._shadow_under(cup, heights), tuple(bodies))
+        for weight, covered in nodes:
+            (node,) = (other for other in covered if other.kind == prop.kind)
+            # A ball under a cup that stands on the table barely lights it, so the empty cup's shot serves.
+            company = (node,) if node.kind == "cup" and node.z == 0 else covered
+            views.append((weight, self._body(node, company), sprites.closest_affine_map(self._outline(node), outline)))
+        return sprites.blend(sprites.box_around(outline), views)
 
-    def _ball_under(self, cup: Prop, heights: Sequence[tuple[float, float]]) -> Sprite:
-        views = [(weight, self._body(Prop("ball", cup.x), cup._replace(z=z)), np.eye(3)) for z, weight in heights]
-        return sprites.blend(views[0][1].box, views)
-
-    def _shadow_under(self, cup: Prop, heights: Sequence[tuple[float, float]]) -> Sprite:
-        here = self._camera.project(_SHADOW_GROUND + np.array([cup.x, cup.y, 0]))
-        move = sprites.plane_map(self._camera.project(_SHADOW_GROUND), here)
-        views = [(weight, self._shadow(z), move) for z, weight in heights]
-        return sprites.blend(sprites.moved_box(views[0][1].box, move), views)
-
-    def _shoot_body(self, prop: Prop, cup: Prop) -> Sprite:
-        """`prop` is either `cup` or the ball under it."""
+    def _shoot_body(self, prop: Prop, covered: _Covered) -> Sprite:
         box = sprites.box_around(self._outline(prop))
-        unseen = tuple(other for other in _with_ball(cup) if other != prop)
+        cup, unseen = covered[0], tuple(other for other in covered if other != prop)
         samples = _RESTING_SAMPLES if cup.y == 0 and cup.z in (0, CUP_LIFT) else _MOVING_SAMPLES
         shot = Shot(box, samples, shown=(prop,), unseen=unseen, table=False, zoom=SPRITE_ZOOM)
         return sprites.filtered(Sprite(box, self._studio.cached_render(shot)))
 
-    def _shoot_shadow(self, height: float) -> Sprite:
-        box = sprites.box_around(self._camera.project(_SHADOW_GROUND))
-        shot = Shot(box, _SHADOW_SAMPLES, unseen=_with_ball(Prop("cup", 0.0, z=height)), zoom=0.5)
-        return sprites.shadow_of(self._studio, shot, smoothing=0.6)
+    def _shoot_shadow(self, covered: _Covered) -> Sprite:
+        box = sprites.box_around(self._camera.project(self._shadow_ground))
+        return sprites.shadow_of(self._studio, Shot(box, _SHADOW_SAMPLES, unseen=covered, zoom=0.5), smoothing=0.6)
 
     def _outline(self, prop: Prop) -> Points:
         """Points on a lower and an upper circle. They turn with the line of sight, as a round thing's outline does."""
@@ -88,8 +94,9 @@ class Cups:
         return self._camera.project(np.vstack(points) + np.array([prop.x, prop.y, prop.z]))
 
 
-def _with_ball(cup: Prop) -> tuple[Prop, ...]:
-    return (cup, Prop("ball", cup.x)) if cup.z > 0 else (cup,)
+def _placed(cup: Prop, ball: Prop | None, x: float, y: float, z: float) -> _Covered:
+    cup = cup._replace(x=x, y=y, z=z)
+    return (cup, ball._replace(x=x, y=y)) if ball else (cup,)
 
 
 def _neighbours(value: float, nodes: Sequence[float]) -> list[tuple[float, float]]:

@@ -1,10 +1,12 @@
 """Clips to cached mp4 files."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 
 from tqdm import tqdm
@@ -29,9 +31,11 @@ Painter = Callable[[Frame], Picture]
 class ShellGameRenderer:
     """Each distinct segment is painted and encoded once. A video is its segments, joined."""
 
-    def __init__(self, quality: str) -> None:
+    def __init__(self, quality: str, keep_parts: bool = True) -> None:
+        """`keep_parts` caches shots and segments as well as videos. That is of no use if no stage comes twice."""
+        self._keep_parts = keep_parts
         self._quality = quality
-        self._studio_and_painter = cache(self._set_up)
+        self._studio_and_painter = lru_cache(1)(self._set_up)
         self._one_at_a_time = Lock()
 
     def check(self, clips: Iterable[Clip]) -> None:
@@ -47,22 +51,29 @@ class ShellGameRenderer:
         return VERSION, self._quality, clip
 
     def _make_video(self, clip: Clip, path: Path) -> None:
-        camera = clip.stage.camera
-        segments = []
-        with self._one_at_a_time:
+        with self._one_at_a_time, TemporaryDirectory() as scratch:
             studio, paint = self._studio_and_painter(clip.stage)
+            files: dict[tuple[Frame, ...], Path] = {}
+            distinct = dict.fromkeys(clip.segments)
             with studio:
-                for number, frames in enumerate(clip.segments, start=1):
-                    pictures = _pictures(frames, paint, f"Rendering part {number} of {len(clip.segments)}")
-                    encode = partial(h264.encode, pictures, camera.width, camera.height, clip.fps)
-                    segments.append(cached(_SEGMENTS, self._recipe(clip._replace(segments=(frames,))), ".mp4", encode))
-        h264.join(segments, clip.fps, path)
+                for number, frames in enumerate(distinct, start=1):
+                    pictures = _pictures(frames, paint, f"Rendering part {number} of {len(distinct)}")
+                    encode = partial(h264.encode, pictures, clip.stage.camera.width, clip.stage.camera.height, clip.fps)
+                    if self._keep_parts:
+                        files[frames] = cached(
+                            _SEGMENTS, self._recipe(clip._replace(segments=(frames,))), ".mp4", encode
+                        )
+                    else:
+                        files[frames] = Path(scratch, f"{number}.mp4")
+                        encode(files[frames])
+            h264.join([files[frames] for frames in clip.segments], clip.fps, path)
 
     def _set_up(self, stage: Stage) -> tuple[Studio, Painter]:
-        _logger.info(
-            "Rendering %s videos at %s quality. The first takes longest, and all are cached.", stage.game, self._quality
-        )
-        studio = Studio(stage, use_gpu=self._quality == "full")
+        if self._studio_and_painter.cache_info().misses == 1:
+            pace = "The first takes longest" if self._keep_parts else "Each is a new scene"
+            _logger.info("Rendering %s videos at %s quality. %s, and all are cached.", stage.game, self._quality, pace)
+        gc.collect()  # The sprites of earlier stages are large, and in cycles that could wait long for a collection.
+        studio = Studio(stage, use_gpu=self._quality == "full", keep_shots=self._keep_parts)
         if self._quality == "full":
             return studio, partial(path_trace, studio)
         self._require_compositor()

@@ -58,6 +58,11 @@ def rectangle(left: float, right: float, near: float, far: float) -> Points:
     return np.array([(left, far, 0), (right, far, 0), (right, near, 0), (left, near, 0)], dtype=np.float64)
 
 
+def away_from_light(studio: Studio) -> Points:
+    """A factor that mirrors points on the table when shadows fall to the left."""
+    return np.array([-np.sign(studio.stage.look.light_bearing), 1.0, 1.0])
+
+
 def plane_map(source: Points, target: Points) -> Matrix:
     """Exact for anything flat, given where its four corners were and are."""
     return np.asarray(cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32)), np.float64)

@@ -1,13 +1,13 @@
 """Shots: the pictures that Blender is asked for."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.envs.shell_game import scene
+from harness.envs.shell_game.look import CLEAR, COLOURS, FINISHES, LIGHTS, TABLES
 from harness.envs.shell_game.scene import Prop, Stage
 from harness.media.cache import cached
 from harness.renderers.shell_game.blender import Blender
@@ -51,10 +51,12 @@ class Shot(NamedTuple):
 class Studio(AbstractContextManager["Studio"]):
     """Takes shots of one stage. Blender runs from the first shot that needs it to the end of the `with` block."""
 
-    def __init__(self, stage: Stage, use_gpu: bool = False) -> None:
+    def __init__(self, stage: Stage, use_gpu: bool = False, keep_shots: bool = True) -> None:
         self.stage = stage
         self.whole_picture = Box(0, 0, stage.camera.width, stage.camera.height)
         self._use_gpu = use_gpu
+        self._keep_shots = keep_shots
+        self._shots_not_kept: dict[Shot, NDArray[np.float16]] = {}
         self._blender: Blender | None = None
 
     def __exit__(self, *_: object) -> None:
@@ -67,29 +69,49 @@ class Studio(AbstractContextManager["Studio"]):
             self._blender = Blender(needs_denoiser=shot.denoise)
             self._blender.ask(self._stage_request(), reply_size=0)
         shape = round(shot.box.height * shot.zoom), round(shot.box.width * shot.zoom), 4
-        reply = self._blender.ask(_shot_request(shot), reply_size=int(np.prod(shape)) * np.float32().nbytes)
+        reply = self._blender.ask(self._shot_request(shot), reply_size=int(np.prod(shape)) * np.float32().nbytes)
         return np.frombuffer(reply, np.float32).reshape(shape)
 
     def cached_render(self, shot: Shot) -> Pixels:
-        def save(path: Path) -> None:
-            np.save(path, self.render(shot).astype(np.float16))
+        """From the cache on disk or, without `keep_shots`, from this studio's memory. The pixels are the same."""
 
-        pixels: Pixels = np.load(cached("shell_game/shots", (VERSION, self.stage, shot), ".npy", save))
+        def take() -> NDArray[np.float16]:
+            return self.render(shot).astype(np.float16)
+
+        if self._keep_shots:
+            file = cached("shell_game/shots", (VERSION, self.stage, shot), ".npy", lambda path: np.save(path, take()))
+            return np.asarray(np.load(file), np.float32)
+        if (pixels := self._shots_not_kept.get(shot)) is None:
+            pixels = self._shots_not_kept[shot] = take()
         return pixels.astype(np.float32)
 
     def _stage_request(self) -> dict[str, Any]:
-        camera = self.stage.camera
+        camera, look = self.stage.camera, self.stage.look
         return {
             **self.stage._asdict(),
             "camera": {**camera._asdict(), "position": camera.position, "focal_length": camera.focal_length},
+            "look": {
+                **look._asdict(),
+                "table": TABLES[look.table],
+                "trim": COLOURS[look.trim],
+                "finish": FINISHES[look.finish],
+                "light": LIGHTS[look.light],
+            },
             "sizes": _SIZES,
             "use_gpu": self._use_gpu,
         }
 
+    def _shot_request(self, shot: Shot) -> dict[str, Any]:
+        colour = self.stage.look.colour
 
-def _shot_request(shot: Shot) -> dict[str, Any]:
-    def describe(prop: Prop) -> dict[str, Any]:
-        sides = (prop.face or BACK, BACK) if prop.kind == "card" and shot.printed else ()
-        return {**prop._asdict(), "visible": prop in shot.shown, "prints": [str(print_file(side)) for side in sides]}
+        def describe(prop: Prop) -> dict[str, Any]:
+            sides = (prop.face or BACK, BACK) if prop.kind == "card" and shot.printed else ()
+            return {
+                **prop._asdict(),
+                "colour": None if prop.colour == CLEAR else COLOURS[prop.colour or colour],
+                "banded": not prop.colour,
+                "visible": prop in shot.shown,
+                "prints": [str(print_file(side, colour)) for side in sides],
+            }
 
-    return {**shot._asdict(), "props": [describe(prop) for prop in shot.shown + shot.unseen]}
+        return {**shot._asdict(), "props": [describe(prop) for prop in shot.shown + shot.unseen]}

@@ -1,15 +1,14 @@
 """Seeded sets of plans, balanced at every length and without needless repeats."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
-from itertools import combinations
-from math import comb
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, partial
+from itertools import combinations, permutations
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from harness.api.hashing import derive_seed
-from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Swap, follow
+from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Slots, Swap, follow
 
 OTHER_CARDS = tuple(f"{rank}{suit}" for suit in "♠♥♦♣" for rank in ("A", *range(2, 11)))
 
@@ -17,37 +16,68 @@ _Drawn = TypeVar("_Drawn", bound=Hashable)
 _Route = tuple[Swap, ...]
 
 
-def deal(game: Game, objects: int, swaps: int, seed: int) -> Iterator[Plan]:
+class _Journey(NamedTuple):
+    """Where the targets start and end, and in how many swaps."""
+
+    starts: Slots
+    ends: Slots
+    swaps: int
+
+
+def deal(game: Game, objects: int, swaps: int | Sequence[int], seed: int, balls: int = 1) -> Iterator[Plan]:
     """An endless series of plans.
 
-    However many are taken, the counts of the starts differ by at most one, and so do those of the answers and of the
-    (start, answer) pairs that can occur. Each such pair goes through all its routes (the series of swapped slots)
-    before one comes again, and each route through all its choices of passing sides.
+    However many are taken, the counts of the answers differ by at most one. With one target and one number of swaps,
+    so do those of the starts and of the (start, answer) pairs that can occur. Each such pair goes through all its
+    routes (the series of swapped slots) before one comes again, and each route through all its passing sides.
     """
-    rng = Random(derive_seed("shell_game", game, objects, swaps, seed))
-    used_routes: dict[tuple[int, int], set[_Route]] = defaultdict(set)
-    used_sides: dict[tuple[int, _Route], set[_Route]] = defaultdict(set)
-    for start, answer in _starts_and_answers(rng, objects, swaps):
+    lengths = [swaps] if isinstance(swaps, int) else sorted(swaps)
+    rng = Random(derive_seed("shell_game", game, objects, *lengths, seed))
+    is_plain = len(lengths) == balls == 1
+    used_routes: dict[_Journey, set[_Route]] = defaultdict(set)
+    used_sides: dict[tuple[Slots, _Route], set[_Route]] = defaultdict(set)
+    for journey in (
+        _latin_journeys(rng, objects, *lengths) if is_plain else _mixed_journeys(rng, objects, lengths, balls)
+    ):
         route = _draw_unused(
-            partial(_draw_route, rng, objects, swaps, start, answer),
-            used_routes[start, answer],
-            total=_count_routes(objects, swaps, returning=start == answer),
+            partial(_draw_route, rng, objects, journey),
+            used_routes[journey],
+            total=_count_routes(objects, journey.starts, journey.swaps)[journey.ends],
         )
-        sided = _draw_unused(partial(_draw_sides, rng, route), used_sides[start, route], total=2**swaps)
-        yield Plan(game, objects, start, sided, _draw_faces(rng, objects, start) if game == "card" else ())
+        sided = _draw_unused(partial(_draw_sides, rng, route), used_sides[journey.starts, route], 2**journey.swaps)
+        start, *others = journey.starts
+        faces = _draw_faces(rng, objects, start) if game == "card" else ()
+        yield Plan(game, objects, start, sided, faces, other_balls=tuple(others))
 
 
-def _starts_and_answers(rng: Random, objects: int, swaps: int) -> Iterator[tuple[int, int]]:
+def rounds(rng: Random, items: Sequence[_Drawn]) -> Iterator[_Drawn]:
+    """All of `items` again and again, in a new order each time."""
+    while True:
+        yield from rng.sample(items, len(items))
+
+
+def _latin_journeys(rng: Random, objects: int, swaps: int) -> Iterator[_Journey]:
     """Rounds that use every start and every answer once. The rounds of one Latin square use every pair once."""
     slots = range(objects)
     while True:
         if swaps == 0 or objects == 2:  # The start decides the answer.
-            rounds = [[(start, (start + swaps) % objects) for start in slots]]
+            square = [[(start, (start + swaps) % objects) for start in slots]]
         else:
             starts, answers, shifts = (rng.sample(slots, objects) for _ in range(3))
-            rounds = [[(starts[slot], answers[(slot + shift) % objects]) for slot in slots] for shift in shifts]
-        for pairs in rounds:
-            yield from rng.sample(pairs, objects)
+            square = [[(starts[slot], answers[(slot + shift) % objects]) for slot in slots] for shift in shifts]
+        for pairs in square:
+            yield from (_Journey((start,), (answer,), swaps) for start, answer in rng.sample(pairs, objects))
+
+
+def _mixed_journeys(rng: Random, objects: int, lengths: Sequence[int], balls: int) -> Iterator[_Journey]:
+    """Rounds of answers. Each answer has its rounds of lengths, and each of those its rounds of possible starts."""
+    answers = list(permutations(range(objects), balls))
+    lengths_for = {ends: rounds(rng, lengths) for ends in answers}
+    # A swap undoes itself, so the starts that lead to an answer are those that it leads to.
+    starts_for = {(ends, n): rounds(rng, sorted(_count_routes(objects, ends, n))) for ends in answers for n in lengths}
+    for ends in rounds(rng, answers):
+        swaps = next(lengths_for[ends])
+        yield _Journey(next(starts_for[ends, swaps]), ends, swaps)
 
 
 def _draw_unused(draw: Callable[[], _Drawn], used: set[_Drawn], total: int) -> _Drawn:
@@ -60,22 +90,29 @@ def _draw_unused(draw: Callable[[], _Drawn], used: set[_Drawn], total: int) -> _
     return drawn
 
 
-def _count_routes(objects: int, swaps: int, returning: bool) -> int:
-    """How many routes take an object back to its own slot, or else to one given other slot."""
-    pairs = comb(objects, 2)
-    home, away = 1, 0
-    for _ in range(swaps):
-        home, away = home * (pairs - objects + 1) + away * (objects - 1), home + away * (pairs - 1)
-    return home if returning else away
+@cache
+def _count_routes(objects: int, starts: Slots, swaps: int) -> Counter[Slots]:
+    """How many routes take the objects in `starts` to each arrangement that they can reach."""
+    if swaps == 0:
+        return Counter([starts])
+    counts: Counter[Slots] = Counter()
+    for slots, routes in _count_routes(objects, starts, swaps - 1).items():
+        for swap in _pairs(objects):
+            counts[tuple(map(swap.destination, slots))] += routes
+    return counts
 
 
-def _draw_route(rng: Random, objects: int, swaps: int, start: int, answer: int) -> _Route:
-    """Uniform among the routes from `start` to `answer`."""
-    pairs = [Swap(*pair) for pair in combinations(range(objects), 2)]
+def _draw_route(rng: Random, objects: int, journey: _Journey) -> _Route:
+    """Uniform among the routes that make the journey."""
     while True:
-        route = tuple(rng.choices(pairs, k=swaps))
-        if follow(start, route) == answer:
+        route = tuple(rng.choices(_pairs(objects), k=journey.swaps))
+        if tuple(follow(start, route) for start in journey.starts) == journey.ends:
             return route
+
+
+@cache
+def _pairs(objects: int) -> _Route:
+    return tuple(Swap(*pair) for pair in combinations(range(objects), 2))
 
 
 def _draw_sides(rng: Random, route: _Route) -> _Route:

@@ -4,10 +4,10 @@ from itertools import pairwise
 from math import ceil, cos, pi, radians, sin
 
 from harness.envs.shell_game.layout import arc_depth, slot_x, stage_for
+from harness.envs.shell_game.look import CLEAR
 from harness.envs.shell_game.plan import Game, Plan
 from harness.envs.shell_game.scene import CARD_WIDTH, CUP_LIFT, FACE_DOWN, Clip, Frame, Prop
 
-FPS = 30
 SWAP_MS = 2000
 GAP_MS: dict[Game, int] = {"cup": 0, "card": 50}
 
@@ -35,14 +35,18 @@ def swap_times(plan: Plan) -> list[tuple[float, float]]:
 
 
 def total_frames(plan: Plan) -> int:
-    return _frames_before(swap_start(plan, len(plan.swaps)) + _ENDING_MS)
+    return _frames_before(plan, swap_start(plan, len(plan.swaps)) + _ENDING_MS)
 
 
 def objects_at(plan: Plan, time: float) -> list[Prop]:
     """The cups or cards, in the order of their starting slots."""
     places = _places(plan, time)
     if plan.game == "cup":
-        return [Prop("cup", x, y, _lift(time) if cup == plan.start else 0.0) for cup, (x, y) in enumerate(places)]
+        colours = plan.cup_colours or ("",) * plan.objects
+        return [
+            Prop("cup", x, y, _lift(time) if cup in plan.targets else 0.0, colour=colours[cup])
+            for cup, (x, y) in enumerate(places)
+        ]
     turn = _rounded(FACE_DOWN * _ease_in_out(_progress(time, _SHOW_MS, _FLIP_MS)))
     z = _rounded(_CARD_HOVER + CARD_WIDTH / 2 * sin(radians(turn)))
     return [
@@ -54,15 +58,22 @@ def objects_at(plan: Plan, time: float) -> list[Prop]:
 def clip_of(plan: Plan) -> Clip:
     """Once the target is hidden it is in no frame and starts a new segment, so no pixel can depend on it."""
     swap_starts = (swap_start(plan, swap) for swap in range(len(plan.swaps) + 1))
-    cuts = sorted({*map(_frames_before, (0, _HIDDEN_AT[plan.game], *swap_starts)), total_frames(plan)})
-    segments = (tuple(frame_at(plan, index * 1000 / FPS) for index in range(*span)) for span in pairwise(cuts))
-    return Clip(stage_for(plan.game, plan.objects), FPS, tuple(segments))
+    cuts = sorted(
+        {_frames_before(plan, time) for time in (0, _HIDDEN_AT[plan.game], *swap_starts)} | {total_frames(plan)}
+    )
+    segments = (tuple(frame_at(plan, index * 1000 / plan.fps) for index in range(*span)) for span in pairwise(cuts))
+    return Clip(stage_for(plan), plan.fps, tuple(segments))
 
 
 def frame_at(plan: Plan, time: float) -> Frame:
-    """The ball is there only while its cup is off the table."""
+    """A ball is there only while it can be seen: its cup is clear, or off the table."""
     props = objects_at(plan, time)
-    balls = [Prop("ball", prop.x) for prop in props if prop.kind == "cup" and prop.z > 0]
+    covers = zip((props[target] for target in plan.targets), plan.ball_colours, strict=True)
+    balls = [
+        Prop("ball", cover.x, cover.y, colour=colour)
+        for cover, colour in covers
+        if cover.kind == "cup" and (cover.z > 0 or cover.colour == CLEAR)
+    ]
     return tuple(sorted(props + balls))
 
 
@@ -86,8 +97,8 @@ def _lift(time: float) -> float:
     return _rounded(CUP_LIFT * (raised - lowered))
 
 
-def _frames_before(time: float) -> int:
-    return ceil(_rounded(time * FPS / 1000))
+def _frames_before(plan: Plan, time: float) -> int:
+    return ceil(_rounded(time * plan.fps / 1000))
 
 
 def _progress(time: float, start: float, duration: float) -> float:

@@ -4,9 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from harness.envs.shell_game.look import BALL_COLOURS, STANDARD_LOOKS, Look, View
+
 Game = Literal["cup", "card"]
+Slots = tuple[int, ...]
 
 QUEEN_OF_HEARTS = "Q♥"
+FPS = 30
+RESOLUTION = 640, 480
 
 
 class Swap(NamedTuple):
@@ -29,7 +34,7 @@ def follow(slot: int, swaps: Iterable[Swap]) -> int:
 
 @dataclass(frozen=True)
 class Plan:
-    """An object is known by the slot that it starts in, so `start` is also the name of the target."""
+    """All that decides a video. An object is known by the slot that it starts in, so `start` also names the target."""
 
     game: Game
     objects: int
@@ -37,10 +42,30 @@ class Plan:
     swaps: tuple[Swap, ...]
     faces: tuple[str, ...] = ()
     """Each card's rank and suit. Cups have none."""
-    other_balls: tuple[int, ...] = ()
+    other_balls: Slots = ()
     """The starting slots of the balls after the first."""
     speed: float = 1.0
     """At 1 a swap takes 2 seconds."""
+    fps: int = FPS
+    resolution: tuple[int, int] = RESOLUTION
+    cup_colours: tuple[str, ...] = ()
+    """Each cup's own, in place of the colour of `look`."""
+    look: Look | None = None
+    view: View | None = None
+    """Like `look`, None in the standard scene."""
+
+    @property
+    def appearance(self) -> Look:
+        return self.look or STANDARD_LOOKS[self.game]
+
+    @property
+    def targets(self) -> Slots:
+        return self.start, *self.other_balls
+
+    @property
+    def ball_colours(self) -> tuple[str, ...]:
+        """In the order of `targets`."""
+        return BALL_COLOURS[: len(self.targets)] if self.other_balls else (self.appearance.ball,)
 
     @property
     def answer(self) -> int:

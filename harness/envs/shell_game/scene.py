@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from harness.envs.shell_game.camera import Camera
+from harness.envs.shell_game.look import Look
 from harness.envs.shell_game.plan import Game
 
 SLOT_SPACING = 8.0
@@ -27,6 +28,8 @@ class Prop(NamedTuple):
     """A card's angle about its long axis, from 0 (face up) to `FACE_DOWN`."""
     face: str = ""
     """A card's rank and suit, for as long as they can be seen."""
+    colour: str = ""
+    """A ball's, or a cup's if it has one of its own."""
 
 
 class Stage(NamedTuple):
@@ -38,6 +41,7 @@ class Stage(NamedTuple):
     """The x of each slot."""
     scale: float
     """How much more of the table the camera sees than it does in a game of three objects."""
+    look: Look
 
 
 Frame = tuple[Prop, ...]

@@ -20,7 +20,7 @@ def slot_positions(plan: Plan) -> NDArray[np.float64]:
 
 def image_tracks(plan: Plan, seconds: Iterable[float]) -> NDArray[np.float64]:
     """The objects' centres, shaped (object, time, 2), as x and y from 0 to 1000. The target's is at `plan.start`."""
-    camera = stage_for(plan.game, plan.objects).camera
+    camera = stage_for(plan).camera
     to_centre = CUP_HEIGHT / 2 if plan.game == "cup" else 0.0
     centres = [[(prop.x, prop.y, prop.z + to_centre) for prop in objects_at(plan, time * 1000)] for time in seconds]
     pixels = camera.project(np.reshape(centres, (-1, plan.objects, 3))).swapaxes(0, 1)

@@ -3,16 +3,18 @@ import pytest
 from scipy.ndimage import label
 
 from harness.envs.shell_game.dealing import OTHER_CARDS
+from harness.envs.shell_game.look import CARD_BACKS
 from harness.media.image import load_image
 from harness.renderers.shell_game.card_art import BACK, print_file
 
 
-def art(side):
-    return np.asarray(load_image(print_file(side)))
+def art(side, colour="Navy"):
+    return np.asarray(load_image(print_file(side, colour)))
 
 
-def test_the_back_looks_the_same_however_it_is_turned():
-    back = art(BACK)
+@pytest.mark.parametrize("colour", CARD_BACKS)
+def test_the_back_looks_the_same_however_it_is_turned(colour):
+    back = art(BACK, colour)
     assert back.std(axis=(0, 1)).min() > 20
     assert np.array_equal(back, back[::-1])
     assert np.array_equal(back, back[:, ::-1])
