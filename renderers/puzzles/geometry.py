@@ -31,7 +31,8 @@ class Geometry:
             pitch = (_CELLS_SIDE + 18) / points
             radius = min(0.36 * pitch, _LARGEST_IN_A_ROW)
         else:
-            pitch = _LINKED_SIDE / (points - 1)
+            # A lattice leaves half a step all round for its frames.
+            pitch = (_CELLS_SIDE + 18) / points if board.arrangement == "lattice" else _LINKED_SIDE / (points - 1)
             closest = min(abs(complex(a.x - b.x, a.y - b.y)) for a, b in combinations(board.places, 2))
             radius = min(_LARGEST_PAD, 0.33 * pitch * closest)
         return cls(middle - pitch * complex(board.width - 1, board.height - 1) / 2, pitch, radius)

@@ -1,6 +1,6 @@
 """Drawing what lies under the pieces: cells, guides, frames and links."""
 
-from itertools import cycle, product
+from itertools import cycle, pairwise, product
 from string import ascii_uppercase
 
 from harness.envs.puzzles.board import Board, Link
@@ -18,7 +18,7 @@ def draw_ground(canvas: Canvas, board: Board, geometry: Geometry, theme: Theme) 
     if board.arrangement == "grid":
         _cells(canvas, board, geometry, theme)
         return
-    if board.arrangement == "scatter":
+    if board.arrangement in ("scatter", "lattice"):
         _lattice(canvas, board, geometry, theme)
     if board.arrangement == "mirror":
         _dashed(canvas, complex(SIDE / 2, 26), complex(SIDE / 2, SIDE - 26), (9, 9), theme.line, 2)
@@ -27,7 +27,13 @@ def draw_ground(canvas: Canvas, board: Board, geometry: Geometry, theme: Theme) 
             geometry.point(frame.left - 0.5, frame.top - 0.5),
             geometry.point(frame.right + 0.5, frame.bottom + 0.5),
         )
-        canvas.polygon(box(*corners, 14), f"{theme.line}1c", theme.line, 4)
+        if board.arrangement == "lattice":  # A solid side would pass for a link.
+            outline = box(*corners)
+            canvas.polygon(outline, f"{theme.line}24")
+            for start, end in pairwise([*outline, outline[0]]):
+                _dashed(canvas, start, end, (6, 6), theme.line, 2)
+        else:
+            canvas.polygon(box(*corners, 14), f"{theme.line}1c", theme.line, 4)
     for link in board.links:
         _link(canvas, board, link, geometry, theme)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise, product
 from random import Random
 from string import ascii_uppercase
@@ -15,12 +16,32 @@ Spec = Mapping[str, Any]
 
 _NETWORK_SIDE = 9
 _SCATTER_SIDE = 6
+_LATTICE_SIDE = 5
 _RING_RADIUS = 50
+_INNER_RADIUS = 24
+_RING_SIDE = 2 * _RING_RADIUS + 1
 
 
 def _network(spec: Spec, rng: Random) -> Board:
     points = _spread(_lattice(_NETWORK_SIDE, _NETWORK_SIDE), spec["places"], rng)
     return _lettered(spec, _NETWORK_SIDE, _NETWORK_SIDE, points, _gabriel_pairs(points))
+
+
+def _tree(spec: Spec, rng: Random) -> Board:
+    """A network cut down to one shortest way from its first place to each of the others."""
+    network = _network(spec, rng)
+    depth = network.hops[0]
+    links = [
+        Link(rng.choice([other for other in exits if depth[other] < depth[place]]), place)
+        for place, exits in enumerate(network.exits)
+        if depth[place]
+    ]
+    return replace(network, links=tuple(links))
+
+
+def _linked_lattice(spec: Spec, rng: Random) -> Board:
+    points = _spread(_lattice(_LATTICE_SIDE, _LATTICE_SIDE), spec["places"], rng)
+    return _lettered(spec, _LATTICE_SIDE, _LATTICE_SIDE, points, _gabriel_pairs(points))
 
 
 def _mirror(spec: Spec, rng: Random) -> Board:
@@ -36,13 +57,15 @@ def _scatter(spec: Spec, rng: Random) -> Board:
 
 def _ring(spec: Spec, rng: Random) -> Board:
     count = spec["places"]
-    angles = [math.tau * index / count for index in range(count)]
-    points = [
-        (_RING_RADIUS + round(_RING_RADIUS * math.sin(angle)), _RING_RADIUS - round(_RING_RADIUS * math.cos(angle)))
-        for angle in angles
-    ]
-    side = 2 * _RING_RADIUS + 1
-    return _lettered(spec, side, side, points, list(pairwise([*range(count), 0])))
+    return _lettered(spec, _RING_SIDE, _RING_SIDE, _circle(count, _RING_RADIUS), list(pairwise([*range(count), 0])))
+
+
+def _web(spec: Spec, rng: Random) -> Board:
+    spokes = spec["places"] // 2
+    outer, inner = range(spokes), range(spokes, 2 * spokes)
+    points = [*_circle(spokes, _RING_RADIUS), *_circle(spokes, _INNER_RADIUS)]
+    pairs = [*pairwise([*outer, outer[0]]), *pairwise([*inner, inner[0]]), *zip(outer, inner, strict=True)]
+    return _lettered(spec, _RING_SIDE, _RING_SIDE, points, pairs)
 
 
 def _row(spec: Spec, rng: Random) -> Board:
@@ -79,12 +102,15 @@ def _grid(spec: Spec, rng: Random) -> Board:
 
 ARRANGEMENTS: Mapping[str, Callable[[Spec, Random], Board]] = {
     "grid": _grid,
+    "lattice": _linked_lattice,
     "mirror": _mirror,
     "network": _network,
     "pyramid": _pyramid,
     "ring": _ring,
     "row": _row,
     "scatter": _scatter,
+    "tree": _tree,
+    "web": _web,
 }
 """Each makes an empty board from the `board` section of a puzzle."""
 
@@ -102,6 +128,15 @@ def _lettered(spec: Spec, width: int, height: int, points: Sequence[Point], pair
 
 def _lattice(width: int, height: int) -> list[Point]:
     return list(product(range(width), range(height)))
+
+
+def _circle(count: int, radius: int) -> list[Point]:
+    """Clockwise from the top."""
+    angles = [math.tau * index / count for index in range(count)]
+    return [
+        (_RING_RADIUS + round(radius * math.sin(angle)), _RING_RADIUS - round(radius * math.cos(angle)))
+        for angle in angles
+    ]
 
 
 def _spread(lattice: Sequence[Point], count: int, rng: Random) -> list[Point]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from harness.envs.puzzles.board import Board
+from harness.envs.puzzles.board import Board, Link
 from harness.envs.puzzles.engines import Pieces, with_trait
 from harness.envs.puzzles.errors import PuzzleError
 from harness.envs.puzzles.rule import Rule
@@ -14,6 +14,7 @@ class State(NamedTuple):
     memory: tuple[Any, ...]
     pieces: Pieces
     position: int | None
+    used_links: frozenset[Link] = frozenset()
 
 
 class Game:
@@ -36,7 +37,7 @@ class Game:
         return list(self._arguments)
 
     def meets_requirement(self) -> bool:
-        return self.rule.suits(Scope(self.board, *self.start))
+        return self.rule.suits(self._at_rest(self.start))
 
     def play(self, actions: Sequence[str]) -> list[int]:
         """The points for each action of a sequence from the start."""
@@ -52,7 +53,16 @@ class Game:
         move = rule.engine.move(self.board, state.pieces, state.position, self._arguments[action])
         if move is None:
             return state, 0
-        scope = Scope(self.board, state.memory, state.pieces, move.here, move.previous, move.link, move.direction)
+        scope = Scope(
+            self.board,
+            state.memory,
+            state.pieces,
+            move.here,
+            move.previous,
+            move.link,
+            move.direction,
+            state.used_links,
+        )
         if not rule.allows(scope):
             self.cases.update(scope.cases)
             return state, 0
@@ -66,15 +76,19 @@ class Game:
         for effect in rule.effects:
             effect(scope)
         self.cases.update(scope.cases)
-        after = State(scope.memory, scope.pieces, move.here if rule.keeps_position else None)
+        used_links = state.used_links | {move.link} if rule.keeps_links and move.link else state.used_links
+        after = State(scope.memory, scope.pieces, scope.here if rule.keeps_position else None, used_links)
         if rule.reward_source == "differential":
             points = self._worth(after) - self._worth(state)
         return after, points
 
+    def _at_rest(self, state: State) -> Scope:
+        return Scope(self.board, state.memory, state.pieces, state.position)
+
     def _worth(self, state: State) -> int:
         worth = self._worths.get(state)
         if worth is None:
-            scope = Scope(self.board, *state)
+            scope = self._at_rest(state)
             worth = self._worths[state] = self.rule.points(scope)
             self.cases.update(scope.cases)
         return worth

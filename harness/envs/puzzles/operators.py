@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from harness.envs.puzzles import spatial
 from harness.envs.puzzles.board import COLOURS, DIRECTIONS, SHAPES, Board
 from harness.envs.puzzles.engines import CLOCKWISE
 
@@ -55,8 +56,12 @@ def _shared_frames(board: Board, first: int, second: int) -> int:
     return sum(frame.holds(board.places[first]) and frame.holds(board.places[second]) for frame in board.frames)
 
 
-def _mirror(board: Board, place: int) -> int | None:
-    return board.place_at.get((board.width - 1 - board.places[place].x, board.places[place].y))
+def _of_link(trait: str) -> Operator:
+    def apply(board: Board, source: int, target: int) -> Any:
+        link = board.exits[source].get(target)
+        return None if link is None else getattr(link, trait)
+
+    return Operator(("place", "place"), PIECE_TRAITS[trait], apply)
 
 
 OPERATORS: Mapping[str, Operator] = {
@@ -75,7 +80,15 @@ OPERATORS: Mapping[str, Operator] = {
     "shared_frames": Operator(("place", "place"), "number", _shared_frames),
     "neighbours": Operator(("place",), "set of places", lambda board, place: tuple(board.exits[place])),
     "next_to": Operator(("place", "direction"), "place", Board.next_to),
-    "mirror": Operator(("place",), "place", _mirror),
+    "link_colour": _of_link("colour"),
+    "link_number": _of_link("number"),
+    "region": Operator(("place", "set of places"), "set of places", spatial.region),
+    "ahead": Operator(("place", "direction"), "set of places", spatial.ahead),
+    "between": Operator(("place", "place"), "set of places", spatial.between),
+    "heading": Operator(("place", "place"), "direction", spatial.heading),
+    "bend": Operator(("place", "place", "place"), "number", spatial.bend),
+    "mirror": Operator(("place",), "place", spatial.mirror),
+    "opposite": Operator(("place",), "place", spatial.opposite),
     "clockwise": Operator(("direction",), "direction", lambda _, direction: CLOCKWISE[direction]),
 }
 
@@ -95,6 +108,7 @@ def _where(holds: Mapping[int, bool]) -> Sequence[int]:
 
 AGGREGATES: Mapping[str, Aggregate] = {
     "where": Aggregate("condition", "set of places", _where),
+    "first": Aggregate("condition", "place", lambda holds: next(iter(_where(holds)), None)),
     "count": Aggregate("condition", "number", lambda holds: sum(holds.values())),
     "sum": Aggregate("number", "number", lambda values: sum(values.values())),
     "least": Aggregate("number", "number", lambda values: min(values.values(), default=None)),

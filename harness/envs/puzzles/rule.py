@@ -27,10 +27,11 @@ class Rule:
         self.remapping: dict[str, str] = {key: value for name in remappings for key, value in hidden[name].items()}
         memory = dict(sorted(spec.get("memory", {}).items()))
         self.initial_memory = tuple(None if isinstance(start, Mapping) else start for start in memory.values())
-        # A position that nothing reads would only multiply the states to search.
+        # A position or a used link that nothing reads would only multiply the states to search.
         self.keeps_position = self.engine.control == "avatar" or (
             self.engine.control == "selection" and any(name.startswith("previous") for name in names_in(spec))
         )
+        self.keeps_links = "link.used" in names_in(spec)
 
         has_avatar = self.engine.control == "avatar"
         at_rest = Vocabulary(
@@ -46,7 +47,9 @@ class Rule:
         self.allows = compile_branch(spec.get("allow", True), in_action, ("rule", "allow"))
         self._points = compile_expression(spec["points"], paying, ("rule", "points"), "number").evaluate
         self.effects = [
-            _compile_effect(effect, in_action, ("rule", "effects", index))
+            (_compile_jump if effect["set"] == "here" else _compile_effect)(
+                effect, in_action, ("rule", "effects", index)
+            )
             for index, effect in enumerate(spec.get("effects", []))
         ]
 
@@ -86,6 +89,21 @@ def _memory_type(start: Any) -> Type:
 def _check_size(value: object, path: KeyPath) -> None:
     if isinstance(value, int) and abs(value) > MAX_NUMBER:
         raise PuzzleError(path, f"This can pass ±{MAX_NUMBER}. Keep it smaller, with `mod` or `min` for example.")
+
+
+def _compile_jump(effect: Mapping[str, Any], vocabulary: Vocabulary, path: KeyPath) -> Callable[[Scope], None]:
+    if "start" not in vocabulary.context:
+        raise PuzzleError((*path, "set"), "Setting `here` moves the pawn, and this engine has none. Name a trait.")
+    if "for_each" in effect:
+        raise PuzzleError((*path, "for_each"), "The pawn can go to only one place. Remove this.")
+    applies = compile_branch(effect.get("when", True), vocabulary, (*path, "when"))
+    destination = compile_expression(effect["to"], vocabulary, (*path, "to"), "place").evaluate
+
+    def jump(scope: Scope) -> None:
+        if applies(scope) and (place := destination(scope)) is not None:
+            scope.here = place
+
+    return jump
 
 
 def _compile_effect(effect: Mapping[str, Any], vocabulary: Vocabulary, path: KeyPath) -> Callable[[Scope], None]:

@@ -21,6 +21,7 @@ class Scope:
     previous: int | None = None
     link: Link | None = None
     direction: str | None = None
+    used_links: frozenset[Link] = frozenset()
     each: int | None = None
     outer: int | None = None
     cases: list[Hashable] = field(default_factory=list)
@@ -66,6 +67,7 @@ class Vocabulary:
             terms |= {
                 f"link.{trait}": Term(PIECE_TRAITS[trait], attrgetter(f"link.{trait}")) for trait in self.link_traits
             }
+            terms["link.used"] = Term("condition", lambda scope: scope.link in scope.used_links)
         if "direction" in self.context:
             terms["direction"] = Term("direction", attrgetter("direction"))
         for slot, (name, kind) in enumerate(self.memory.items()):

@@ -4,13 +4,18 @@ from random import Random
 
 import pytest
 
+from harness.envs.puzzles.arrangements import ARRANGEMENTS
 from harness.envs.puzzles.board import Board
 from harness.envs.puzzles.dealing import deal_board, deal_hidden
+from harness.spec.schema import load_schema
 
 SEEDS = range(20)
 LARGEST = [
     {"arrangement": "network", "places": 12, "links": {"colour": ["blue", "pink"], "number": [0, 1]}},
     {"arrangement": "mirror", "places": 12},
+    {"arrangement": "lattice", "places": 12, "frames": 2},
+    {"arrangement": "tree", "places": 12, "links": {"one_way": True}},
+    {"arrangement": "web", "places": 12, "links": {"one_way": True}},
     {"arrangement": "ring", "places": 12, "links": {"one_way": True}},
     {"arrangement": "row", "places": 6},
     {"arrangement": "pyramid", "rows": 5},
@@ -30,7 +35,7 @@ def test_linked_boards_are_connected_and_survive_description(spec):
         assert Board.from_description(board.describe()) == board
 
 
-@pytest.mark.parametrize("arrangement", ["network", "mirror"])
+@pytest.mark.parametrize("arrangement", ["network", "mirror", "lattice", "tree", "web"])
 def test_links_never_cross(arrangement):
     def side(a, b, point):
         return (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x)
@@ -40,6 +45,21 @@ def test_links_never_cross(arrangement):
         ends = [(board.places[link.source], board.places[link.target]) for link in board.links]
         for (a, b), (c, d) in combinations(ends, 2):
             assert side(a, b, c) * side(a, b, d) >= 0 or side(c, d, a) * side(c, d, b) >= 0
+
+
+def test_the_schema_lists_the_arrangements_that_exist():
+    assert load_schema("puzzle")["$defs"]["board"]["properties"]["arrangement"]["enum"] == sorted(ARRANGEMENTS)
+
+
+def test_a_tree_has_one_link_into_each_place_but_the_first():
+    for seed in SEEDS:
+        board = deal({"arrangement": "tree", "places": 10}, seed)
+        assert sorted(link.target for link in board.links) == list(range(1, 10))
+
+
+@pytest.mark.parametrize("places", [8, 10, 12])
+def test_three_links_meet_at_every_place_of_a_web(places):
+    assert [len(exits) for exits in deal({"arrangement": "web", "places": places}).exits] == [3] * places
 
 
 def test_traits_are_dealt_evenly_and_the_start_is_left_empty():

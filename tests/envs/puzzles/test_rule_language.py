@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 import yaml
 
+from harness.envs.puzzles.board import Link
 from harness.envs.puzzles.errors import PuzzleError
 from harness.envs.puzzles.game import Game
 from harness.envs.puzzles.rule import Rule
@@ -44,6 +47,9 @@ def play(rule, actions, board=BOARD, engine="pick", reward_source="condition"):
         ("{sum: [{neighbours: here}, each.number]}", [2, 7, 0]),
         ("{most: [places, {distance: [here, each]}]}", [3, 2, 3]),
         ("{shared_frames: [here, {mirror: here}]}", [0, 1, 0]),
+        ("{get: [{first: [places, {less: [each.number, 5]}]}, x]}", [1, 1, 1]),
+        ("{if: [{equal: [{first: [{ahead: [here, right]}, true]}, null]}, 1, 0]}", [0, 0, 1]),
+        ("{count: [{region: [here, {where: [places, {less: [0, each.number]}]}]}, true]}", [2, 2, 1]),
         ("{get: [{mirror: here}, x]}", [3, 2, 0]),
         ("{sum: [places, {count: [{neighbours: each}, {less: [each.number, outer.number]}]}]}", [1, 1, 1]),
         ("{sum: [places, {add: [{count: [places, false]}, each.number]}]}", [13, 13, 13]),
@@ -83,6 +89,50 @@ def test_pushing_a_crate_needs_no_engine_of_its_own():
     """
     board = grid_of("@s..", s={"shape": "square"})
     assert play(rule, "right right right left", board, "step", "differential") == [1, 1, 0, 0]
+
+
+def test_a_link_stays_used_in_both_directions():
+    board = row_of({}, {}, {}, start="A")
+    assert play("points: {if: [link.used, 0, 1]}", "B A B C B", board, "walk") == [1, 0, 0, 1, 0]
+
+
+def test_a_blocked_move_uses_no_link():
+    rule = """
+        memory: {key: false}
+        allow: {or: [memory.key, {less: [here.x, 2]}]}
+        points: {if: [link.used, 0, 1]}
+        effects: [{when: {equal: [here.x, 0]}, set: memory.key, to: true}]
+    """
+    assert play(rule, "C A B C", row_of({}, {}, {}, start="B"), "walk") == [0, 1, 0, 1]
+
+
+def test_a_loop_can_read_the_links():
+    board = row_of({}, {}, {}, links="AB:blue BC:pink")
+    assert play("points: {count: [places, {equal: [{link_colour: [here, each]}, blue]}]}", "A B C", board) == [1, 1, 0]
+    numbered = replace(board, links=(Link(0, 1, number=3), Link(1, 2, number=4)))
+    assert play("points: {sum: [places, {link_number: [here, each]}]}", "A B C", numbered) == [3, 7, 4]
+
+
+def test_an_effect_can_slide_the_pawn_and_null_leaves_it_in_place():
+    rule = """
+        points: here.x
+        effects: [{set: here, to: {first: [{ahead: [here, direction]}, {equal: [each.shape, star]}]}}]
+    """
+    board = grid_of("@..s.#s", s={"shape": "star"})
+    assert play(rule, "right right left left", board, "step", "differential") == [3, 1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("engine", "effect", "message"),
+    [
+        ("pick", "{set: here, to: previous}", "this engine has none"),
+        ("walk", "{set: here, to: each, for_each: places}", "only one place"),
+        ("walk", "{set: here, to: 3}", "Expected a place"),
+    ],
+)
+def test_an_impossible_move_of_the_pawn_is_refused(engine, effect, message):
+    with pytest.raises(PuzzleError, match=message):
+        play(f"{{points: 1, effects: [{effect}]}}", "A", engine=engine)
 
 
 def test_a_full_tank_takes_no_more():

@@ -3,12 +3,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
-from harness.envs.puzzles.board import COLOURS, DIRECTIONS, SHAPES
+from harness.envs.puzzles.board import COLOURS, DIRECTIONS, SHAPES, Frame
 from harness.renderers.puzzles import picture
 from harness.renderers.puzzles.picture import render_board
-from harness.renderers.puzzles.themes import THEMES
+from harness.renderers.puzzles.themes import THEMES, backdrop
 from harness.spec.schema import load_schema
 from tests.envs.puzzles.kit import board_of, grid_of
 
@@ -56,6 +56,17 @@ def test_every_trait_of_a_link_shows_without_hue():
 def test_the_start_frames_and_walls_show():
     assert_distinct_in_grey([board_of(PAIR), board_of(PAIR, start="A"), board_of(PAIR, frames=[(1, 3, 3, 5)])])
     assert_distinct_in_grey([grid_of(".. .."), grid_of(".# .."), grid_of(".. #.")])
+
+
+def test_frames_show_on_a_lattice():
+    plain = replace(board_of({"A": (1, 1, {}), "B": (3, 1, {})}, "AB", width=5), arrangement="lattice")
+    assert_distinct_in_grey([plain, replace(plain, frames=(Frame(0, 0, 1, 2),))])
+
+
+@pytest.mark.parametrize("name", THEMES)
+def test_lines_stand_out_from_all_of_the_scenery(name):
+    panel = np.asarray(backdrop(THEMES[name]).finish().convert("L"), dtype=int)[32:-32, 32:-32]
+    assert abs(panel - ImageColor.getcolor(THEMES[name].line, "L")).min() > 90
 
 
 def test_the_schema_lists_the_themes_that_exist():
