@@ -35,20 +35,20 @@ class Prompt:
 class Fitter:
     def __init__(self, encoder: Encoder, context: int, *, may_thin: bool) -> None:
         self._encoder = encoder
-        self._context = context
+        self.context = context
         self._may_thin = may_thin
         self._warned = False
 
     def fit(self, request: Request) -> Prompt:
         """Looks at this request alone, so that its batch can't change what it is shown."""
         prompt = self._measure(request, Conversation.of(request))
-        room = min(self._cap(request), int(self._context * _MOST_OF_CONTEXT_KEPT_FREE))
+        room = min(self._cap(request), int(self.context * _MOST_OF_CONTEXT_KEPT_FREE))
         if self._may_thin and prompt.frames and prompt.budget < room:
-            prompt = self._thin(prompt, self._context - room)
+            prompt = self._thin(prompt, self.context - room)
         if prompt.budget < 1:
             fewer_frames = "fewer frames with --video_args, " if prompt.frames else ""
             raise SampleError(
-                f"The prompt has {prompt.length:,} tokens, and the model's context holds {self._context:,}. "
+                f"The prompt has {prompt.length:,} tokens, and the model's context holds {self.context:,}. "
                 f"Send {fewer_frames}less text, or smaller images with processor_kwargs."
             )
         return prompt
@@ -69,15 +69,15 @@ class Fitter:
             logger.warning(
                 "Thinning %d frames evenly to %d, to leave %d of the context's %d tokens for the reply. Later requests "
                 "are thinned without a warning, and each reply records its frames. too_long=refuse turns this off.",
-                *(whole.frames, prompt.frames, self._context - limit, self._context),
+                *(whole.frames, prompt.frames, self.context - limit, self.context),
             )
         return prompt
 
     def _measure(self, request: Request, conversation: Conversation) -> Prompt:
         inputs = self._encoder.encode([conversation])
         length = inputs["input_ids"].shape[1]
-        budget = min(self._cap(request), self._context - length)
+        budget = min(self._cap(request), self.context - length)
         return Prompt(request=request, conversation=conversation, inputs=inputs, length=length, budget=budget)
 
     def _cap(self, request: Request) -> int:
-        return request.generation_kwargs["max_gen_toks"] or self._context
+        return request.generation_kwargs["max_gen_toks"] or self.context

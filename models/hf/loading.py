@@ -18,9 +18,12 @@ from harness.models.hf.inputs import Encoder
 from harness.models.hf.options import Options
 from harness.models.hf.weights import Weights
 
+LANGUAGE_LAYERS = r".*\b(language_model|text_model)\.layers\."
+"""Matches the start of the name of whatever is in a layer of the language model."""
+
 _CONTEXT_IF_UNSTATED = 131_072
 # Vision towers are small and suffer most from quantisation. Some cast their input to the weights' dtype, and crash.
-_OUTSIDE_THE_LANGUAGE_MODEL = r"(?!.*\b(language_model|text_model)\.layers\.).*"
+_OUTSIDE_THE_LANGUAGE_MODEL = rf"(?!{LANGUAGE_LAYERS}).*"
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ logger = logging.getLogger(__name__)
 def load_engine(weights: Weights, options: Options) -> Engine:
     """The cheap steps come first, so that a mistake shows before the weights are downloaded."""
     place = options.device_map or choose_device(options.device)
-    config = _load(AutoConfig, weights.base, options)
+    config = load_config(weights.base, options)
     family = find_family(config.model_type)
     encoder = Encoder(_load_processor(weights.base, options), options.processor_kwargs, family)
     adapter = None
@@ -42,6 +45,10 @@ def load_engine(weights: Weights, options: Options) -> Engine:
         model = adapter.attach(model, family)
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or _CONTEXT_IF_UNSTATED
     return Engine(model.eval(), encoder, Fitter(encoder, context, may_thin=options.too_long == "thin"))
+
+
+def load_config(checkpoint: Checkpoint, options: Options) -> Any:
+    return _load(AutoConfig, checkpoint, options)
 
 
 def _load_processor(checkpoint: Checkpoint, options: Options) -> Any:

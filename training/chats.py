@@ -1,0 +1,147 @@
+"""Samples, and the chat-style JSONL that holds them."""
+
+import codecs
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import SampleError, UsageError
+from harness.api.messages import Message, Part, Text, Video
+from harness.api.paths import user_path
+from harness.media.files import json_bytes
+from harness.media.sampling import Sampling
+from harness.media.video import open_video
+from harness.training.recipe import Recipe
+
+MAX_BYTES = 2**28
+
+_ROLES = ("system", "user", "assistant")
+_MOST_PROBLEMS = 10
+_A_ROW = '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
+
+
+@dataclass(frozen=True)
+class Sample:
+    prompt: tuple[Message, ...]
+    reply: str
+    origin: str
+    """For errors: a file and a line, or a number."""
+    rivals: tuple[str, ...] = ()
+    """The same reply with each wrong option, if it was synthesised and holds an answer."""
+
+    @property
+    def videos(self) -> list[Video]:
+        return [part for message in self.prompt for part in message.parts if isinstance(part, Video)]
+
+
+def trained_from(reply: str, loss_after: str | None) -> int | None:
+    """Where the trained part of `reply` starts, or None if there is nothing to train."""
+    before, mark, after = reply.rpartition(loss_after) if loss_after else ("", "", reply)
+    return len(before + mark) if after.strip() and (mark or not loss_after) else None
+
+
+def video_name(video: Video) -> str:
+    """Its path from the JSONL file. Named by its content, so that equal files mean equal data."""
+    return f"videos/{video.sha256[:20]}{video.path.suffix}"
+
+
+def as_jsonl(samples: Sequence[Sample]) -> bytes:
+    def entry(part: Part) -> dict[str, str]:
+        if isinstance(part, Video):
+            return {"type": "video", "video": video_name(part)}
+        assert isinstance(part, Text)
+        return {"type": "text", "text": part.text}
+
+    chats = ((*sample.prompt, Message("assistant", (Text(sample.reply),))) for sample in samples)
+    rows = ([{"role": message.role, "content": list(map(entry, message.parts))} for message in chat] for chat in chats)
+    return b"".join(json_bytes({"messages": row}) + b"\n" for row in rows)
+
+
+def read_samples(path: Path, recipe: Recipe) -> list[Sample]:
+    """Raises one `UsageError` for the bad rows."""
+    samples, problems = [], []
+    for number, line in numbered_lines(path):
+        try:
+            samples.append(_sample(line, f"{path}:{number}", path.parent, recipe))
+        except (_RowError, SampleError) as error:
+            problems.append(f"{path}:{number}: {error}")
+            if len(problems) == _MOST_PROBLEMS:
+                break
+    if problems or not samples:
+        raise UsageError("\n".join(problems) or f"{path}: There are no rows. Each line needs one such as {_A_ROW}.")
+    return samples
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Those that aren't blank."""
+    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: Can't read this file: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{path}: Larger than {MAX_BYTES // 2**20} MiB. Use a part of it.")
+    try:
+        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: Not UTF-8 text. Save the file as UTF-8.") from error
+
+
+class _RowError(Exception):
+    pass
+
+
+def _sample(line: str, origin: str, folder: Path, recipe: Recipe) -> Sample:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise _RowError(
+            f"Not valid JSON ({getattr(error, 'msg', error)}). Write one whole row on each line."
+        ) from error
+    entries = row.get("messages") if isinstance(row, dict) else None
+    if not isinstance(entries, list):
+        raise _RowError(f"Expected a row such as {_A_ROW}.")
+    messages = [_message(entry, folder, recipe) for entry in entries]
+    if [message.role for message in messages[-2:]] != ["user", "assistant"]:
+        raise _RowError("The messages must end with a user's and then the assistant's, which is the one trained.")
+    texts = [part.text for part in messages[-1].parts if isinstance(part, Text)]
+    if len(texts) != len(messages[-1].parts):
+        raise _RowError("The assistant's reply can only be text. Move the video to the user's message.")
+    if trained_from(reply := "".join(texts), recipe.loss_after) is None:
+        after = f" after {recipe.loss_after!r}. Add it, or train whole replies with --loss_after null"
+        raise _RowError(f"The reply has no text to train{after if recipe.loss_after else '. Remove the row'}.")
+    return Sample(tuple(messages[:-1]), reply, origin)
+
+
+def _message(entry: Any, folder: Path, recipe: Recipe) -> Message:
+    if not isinstance(entry, dict) or entry.get("role") not in _ROLES:
+        raise _RowError(f'Each message needs a "role", one of {", ".join(_ROLES)}.')
+    content = entry.get("content")
+    items = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if not isinstance(items, list) or not items:
+        raise _RowError('Each message needs a "content": text, or a list of parts.')
+    return Message(entry["role"], tuple(_part(item, folder, recipe) for item in items))
+
+
+def _part(item: Any, folder: Path, recipe: Recipe) -> Part:
+    kind = item.get("type") if isinstance(item, dict) else None
+    if kind not in ("text", "video") or not isinstance(item.get(kind), str):
+        raise _RowError('A part is {"type": "text", "text": "..."} or {"type": "video", "video": "a path"}.')
+    if kind == "text":
+        if any("\ud800" <= character <= "\udfff" for character in item["text"]):
+            raise _RowError("The text has half of a surrogate pair, which no tokenizer takes. Remove it.")
+        return Text(item["text"])
+    if recipe.video is None:
+        raise _RowError("It has a video, and the recipe is text only. Say how to sample it, as with --video {fps:8}.")
+    path = folder / user_path(item["video"])
+    if not path.is_file():
+        raise _RowError(f"There is no video {path}. Relative paths start at this file.")
+    return open_video(path, Sampling(**recipe.video))

@@ -1,0 +1,95 @@
+"""Dealing fresh games in the manner of a task, apart from those that a model will be evaluated on."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from harness.api.hashing import derive_seed
+from harness.api.source import Doc
+from harness.envs.shell_game.plan import Plan
+from harness.run.task import Task
+from harness.sources.shell_game import ShellGameSource
+from harness.sources.shell_game_records import plan_of
+from harness.spec.overrides import Overrides
+from harness.spec.selection import select
+from harness.training.recipe import Recipe
+
+EVALUATION_TASKS = ("vet_cup", "vet_card")
+
+_GAMES_PER_SEED = 1000
+
+Shuffle = tuple[int, int, tuple[frozenset[int], ...]]
+"""The number of objects, the target's start and the swapped pairs."""
+
+
+def shuffle_of(plan: Plan) -> Shuffle:
+    """Two plans coincide if they share this, even with other passing sides, or with cards in place of cups."""
+    return plan.objects, plan.start, tuple(map(frozenset, plan.swaps))
+
+
+@dataclass(frozen=True)
+class Game:
+    task: Task
+    """As the recipe has changed it."""
+    doc: Doc
+
+    @property
+    def plan(self) -> Plan:
+        return plan_of(self.doc)
+
+
+class Dealer:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        selection = select([*EVALUATION_TASKS, *recipe.samples])
+        self._specs = {name: selection.tasks[self._only_task(name)] for name in recipe.samples}
+        evaluated = [Task(spec, Overrides()) for spec in selection.tasks.values()]
+        for task in evaluated:
+            if not isinstance(task.source, ShellGameSource):
+                raise recipe.error("samples", f"{task.name} deals no shell games. Name a task such as vet_cup.")
+        self.evaluated = {shuffle_of(plan_of(task.source.doc(n))) for task in evaluated for n in task.doc_ids()}
+        """The shuffles of `EVALUATION_TASKS`, and of the recipe's tasks as they are written."""
+
+    def deal(self, purpose: str, counts: dict[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
+        """So many games of each task. Answers take turns, so their counts differ by at most one."""
+        games: list[Game] = []
+        taken = {*self.evaluated, *avoid}
+        for name, wanted in counts.items():
+            waiting: dict[int, deque[Game]] = defaultdict(deque)
+            batches = self._batches(name, purpose, taken)
+            for turn in range(len(games), len(games) + wanted):
+                while not waiting or not waiting[turn % len(waiting)]:
+                    for game in next(batches):
+                        waiting[game.plan.answer].append(game)
+                games.append(waiting[turn % len(waiting)].popleft())
+        return games
+
+    def _batches(self, name: str, purpose: str, taken: Collection[Shuffle]) -> Iterator[list[Game]]:
+        """Each has a game with every answer."""
+        for number in count():
+            task = self._task(name, seed=derive_seed(self._recipe.seed, purpose, number) % 2**32)
+            dealt = [Game(task, task.source.doc(index)) for index in task.doc_ids()]
+            free = [game for game in dealt if shuffle_of(game.plan) not in taken]
+            if len({game.plan.answer for game in free}) < dealt[0].plan.objects:
+                raise self._recipe.error(
+                    "samples",
+                    f"{name} has too few different shuffles to leave some for {purpose}, once those of evaluation are "
+                    "set aside. Use more swaps or objects, or a smaller held_out.",
+                )
+            yield free
+
+    def _task(self, name: str, seed: int) -> Task:
+        recipe = self._recipe
+        assignments = {**recipe.task_overrides, "doc_source.seed": seed, "doc_source.count": _GAMES_PER_SEED}
+        if recipe.video:
+            assignments["video"] = dict(recipe.video)
+        overrides = Overrides(prompt=recipe.prompt, assignments=assignments)
+        overrides.check_prompt([self._specs[name]])
+        return Task(self._specs[name], overrides)
+
+    def _only_task(self, name: str) -> str:
+        first, *others = select([name]).tasks
+        if others:
+            raise self._recipe.error("samples", f"{name} stands for several tasks. Name each, such as {first}.")
+        return first

@@ -1,0 +1,95 @@
+"""Training steps. A step depends on the recipe and its number alone, not on the processes or on a break before it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any
+
+import torch
+from transformers import get_scheduler
+
+from harness.api.errors import UsageError
+from harness.api.hashing import derive_seed
+from harness.training.chats import Sample
+from harness.training.masking import Masker
+from harness.training.recipe import Recipe
+from harness.training.team import Team
+
+_SCHEDULES = {"cosine": "cosine", "linear": "linear", "constant": "constant_with_warmup"}
+
+
+class Loop:
+    """Trains whichever of the model's weights require gradients."""
+
+    def __init__(self, model: Any, masker: Masker, samples: Sequence[Sample], recipe: Recipe, team: Team) -> None:
+        self._model = model
+        self._masker = masker
+        self._samples = samples
+        self._recipe = recipe
+        self._team = team
+        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        self._optimizer = torch.optim.AdamW(
+            self._weights.values(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay
+        )
+        self._steps_per_epoch = math.ceil(len(samples) / recipe.batch_size)
+        self.steps = recipe.max_steps or recipe.epochs * self._steps_per_epoch
+        warmup_steps = math.ceil(self.steps * recipe.warmup)
+        scheduler = get_scheduler(_SCHEDULES[recipe.schedule], self._optimizer, warmup_steps, self.steps)
+        # A warm-up starts at zero, which would leave a run of one step untrained.
+        self._share_of_rate = scheduler.lr_lambdas[0] if self.steps > 1 else lambda step: 1.0
+
+    def step(self, number: int) -> float:
+        """Gives the mean loss over the batch's trained tokens. Steps count from 0."""
+        self._model.train()
+        loss_and_tokens = torch.zeros(2)
+        for index in self._team.share(self._batch(number)):
+            torch.manual_seed(derive_seed(self._recipe.seed, number, index))  # For dropout.
+            encoded = self._masker.encode(self._samples[index])
+            summed = encoded.summed_loss(encoded.logits(self._model))
+            summed.backward()
+            loss_and_tokens += torch.tensor([summed.item(), len(encoded.targets)])
+        loss, tokens = self._team.total(loss_and_tokens).tolist()
+        self._pool_gradients(tokens)
+        norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), self._recipe.max_grad_norm)
+        if not math.isfinite(loss + norm.item()):
+            raise UsageError(
+                f"Training diverged at step {number + 1}: the loss or its gradient is not a number. "
+                "Start again with a lower --learning_rate or with --dtype float32, in another --output_dir."
+            )
+        self._optimizer.param_groups[0]["lr"] = self._recipe.learning_rate * self._share_of_rate(number)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return float(loss / tokens)
+
+    def state(self) -> dict[str, torch.Tensor]:
+        """The trained weights and the optimizer's memory of each."""
+        return {
+            f"{name}:{kind}": tensor.detach().contiguous()
+            for name, weight in self._weights.items()
+            for kind, tensor in {"weight": weight, **self._optimizer.state[weight]}.items()
+        }
+
+    @torch.no_grad()
+    def restore(self, state: Mapping[str, torch.Tensor]) -> None:
+        by_name: dict[str, dict[str, torch.Tensor]] = {}
+        for key, tensor in state.items():
+            name, _, kind = key.rpartition(":")
+            by_name.setdefault(name, {})[kind] = tensor
+        for name, weight in self._weights.items():
+            weight.copy_(by_name[name].pop("weight"))
+        memory = {number: by_name[name] for number, name in enumerate(self._weights)}
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": memory})
+
+    def _batch(self, step: int) -> list[int]:
+        epoch, place = divmod(step, self._steps_per_epoch)
+        order = list(range(len(self._samples)))
+        Random(derive_seed(self._recipe.seed, "order", epoch)).shuffle(order)
+        return order[place * self._recipe.batch_size :][: self._recipe.batch_size]
+
+    def _pool_gradients(self, tokens: float) -> None:
+        """Sums, not means, are pooled: processes hold unequal numbers of tokens, and some may have had no sample."""
+        weights = list(self._weights.values())
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+        pooled = self._team.total(torch.cat([gradient.flatten() for gradient in gradients])) / tokens
+        for weight, gradient in zip(weights, pooled.split([weight.numel() for weight in weights]), strict=True):
+            weight.grad = gradient.view_as(weight)

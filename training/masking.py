@@ -1,0 +1,84 @@
+"""A sample as tokens, and the logits of those that are trained."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from harness.api.errors import UsageError
+from harness.api.messages import Request
+from harness.models.hf.conversation import Conversation
+from harness.models.hf.inputs import Encoder
+from harness.training.chats import Sample, trained_from
+from harness.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Encoded:
+    inputs: Any
+    """A batch of one: the prompt, and the reply but for its last token, from which nothing is predicted."""
+    targets: torch.Tensor
+    """The trained tokens. They are always the end of the reply."""
+
+    def logits(self, model: Any) -> torch.Tensor:
+        """A row for each of `targets`, and no others: rows are as long as the vocabulary."""
+        inputs = self.inputs.to(model.device, dtype=model.dtype)
+        logits: torch.Tensor = model(**inputs, logits_to_keep=len(self.targets), use_cache=False).logits
+        return logits[0].float()
+
+    def summed_loss(self, logits: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.cross_entropy(logits, self.targets.to(logits.device), reduction="sum")
+
+
+@dataclass(frozen=True)
+class Masker:
+    encoder: Encoder
+    recipe: Recipe
+    context: int
+
+    def encode(self, sample: Sample) -> Encoded:
+        """The prompt's tokens are those that `harness run` sends, and the reply's follow as if generated."""
+        inputs = self.encoder.encode([Conversation.of(Request(messages=sample.prompt, generation_kwargs={}, seed=0))])
+        given, trained = self.split(sample.reply)
+        if not trained:
+            raise UsageError(f"{sample.origin}: No whole token follows {self.recipe.loss_after!r}. Put a space there.")
+        _append(inputs, [*given, *trained[:-1]])
+        if (length := inputs["input_ids"].shape[1] + 1) > self.context:
+            cure = "Sample fewer frames with --video" if sample.videos else "Shorten it"
+            raise UsageError(
+                f"{sample.origin}: It has {length:,} tokens, and the context holds {self.context:,}. {cure}."
+            )
+        return Encoded(inputs, torch.tensor(trained))
+
+    def split(self, reply: str) -> tuple[list[int], list[int]]:
+        """The reply's tokens that are only given, and those that are trained. One that straddles the two is given."""
+        tokenizer = self.encoder.processor.tokenizer
+        encoding = tokenizer(self._gap + reply, add_special_tokens=False, return_offsets_mapping=True)
+        start = trained_from(reply, self.recipe.loss_after)
+        boundary = len(self._gap) + start if start else 0
+        given = sum(first < boundary for first, _ in encoding["offset_mapping"])
+        ending = [tokenizer.eos_token_id] if self.recipe.end_token else []
+        return encoding["input_ids"][:given], encoding["input_ids"][given:] + ending
+
+    @cached_property
+    def _gap(self) -> str:
+        """What the chat template puts between its generation prompt and a reply, such as a space after `Assistant:`."""
+        question, answer = (
+            {"role": role, "content": [{"type": "text", "text": text}]}
+            for role, text in (("user", "Question"), ("assistant", "Reply"))
+        )
+        prompt = self.encoder.processor.apply_chat_template([question], add_generation_prompt=True)
+        whole = self.encoder.processor.apply_chat_template([question, answer])
+        gap: str = whole.removeprefix(prompt).partition("Reply")[0]
+        return gap if gap.isspace() else ""
+
+
+def _append(inputs: Any, tokens: Sequence[int]) -> None:
+    """Whatever else a processor gives for each token marks media, so for text it is zero."""
+    shape, added = inputs["input_ids"].shape, torch.tensor([tokens], dtype=torch.long)
+    known = {"input_ids": added, "attention_mask": torch.ones_like(added)}
+    for key, value in inputs.items():
+        if key in known or (key.endswith("token_type_ids") and value.shape == shape):
+            inputs[key] = torch.cat([value, known.get(key, torch.zeros_like(added)).to(value.dtype)], dim=1)

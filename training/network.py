@@ -1,0 +1,69 @@
+"""The model under training: a frozen base, with a LoRA adapter in its language model."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+
+from harness.api.errors import unknown_name
+from harness.models.hf.checkpoint import Checkpoint
+from harness.models.hf.loading import LANGUAGE_LAYERS, load_engine
+from harness.models.hf.options import Options
+from harness.models.hf.weights import Weights
+from harness.training.masking import Masker
+from harness.training.recipe import Recipe
+
+
+def compute_dtype(recipe: Recipe, device: torch.device) -> str:
+    """Where bfloat16 is only emulated, as on most CPUs, it is many times slower than float32."""
+    if recipe.dtype != "auto":
+        return recipe.dtype
+    is_native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bfloat16" if is_native else "float32"
+
+
+def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tuple[Any, Masker]:
+    """Loaded as `--model hf` loads it, so that the adapter meets the same weights and the same tokens there."""
+    options = Options(
+        dtype=compute_dtype(recipe, device),
+        load_in_4bit=recipe.load_in_4bit,
+        processor_kwargs=recipe.processor_kwargs,
+        device=str(device),
+    )
+    engine = load_engine(Weights(base), options)
+    for module in engine.model.modules():
+        # On some CPUs bitsandbytes would repack a layer at its first evaluation, into a form that it can't train.
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
+    if recipe.gradient_checkpointing:
+        engine.model.activation_checkpointing_enable()
+    model = _with_adapter(engine.model, base, recipe)
+    if recipe.gradient_checkpointing:
+        model.disable_input_require_grads()  # Or gradients would be taken back through the frozen vision tower.
+    return model, Masker(engine.encoder, recipe, engine.fitter.context)
+
+
+def save_merged(base: Checkpoint, adapter: Checkpoint, folder: Path) -> None:
+    """Into the unquantised base, in its own dtype, which is how the paper evaluates its adapter."""
+    engine = load_engine(Weights(base, adapter), Options(device="cpu"))
+    engine.model.merge_and_unload().save_pretrained(folder)
+    engine.encoder.processor.save_pretrained(folder)
+
+
+def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe) -> Any:
+    linear = (name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear))
+    known = {name.rpartition(".")[2] for name in linear if re.match(LANGUAGE_LAYERS, name)}
+    for target in recipe.lora_targets:
+        if target not in known:
+            raise recipe.error("lora_targets", unknown_name(f"module of {base.source}", target, known))
+    config = LoraConfig(
+        r=recipe.lora_rank,
+        lora_alpha=recipe.lora_alpha,
+        lora_dropout=recipe.lora_dropout,
+        # A bare `q_proj` would also match in the vision tower.
+        target_modules=rf"{LANGUAGE_LAYERS}.*\.({'|'.join(recipe.lora_targets)})",
+    )
+    torch.manual_seed(recipe.seed)
+    return get_peft_model(model, config, revision=base.commit)

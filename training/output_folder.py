@@ -1,0 +1,131 @@
+"""The output folder. It is only ever added to: by a new run, or by the run that it already holds."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from harness.api.errors import UsageError
+from harness.api.paths import user_path
+from harness.media.cache import cache_path
+from harness.media.files import atomic_path, write_json
+from harness.training.chats import Sample, as_jsonl, video_name
+from harness.training.model_card import model_card, save_loss_curve
+from harness.training.recipe import Recipe
+from harness.training.record import Record
+
+# The base's identity stands in for `revision`.
+_KEYS_THAT_CHANGE_NO_WEIGHT = {"output_dir", "merge", "revision", "gradient_checkpointing", "save_steps"}
+_SOMEONES_WORK = ("*.safetensors", "*config.json", "harness.json", "README.md", "recipe.yaml", "loss.png", "merged")
+_CURE = "Give another --output_dir, or delete that folder."
+
+
+class OutputFolder:
+    def __init__(self, recipe: Recipe) -> None:
+        self.path = user_path(recipe.output_dir)
+        self.merged = self.path / "merged"
+        self._recipe = recipe
+        self._checkpoint = self.path / "checkpoint.safetensors"
+        self._record = self.path / "training.json"
+        if self.path.exists() and not self.path.is_dir():
+            raise recipe.error("output_dir", f"{self.path} is a file. Name a folder.")
+
+    @property
+    def is_finished(self) -> bool:
+        return self._record.exists()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps a second run out."""
+        path = cache_path("locks", str(self.path.resolve()), ".lock")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(path).acquire(blocking=False)
+        except Timeout:
+            raise UsageError(
+                f"Another run is writing to {self.path}. Wait for it, or give another --output_dir."
+            ) from None
+        with lock:
+            yield
+
+    def earlier_run(self) -> Record | None:
+        """The run of this recipe that the folder holds, finished or not. Refuses a folder with any other work."""
+        if not (self.is_finished or self._checkpoint.exists()):
+            for path in (path for pattern in _SOMEONES_WORK for path in self.path.glob(pattern)):
+                raise UsageError(
+                    f"{self.path} already holds {path.name}, and no run to resume. Give another --output_dir."
+                )
+            return None
+        record = self._read_record()
+        differences = [
+            f"{key} was {json.dumps(record.recipe.get(key))}, not {json.dumps(value)}"
+            for key, value in self._recipe.settings().items()
+            if key not in _KEYS_THAT_CHANGE_NO_WEIGHT and record.recipe.get(key) != value
+        ]
+        if differences:
+            raise self.holds_another_run("; ".join(differences))
+        return record
+
+    def holds_another_run(self, difference: str) -> UsageError:
+        return UsageError(f"{self.path} holds another run: {difference}. {_CURE}")
+
+    def write_data(self, samples: Sequence[Sample]) -> Path:
+        """With a copy of each video, so that the file can be given as `data` on any machine."""
+        path, content = self.path / "train.jsonl", as_jsonl(samples)
+        if path.exists() and self._recipe.data and path.samefile(self._recipe.data):
+            return path
+        if path.exists() and path.read_bytes() != content:
+            raise UsageError(f"{path} holds other samples. To train on them, give it as --data. {_CURE}")
+        for video in (video for sample in samples for video in sample.videos):
+            if not (self.path / video_name(video)).exists():
+                with atomic_path(self.path / video_name(video)) as scratch:
+                    shutil.copyfile(video.path, scratch)
+        _write(path, content)
+        return path
+
+    def save_checkpoint(self, record: Record, state: Mapping[str, Any]) -> None:
+        """One file, so that the weights, the optimizer and the step can't get out of line."""
+        from safetensors.torch import save_file
+
+        with atomic_path(self._checkpoint) as scratch:
+            save_file(dict(state), scratch, metadata={"record": record.as_json()})
+        save_loss_curve(record, self.path / "loss.png")
+
+    def load_checkpoint(self) -> dict[str, Any]:
+        from safetensors.torch import load_file
+
+        return load_file(self._checkpoint)
+
+    def finish(self, record: Record, model: Any) -> None:
+        """The prompt's name comes before the adapter that needs it. The record, which marks the end, comes last."""
+        self.name_prompt(self.path)
+        model.save_pretrained(self.path, save_embedding_layers=False)
+        _write(self.path / "recipe.yaml", yaml.safe_dump(record.recipe, sort_keys=False, allow_unicode=True).encode())
+        _write(self.path / "README.md", model_card(self._recipe, record).encode())
+        _write(self._record, record.as_json().encode())
+        self._checkpoint.unlink()
+
+    def name_prompt(self, folder: Path) -> None:
+        write_json(folder / "harness.json", {"format_version": 1, "prompt": self._recipe.prompt})
+
+    def _read_record(self) -> Record:
+        from safetensors import safe_open
+
+        path = self._record if self.is_finished else self._checkpoint
+        try:
+            if self.is_finished:
+                return Record.from_json(path.read_bytes())
+            with safe_open(path, "np") as file:
+                return Record.from_json(file.metadata()["record"])
+        except Exception as error:  # Whatever is wrong with it, it is nothing to resume or to overwrite.
+            raise UsageError(f"{path}: Can't read this as a run of this script ({error}). {_CURE}") from error
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,106 @@
+"""A recipe: the `sgcot` one, under a file's keys, under the flags. schemas/recipe.schema.json describes each field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError, unknown_name
+from harness.api.paths import user_path
+from harness.spec.catalog import YAML_SUFFIXES
+from harness.spec.located import Located, Place
+from harness.spec.schema import check_schema
+from harness.spec.yaml_file import load_yaml
+
+DEFAULT_RECIPE = "sgcot"
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    spec: Located
+    """The fields below, with where each was written."""
+
+    base_model: str
+    revision: str | None
+    output_dir: str
+    merge: bool
+    samples: Mapping[str, int]
+    task_overrides: Mapping[str, Any]
+    prompt: str
+    video: Mapping[str, Any] | None
+    reply: str
+    jitter: int
+    arcs: str | None
+    allow_evaluation_arcs: bool
+    data: str | None
+    held_out: int
+    loss_after: str | None
+    end_token: bool
+    load_in_4bit: bool
+    dtype: str
+    processor_kwargs: Mapping[str, Any]
+    lora_targets: Sequence[str]
+    lora_rank: int
+    lora_alpha: int
+    lora_dropout: float
+    epochs: int
+    max_steps: int | None
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    warmup: float
+    weight_decay: float
+    max_grad_norm: float
+    seed: int
+    gradient_checkpointing: bool
+    save_steps: int
+
+    def settings(self) -> dict[str, Any]:
+        """Every key, as a recipe file would hold it."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "spec"}
+
+    def error(self, key: str, problem: str) -> UsageError:
+        return self.spec.error([key], problem)
+
+
+def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, Any] | None = None) -> Recipe:
+    """`name` is a shipped recipe's, or the path of a file."""
+    flags = dict(flags or {})
+    from_flags = Located(flags, {(): Place("flags"), **{(key,): Place(f"--{key}") for key in flags}})
+    spec = load_yaml(SHIPPED[DEFAULT_RECIPE])
+    for layer in (load_yaml(_find(name)), from_flags):
+        check_schema(layer, "recipe")
+        if layer.data.get("base_model", spec.data["base_model"]) != spec.data["base_model"]:
+            spec = spec.replace(("revision",), None, layer.place("base_model"))
+        spec = layer.over(spec)
+    recipe = Recipe(spec=spec, **(spec.data | _absolute_paths(spec)))
+    if recipe.arcs and recipe.data:
+        raise recipe.error("arcs", "Arcs are for synthesised samples, which `data` replaces. Remove one of the two.")
+    if recipe.arcs and recipe.video:
+        raise recipe.error("arcs", "A track that is joined from arcs isn't the video's own. Remove arcs or video.")
+    return recipe
+
+
+def _find(name: str) -> Path:
+    if name in SHIPPED:
+        return SHIPPED[name]
+    path = user_path(name)
+    if path.suffix.lower() in YAML_SUFFIXES or path.is_file():
+        return path
+    raise UsageError(f"--recipe: {unknown_name('recipe', name, SHIPPED)} Or give a YAML file.")
+
+
+def _absolute_paths(spec: Located) -> dict[str, Any]:
+    """What a recipe reads starts at the file that names it. So the saved recipe works from anywhere."""
+
+    def path(key: str, value: str) -> Path:
+        return spec.place(key).folder / user_path(value)
+
+    def task(name: str) -> str:
+        return str(path("samples", name)) if Path(name).suffix.lower() in YAML_SUFFIXES else name
+
+    paths: dict[str, Any] = {key: str(path(key, spec.data[key])) for key in ("arcs", "data") if spec.data[key]}
+    if (base := path("base_model", spec.data["base_model"])).is_dir():
+        paths |= {"base_model": str(base), "revision": None}
+    return paths | {"samples": {task(name): count for name, count in spec.data["samples"].items()}}

@@ -1,0 +1,81 @@
+"""From a recipe to its samples. The prompts and the videos are the tasks' own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+from random import Random
+from string import ascii_uppercase
+
+from tqdm import tqdm
+
+from harness.api.hashing import derive_seed
+from harness.api.messages import Message, Text
+from harness.run.rehearsal import without_media
+from harness.spec.fields import Fields
+from harness.spec.templates import TemplateError, fill
+from harness.training.chats import Sample, read_samples, trained_from
+from harness.training.games import Dealer, Game, shuffle_of
+from harness.training.recipe import Recipe
+from harness.training.trajectories import Tracer, track_text, true_trajectory
+
+
+@dataclass(frozen=True)
+class Data:
+    training: Sequence[Sample]
+    held_out: Sequence[Sample]
+
+
+def prepare_data(recipe: Recipe) -> Data:
+    own = read_samples(Path(recipe.data), recipe) if recipe.data else None
+    dealer = Dealer(recipe)
+    tracer: Tracer = true_trajectory
+    # These come first, so that they stay the same however many there are to train on.
+    held_out = dealer.deal("the held-out check", _in_proportion(recipe.held_out, recipe.samples))
+    games = [] if own else dealer.deal("training", dict(recipe.samples), {shuffle_of(game.plan) for game in held_out})
+    Random(derive_seed(recipe.seed, "rows")).shuffle(games)
+    return Data(own or _samples(games, recipe, tracer, "training"), _samples(held_out, recipe, tracer, "held-out"))
+
+
+def _in_proportion(total: int, weights: Mapping[str, int]) -> dict[str, int]:
+    edges = [total * running // sum(weights.values()) for running in accumulate(weights.values(), initial=0)]
+    return {name: end - start for name, (start, end) in zip(weights, pairwise(edges), strict=True)}
+
+
+def _samples(games: Sequence[Game], recipe: Recipe, tracer: Tracer, kind: str) -> list[Sample]:
+    rng = Random(derive_seed(recipe.seed, kind, "tracks"))
+    samples = []
+    for number, game in enumerate(tqdm(games, f"Rendering {kind} videos", disable=not (recipe.video and games)), 1):
+        plan = game.plan
+        replies = _replies(game, recipe, track_text(plan, tracer(plan, rng), recipe.jitter, rng))
+        reply = replies[plan.answer]
+        if trained_from(reply, recipe.loss_after) is None:
+            raise recipe.error("reply", f"It has no text to train, with loss_after as {recipe.loss_after!r}.")
+        rivals = tuple(text for text in replies if text != reply)
+        samples.append(Sample(_prompt(game, recipe), reply, f"{kind} sample {number}", rivals))
+    return samples
+
+
+def _replies(game: Game, recipe: Recipe, track: str) -> list[str]:
+    """One for each option, as if it were the right one."""
+    fields = Fields(game.task.spec)
+    options = fields.choices(game.doc)
+    if len(options) != game.plan.objects or fields.target_indices(game.doc, options) != [game.plan.answer]:
+        raise recipe.error("samples", f"{game.task.name} doesn't ask where one object ends. Name a task that does.")
+    try:
+        return [
+            fill(recipe.reply, {"track": track, "letter": letter, "option": option})
+            for letter, option in zip(ascii_uppercase, options, strict=False)
+        ]
+    except TemplateError as error:
+        raise recipe.error("reply", str(error)) from error
+
+
+def _prompt(game: Game, recipe: Recipe) -> tuple[Message, ...]:
+    """What `harness run` would ask, or only its text."""
+    environment = game.task.new_environment(game.task.stage if recipe.video else without_media(game.task.stage))
+    environment.reset(game.doc, seed=0)
+    return tuple(
+        replace(message, parts=tuple(part for part in message.parts if recipe.video or isinstance(part, Text)))
+        for message in environment.turns()[0].messages
+    )
