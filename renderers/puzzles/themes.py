@@ -93,7 +93,7 @@ THEMES: Mapping[str, Theme] = {
     "blossom": Theme("#fbdbe6", "#e9a3bf", _bubbles, "#fffafcb8", "#7a3553", "#a85f7e"),
     "canyon": Theme("#f6c48a", "#d9764a", _peaks, "#fff6eac4", "#7a3d22", "#a8603c"),
     "casino": Theme("#17694a", "#0b3d2b", _ripples, "#0d4a34c0", "#e9cf85", "#07281c"),
-    "circuit": Theme("#12525c", "#082b33", _checks, "#07262ed8", "#9fe6dc", "#1d6570"),
+    "circuit": Theme("#12525c", "#082b33", _checks, "#07262ef8", "#9fe6dc", "#1d6570"),
     "desert": Theme("#fbe7b0", "#e0ac5c", _beams, "#fffaecb0", "#7a5220", "#ad7f3e"),
     "dungeon": Theme("#4b4658", "#2a2733", _bricks, "#26232ed0", "#d8d0c0", "#5d566c"),
     "forest": Theme("#3f7a52", "#173a28", _peaks, "#14301fa0", "#d3e8bd", "#0c2114"),
