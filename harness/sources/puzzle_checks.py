@@ -54,7 +54,8 @@ def figures_of(doc: Doc) -> dict[str, str]:
         "Puzzle": str(doc["id"]),
         "Candidates": str(found.candidates),
         "Rivals": str(found.rivals),
-        "Attempts": str(len(found.attempts)) if found.is_learned else "-",
+        "Attempts": str(len(found.attempts)),
+        "Difficulty": "-" if found.difficulty is None else f"{found.difficulty:.1f}",
         "Chance": f"{doc['test']['chance']:.2f}",
         "Moves searched": f"{found.moves:,}",
     }
@@ -69,7 +70,7 @@ def faults_of(file: PuzzleFile, seed: int) -> Iterator[str]:
     if found.rivals < MIN_RIVALS:
         problem = f"{found.candidates} candidate rules give {found.rivals} rivals, and {MIN_RIVALS} are needed."
         cure = "Let more of the board matter, or lower max_actions so that the player must choose."
-    elif not found.is_learned:
+    elif found.confusable is not None:
         why = f"{MAX_ATTEMPTS} attempts don't" if len(found.attempts) == MAX_ATTEMPTS else "No attempt can"
         problem = f"{why} tell this rule from one that plays the test differently, in which {found.confusable}."
         cure = "Make every board show the difference, with `require` or other pieces."

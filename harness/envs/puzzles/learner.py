@@ -12,6 +12,8 @@ from harness.envs.puzzles.game import Game
 from harness.envs.puzzles.search import MAX_MOVES, Solution, common_best_sequence
 
 MAX_ATTEMPTS = 10
+_OPEN_ATTEMPTS = 6
+"""After these, it only tries what bears on the test."""
 _OPTIONS = 6
 """Random attempts that are weighed before each one is made."""
 _PANEL = 20
@@ -45,13 +47,38 @@ def learn(candidates: Sequence[Candidate], attempt: Callable[[Sequence[str]], li
     """All that the learner knows of the true rule is the points that `attempt` gives on the exploration board."""
     left = rng.sample(candidates, len(candidates))
     attempts: list[list[str]] = []
-    answer, disputing = None, left[:1]
-    while answer is None and len(attempts) < MAX_ATTEMPTS and (actions := _next_attempt(left, disputing, rng)):
+    while True:
+        actions = _most_telling(left, rng) if len(attempts) < _OPEN_ATTEMPTS else None
+        if actions is None:
+            answer, disputing = _agree(left)
+            if answer is None and len(attempts) < MAX_ATTEMPTS:
+                actions = _deciding(disputing, left, rng)
+            if actions is None and not attempts:  # Even with nothing to find out, it looks once.
+                actions = wander(left[0].exploration, rng)
+            if actions is None:
+                return Lesson(attempts, answer, left)
         attempts.append(actions)
         points = attempt(actions)
         left = [candidate for candidate in left if candidate.exploration.play(actions) == points]
-        answer, disputing = _agree(left)
-    return Lesson(attempts, answer, left)
+
+
+def _most_telling(left: Sequence[Candidate], rng: Random) -> list[str] | None:
+    """Of a few random attempts, the one that should leave the fewest candidates, unless none would rule any out."""
+    panel = [candidate.exploration for candidate in left[:_PANEL]]
+    options = [wander(rng.choice(panel), rng) for _ in range(_OPTIONS)]
+    outcomes = [Counter(tuple(game.play(actions)) for game in panel) for actions in options]
+    pairs_left_together = [sum(count**2 for count in outcome.values()) for outcome in outcomes]
+    best = pairs_left_together.index(min(pairs_left_together))
+    return options[best] if len(outcomes[best]) > 1 else None
+
+
+def _deciding(disputing: Sequence[Candidate], left: Sequence[Candidate], rng: Random) -> list[str] | None:
+    """An attempt that is sure to rule out a candidate, and one of the dispute if it can. None if there is none."""
+    *others, last = disputing
+    for other in dict.fromkeys([*others, *left]):
+        if other is not last and (opening := separating_sequence(last.exploration, other.exploration)):
+            return wander(last.exploration, rng, opening)
+    return None
 
 
 def _agree(candidates: Sequence[Candidate]) -> tuple[list[str] | None, list[Candidate]]:
@@ -73,23 +100,6 @@ def _is_best(actions: Sequence[str] | None, candidate: Candidate) -> bool:
     if actions is None or candidate.solution is None:
         return False
     return sum(candidate.test.play(actions)) == candidate.solution.best
-
-
-def _next_attempt(left: Sequence[Candidate], disputing: Sequence[Candidate], rng: Random) -> list[str] | None:
-    """The option that should leave the fewest candidates. None if no attempt can tell any two apart."""
-    first = disputing[-1].exploration
-    for other in dict.fromkeys([*disputing, *left]):
-        if other.exploration is not first and (opening := separating_sequence(first, other.exploration)):
-            break
-    else:
-        return None
-    panel = [candidate.exploration for candidate in dict.fromkeys([*disputing, other, *left[:_PANEL]])]
-    options = [wander(first, rng, opening), *(wander(rng.choice(panel), rng) for _ in range(_OPTIONS))]
-
-    def pairs_left_together(actions: Sequence[str]) -> int:
-        return sum(count**2 for count in Counter(tuple(game.play(actions)) for game in panel).values())
-
-    return min(options, key=pairs_left_together)
 
 
 def separating_sequence(first: Game, second: Game) -> list[str] | None:

@@ -1,7 +1,6 @@
 """Rules that a player might believe in place of the true one: small changes to its tree and its hidden values."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, islice, permutations, product
 from random import Random
@@ -17,7 +16,7 @@ from harness.envs.puzzles.trees import COMMUTATIVE, expressions_in, parts_of, re
 _REWARD_SOURCES = ("collect", "condition", "differential")
 _PLACES = ("here", "previous", "start", "each", "outer")
 _HIDDEN_DRAWS = 40
-_ROUNDS_OF_DOUBLES = 4
+_ROUNDS_OF_DOUBLES, _DOUBLES_AT_A_TIME = 4, 3
 _SIGNATURES: Mapping[str, object] = {
     **{name: (operator.takes, operator.gives) for name, operator in OPERATORS.items()},
     **{name: (aggregate.takes, aggregate.gives) for name, aggregate in AGGREGATES.items()},
@@ -47,29 +46,41 @@ class Variant:
         return self.edited(path, new, f"{'.'.join(map(str, path))} is {written(new)} instead of {written(old)}")
 
 
-def mutants(truth: Variant, rng: Random) -> Iterator[tuple[Variant, Rule]]:
-    """Each well-typed mutant once: other hidden values and single changes, then additions, then double changes."""
-    seen = {truth.text}
+class Mutants:
+    """Each well-typed mutant of a rule comes once, in an order that `rng` decides."""
 
-    def compiled(variants: Iterable[Variant]) -> Iterator[tuple[Variant, Rule]]:
-        for variant in variants:
-            if (text := variant.text) not in seen:
-                seen.add(text)
-                with suppress(PuzzleError):
-                    yield variant, Rule(variant.definition, variant.hidden)
+    def __init__(self, truth: Variant, rng: Random) -> None:
+        self._truth, self._rng = truth, rng
+        self._seen = {truth.text}
+        self._singles: list[Variant] = []
 
-    singles = []
-    for tier in (_other_secrets(truth, rng), _other_rules(truth), _longer_rules(truth)):
-        for variant, rule in compiled(_shuffled(tier, rng)):
-            singles.append(variant)
+    def near(self) -> Iterator[tuple[Variant, Rule]]:
+        """Other hidden values, then one change to the rule."""
+        yield from self._compiled(_other_secrets(self._truth, self._rng))
+        yield from self._compiled(_other_rules(self._truth))
+
+    def far(self) -> Iterator[tuple[Variant, Rule]]:
+        """One addition to the rule, then a second change to those that came before."""
+        yield from self._compiled(_longer_rules(self._truth))
+        for first in self._shuffled(self._singles * _ROUNDS_OF_DOUBLES):
+            yield from islice(self._compiled(_other_rules(first)), _DOUBLES_AT_A_TIME)
+
+    def _compiled(self, variants: Iterable[Variant]) -> Iterator[tuple[Variant, Rule]]:
+        for variant in self._shuffled(variants):
+            if (text := variant.text) in self._seen:
+                continue
+            self._seen.add(text)
+            try:
+                rule = Rule(variant.definition, variant.hidden)
+            except PuzzleError:
+                continue
+            if len(variant.changes) == 1:
+                self._singles.append(variant)
             yield variant, rule
-    for first in _shuffled(singles * _ROUNDS_OF_DOUBLES, rng):
-        yield from islice(compiled(_shuffled(_other_rules(first), rng)), 2)
 
-
-def _shuffled(variants: Iterable[Variant], rng: Random) -> list[Variant]:
-    listed = list(variants)
-    return rng.sample(listed, len(listed))
+    def _shuffled(self, variants: Iterable[Variant]) -> list[Variant]:
+        listed = list(variants)
+        return self._rng.sample(listed, len(listed))
 
 
 def _other_secrets(truth: Variant, rng: Random) -> Iterator[Variant]:

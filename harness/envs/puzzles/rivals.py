@@ -1,21 +1,25 @@
 """Whether a puzzle can be learned: its rivals, and the reference learner's attempts to tell them from the truth."""
 
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from random import Random
+from statistics import fmean
 
 from harness.envs.puzzles.board import Board
 from harness.envs.puzzles.errors import PuzzleError
 from harness.envs.puzzles.game import Game, State
 from harness.envs.puzzles.learner import Candidate, learn, wander
-from harness.envs.puzzles.mutations import Variant, mutants
+from harness.envs.puzzles.mutations import Mutants, Variant
 from harness.envs.puzzles.rule import Rule
 from harness.envs.puzzles.search import Solution
 
-VERSION = 1
+VERSION = 3
 """Raise this when a change to the mutations or the learner changes a study: the cache holds earlier ones."""
 MIN_RIVALS = 20
-_FEWEST_MUTANTS, _MOST_MUTANTS = 100, 600
-_PROBES = 6
+_MOST_NEAR, _MOST_FAR = 300, 600
+_LESSONS = 5
+"""Runs of the learner. A single one owes too much to luck to measure difficulty."""
+_PROBES = 3
 _BEAM = 3
 
 
@@ -27,17 +31,15 @@ class Study:
     rivals: int
     """A lower bound: only those are counted for which a short search finds proof."""
     attempts: list[list[str]]
-    is_learned: bool
+    """Of the learner's longest run."""
+    difficulty: float | None
+    """The mean number of attempts in a run, or None if one failed."""
     confusable: str | None
-    """If it isn't, how a rule that is still standing differs from the truth."""
-
-    @property
-    def difficulty(self) -> int | None:
-        return len(self.attempts) if self.is_learned else None
+    """If one failed, how a rule that was left standing differs from the truth."""
 
     @property
     def passes(self) -> bool:
-        return self.is_learned and self.rivals >= MIN_RIVALS
+        return self.confusable is None and self.rivals >= MIN_RIVALS
 
 
 class MutantGame(Game):
@@ -51,30 +53,34 @@ class MutantGame(Game):
 
 
 def study(truth: Variant, exploration: Board, test: Board, rng: Random) -> Study:
+    """The learner gets every near mutant, and far ones as rivals are needed. Exploration has no say in which."""
+
     def candidate_of(rule: Rule) -> Candidate:
         return Candidate(MutantGame(rule, exploration), MutantGame(rule, test))
 
     true = candidate_of(Rule(truth.definition, truth.hidden))
     solution = true.solution = Solution(true.test)
-    probes = [solution.best_sequence(), *(wander(true.test, rng) for _ in range(_PROBES))]
-    variants = {true: truth}
-    behaviours = set()
-    for variant, rule in mutants(truth, rng):
+    variants, rivals, mutants = {true: truth}, Rivals(solution, rng), Mutants(truth, rng)
+    for variant, rule in islice(mutants.near(), _MOST_NEAR):
         variants[candidate := candidate_of(rule)] = variant
-        if proves_rivalry(solution, candidate.test):
-            behaviours.add(tuple(tuple(candidate.test.play(probe)) for probe in probes))
-        if len(variants) > (_FEWEST_MUTANTS if len(behaviours) >= MIN_RIVALS else _MOST_MUTANTS):
+        rivals.consider(candidate.test)
+    for variant, rule in takewhile(lambda _: rivals.count < MIN_RIVALS, islice(mutants.far(), _MOST_FAR)):
+        if rivals.consider((candidate := candidate_of(rule)).test):
+            variants[candidate] = variant
+    lessons, confusable = [], None
+    for _ in range(_LESSONS):
+        lessons.append(lesson := learn(list(variants), true.exploration.play, rng))
+        if lesson.answer is None or sum(true.test.play(lesson.answer)) < solution.best:
+            standing = [candidate for candidate in variants if candidate in lesson.left]
+            confusable = " and ".join(variants[_most_misleading(standing, solution)].changes)
             break
-    lesson = learn(list(variants), true.exploration.play, rng)
-    is_learned = lesson.answer is not None and sum(true.test.play(lesson.answer)) == solution.best
-    standing = [candidate for candidate in variants if candidate in lesson.left]
     return Study(
         moves=solution.size,
         candidates=len(variants),
-        rivals=len(behaviours),
-        attempts=lesson.attempts,
-        is_learned=is_learned,
-        confusable=None if is_learned else " and ".join(variants[_most_misleading(standing, solution)].changes),
+        rivals=rivals.count,
+        attempts=max((lesson.attempts for lesson in lessons), key=len),
+        difficulty=fmean(len(lesson.attempts) for lesson in lessons) if confusable is None else None,
+        confusable=confusable,
     )
 
 
@@ -89,21 +95,43 @@ def _most_misleading(standing: list[Candidate], truth: Solution) -> Candidate:
     return min(standing, key=agreement)
 
 
-def proves_rivalry(truth: Solution, game: Game) -> bool:
-    """Whether a beam search finds a sequence that `game` pays more for than for any that is best under the truth."""
-    to_beat = _most_for_a_true_best(truth, game)
-    totals, actions = {game.start: 0}, game.actions
+class Rivals:
+    """Counts the games for which no best sequence is best under the truth. Those that behave alike count once."""
+
+    def __init__(self, truth: Solution, rng: Random) -> None:
+        self.count = 0
+        self._truth = truth
+        self._probes = [truth.best_sequence(), *(wander(truth.game, rng) for _ in range(_PROBES))]
+        self._by_points: dict[str, list[tuple[Game, list[str]]]] = {}
+
+    def consider(self, game: Game) -> bool:
+        """Whether there is proof that this is a rival."""
+        proof = _sequence_over(sum(game.play(self._probes[0])), game)  # Quick, and most mutants end here.
+        if proof and sum(game.play(proof)) <= (to_beat := _most_for_a_true_best(self._truth, game)):
+            proof = _sequence_over(to_beat, game)
+        if proof is None:
+            return False
+        similar = self._by_points.setdefault(str([game.play(probe) for probe in self._probes]), [])
+        if all(any(game.play(actions) != other.play(actions) for actions in (proof, its)) for other, its in similar):
+            similar.append((game, proof))
+            self.count += 1
+        return True
+
+
+def _sequence_over(to_beat: int, game: Game) -> list[str] | None:
+    """A sequence with a higher total, if a beam search finds one."""
+    beam, actions = {game.start: (0, list[str]())}, game.actions
     for _ in range(game.rule.max_actions):
-        onwards: dict[State, int] = {}
-        for state in sorted(totals, key=lambda state: -totals[state])[:_BEAM]:
+        onwards: dict[State, tuple[int, list[str]]] = {}
+        for state, (total, path) in sorted(beam.items(), key=lambda entry: -entry[1][0])[:_BEAM]:
             for action in actions:
                 after, points = game.act(state, action)
-                if (total := totals[state] + points) > to_beat:
-                    return True
-                if points or after != state:
-                    onwards[after] = max(total, onwards.get(after, total))
-        totals = onwards
-    return False
+                if total + points > to_beat:
+                    return [*path, action]
+                if (points or after != state) and (after not in onwards or onwards[after][0] < total + points):
+                    onwards[after] = total + points, [*path, action]
+        beam = onwards
+    return None
 
 
 def _most_for_a_true_best(truth: Solution, game: Game) -> int:

@@ -7,7 +7,7 @@ from harness.envs.puzzles.errors import KeyPath
 
 COMMUTATIVE = frozenset(
     {"add", "multiply", "difference", "min", "max", "equal", "and", "or"}
-    | {"distance", "squared_distance", "hops", "shared_frames"}
+    | {"distance", "squared_distance", "hops", "shared_frames", "between"}
 )
 
 
