@@ -21,33 +21,76 @@ class SavedRun:
 
     @classmethod
     def open(cls, path: Path) -> "SavedRun":
-        """A results file, or the newest in a model's folder."""
+        """A results file, a samples file beside one, or the newest results in a model's folder."""
         if path.is_dir():
-            found = sorted((_time(each), each) for each in path.rglob("*.json") if _time(each))
-            folders = sorted({str(each.parent) for _, each in found})
-            if len(folders) != 1:
-                choices = f"Choose one of {', '.join(folders)}." if folders else "Give the --output_path of a run."
-                raise UsageError(f"{path} holds the results of {len(folders)} models. {choices}")
-            path = found[-1][1]
+            found = newest_runs(path)
+            if len(found) != 1:
+                folders = ", ".join(str(each.parent) for each in found)
+                choices = f"Choose one of {folders}." if found else "Give the --output_path of a run."
+                raise UsageError(f"{path} holds the results of {len(found)} models. {choices}")
+            (path,) = found
+        elif is_samples_file(path):
+            path = min(path.parent.glob(f"*{_time(path)}.json"), default=path.with_name(f"results_{_time(path)}.json"))
         results = _parse(_read(path), Place(path))
         if "format_version" not in results:
             raise UsageError(f"{path}: Not a results file of harness. Give one named results_<time>.json.")
         check_schema(Located(results, {(): Place(path)}), "results")
         return cls(path, results)
 
-    def scored_lines(self, task: str, pipeline: str) -> dict[int, dict[str, Any]]:
-        """The lines of the task's samples file that have a score through this filter, by document."""
-        path = self.path.with_name(f"samples_{task}_{_time(self.path)}.jsonl")
+    @property
+    def tasks(self) -> list[str]:
+        return list(self.results["n-samples"])
+
+    def tasks_below(self, name: str) -> list[str]:
+        """A group's tasks at every depth, each once."""
+        if (members := self.results["group_subtasks"].get(name)) is None:
+            return [name]
+        return list(dict.fromkeys(task for member in members for task in self.tasks_below(member)))
+
+    def spec(self, name: str) -> Located:
+        """A task or a group, as it ran."""
+        return Located(self.results["configs"][name], {(): Place(self.path)})
+
+    def samples_path(self, task: str) -> Path:
+        return self.path.with_name(f"samples_{task}_{_time(self.path)}.jsonl")
+
+    def episodes(self, task: str, pipeline: str | None = None) -> dict[int, dict[str, Any]]:
+        """By document, the line of each scored or failed episode for this filter, or else for the first."""
+        path = self.samples_path(task)
         lines = {}
         for number, text in enumerate(_read(path).split("\n"), start=1):
             if text.strip():
                 line = _parse(text, place := Place(path, number))
                 check_schema(Located(line, {(): place}), "sample")
-                if line["filter"] == pipeline and line["error"] is None:
+                if line["filter"] == (pipeline := pipeline or line["filter"]):
                     lines[line["doc_id"]] = line
-        if len(lines) != (expected := self.results["summary"][task]["n"]):
-            raise UsageError(f"{path} has {len(lines)} scored samples, but the run had {expected}. Restore the file.")
+        summary, scored = self.results["summary"][task], sum(line["error"] is None for line in lines.values())
+        for kind, count, expected in (
+            ("scored", scored, summary["n"]),
+            ("failed", len(lines) - scored, summary["errors"]),
+        ):
+            if count != expected:
+                raise UsageError(f"{path} has {count} {kind} samples, but the run had {expected}. Restore the file.")
         return lines
+
+    def scored_lines(self, task: str, pipeline: str) -> dict[int, dict[str, Any]]:
+        """The lines of the task's samples file that have a score through this filter, by document."""
+        return {doc_id: line for doc_id, line in self.episodes(task, pipeline).items() if line["error"] is None}
+
+
+def newest_runs(folder: Path) -> list[Path]:
+    """The newest results file in each folder under `folder`."""
+    found = sorted((each for each in folder.rglob("*.json") if is_run_file(each)), key=_time)
+    return sorted({each.parent: each for each in found}.values())
+
+
+def is_run_file(path: Path) -> bool:
+    """The time in a name is what ties a run's files together."""
+    return bool(_time(path))
+
+
+def is_samples_file(path: Path) -> bool:
+    return path.suffix == ".jsonl" and is_run_file(path)
 
 
 def _time(path: Path) -> str:

@@ -5,16 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.sources.missing_files import LFS_CURE, is_lfs_pointer
 
 
 def read_json_rows(path: Path, field: str | None) -> list[dict[str, Any]]:
     """One object on each line, or one list of objects, which may stand under `field`."""
-    content = path.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError as error:
-        raise UsageError(f"{path}: Not UTF-8 text. Save the file as UTF-8.") from error
-    values = _values(text, path)
+    values = _values(path)
     if field is not None:
         if len(values) != 1 or not isinstance(values[0], dict) or field not in values[0]:
             raise UsageError(f"{path}: Expected one object with the key {field!r}. Correct or remove `field`.")
@@ -26,7 +22,19 @@ def read_json_rows(path: Path, field: str | None) -> list[dict[str, Any]]:
     return rows
 
 
-def _values(text: str, path: Path) -> list[Any]:
+def read_json(path: Path) -> Any:
+    """The file's one value, or a list of the values on its lines."""
+    values = _values(path)
+    return values[0] if len(values) == 1 else values
+
+
+def _values(path: Path) -> list[Any]:
+    if is_lfs_pointer(content := path.read_bytes()):
+        raise UsageError(f"{path}: This is a Git LFS pointer, not the data. {LFS_CURE}")
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeError as error:
+        raise UsageError(f"{path}: Not UTF-8 text. Save the file as UTF-8.") from error
     decoder, position = json.JSONDecoder(), 0
     values: list[Any] = []
     while True:

@@ -1,0 +1,104 @@
+"""`harness score`"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.paths import user_path
+from harness.report.text import report
+from harness.run.evaluate import save
+from harness.run.output import Output
+from harness.run.rescoring import Rescoring, saved_rescoring
+from harness.run.results import Samples
+from harness.run.saved import is_run_file, newest_runs
+from harness.run.vetbench_rescoring import vetbench_rescorings
+from harness.scoring.table import markdown_table
+from harness.sources.vetbench_results import ResultFile
+from harness.spec.overrides import parse_assignments
+
+_DETAILS = ("Task", "Id", "Item", "Target", "Answer", "Verdict", "Track", "End of the reply")
+_SHOWN_CHARACTERS = 60
+_MOST_FAILURES_SHOWN = 5
+
+logger = logging.getLogger(__name__)
+
+
+def command(flags: dict[str, Any]) -> int:
+    assignments = parse_assignments(flags.get("set", []))
+    status = 0
+    for number, rescoring in enumerate(_read([*map(user_path, flags["files"])], assignments)):
+        results, samples = rescoring.score(assignments)
+        save(Output.prepare(flags.get("output_path", "results"), rescoring.model_name), results, samples)
+        title = f"{rescoring.model_name}, from {', '.join(map(str, rescoring.files))}"
+        print("\n" * bool(number) + _printable(title), report(results), sep="\n", flush=True)
+        if flags.get("details"):
+            print(f"\n{_details(samples)}", flush=True)
+        for each in results["failures"][:_MOST_FAILURES_SHOWN]:
+            logger.error("%s, document %d: %s", each["task"], each["doc_id"], _printable(each["error"])[:200])
+        if any(summary["incomplete"] for summary in results["summary"].values()):
+            logger.error("The scores are incomplete: a request that failed, or was never sent, is not scored.")
+            status = 1
+    return status
+
+
+def _read(paths: Sequence[Path], assignments: Mapping[str, Any]) -> list[Rescoring]:
+    """A folder stands for the VET-Bench files under it or, if it has none, for each model's newest run."""
+    ours, theirs = [], []
+    for path in dict.fromkeys(paths):
+        if path.is_dir():
+            others = (each for each in sorted(path.rglob("*.json")) if not is_run_file(each) and each.name[0] != ".")
+            if found := [file for file in map(ResultFile.read, others) if file]:
+                theirs += found
+            elif runs := newest_runs(path):
+                ours += runs
+            else:
+                raise UsageError(f"{path} holds no results. Give the --output_path of a run, or VET-Bench's results/.")
+        elif not path.exists():
+            raise UsageError(f"{path}: No such file or folder. Check the path.")
+        elif is_run_file(path):
+            ours.append(path)
+        elif file := ResultFile.read(path):
+            theirs.append(file)
+        else:
+            raise UsageError(
+                f"{path}: Expected a VET-Bench result file, whose records have a `response`, or a results or "
+                "samples file of harness, under the name that it was given."
+            )
+    rescorings = [saved_rescoring(path, assignments) for path in ours]
+    return rescorings + (vetbench_rescorings(theirs, assignments) if theirs else [])
+
+
+def _details(samples: Samples) -> str:
+    rows = [
+        [_printable(cell) for cell in (task, str(line["doc_id"]), *_describe(line))]
+        for task, lines in samples.items()
+        for line in lines
+        if line["filter"] == lines[0]["filter"]
+    ]
+    return markdown_table(_DETAILS, rows, left_aligned=len(_DETAILS))
+
+
+def _describe(line: Mapping[str, Any]) -> list[str]:
+    item = str(line["doc"].get("video", ""))
+    if line["error"] is not None:
+        return [item, "", "", "failed", "", line["error"][:_SHOWN_CHARACTERS]]
+    score = line[line["metrics"][0]]
+    faults = sorted({request["verdict"] for request in line["requests"]} - {"ok"})
+    verdict = ", ".join([{0: "wrong", 1: "right"}.get(score, f"{score:.3g}"), *faults])
+    answer = "".join(map(str, line["filtered_resps"]))[-_SHOWN_CHARACTERS:]
+    reply = line["requests"][-1]["reply"]["text"].strip()[-_SHOWN_CHARACTERS:]
+    return [item, line["target"][:_SHOWN_CHARACTERS], answer, verdict, _track(line["analyses"].get("tracks")), reply]
+
+
+def _track(finding: Mapping[str, Any] | None) -> str:
+    if finding is None:
+        return ""
+    swap = finding["lost_at_swap"]
+    return "kept" if swap is None else f"lost at swap {swap} ({finding['lost_at_seconds']:g} s)"
+
+
+def _printable(text: str) -> str:
+    """A model's words may hold a terminal's control codes."""
+    return "".join(sign if sign.isprintable() else " " for sign in text)

@@ -1,0 +1,127 @@
+"""Playing episodes again from saved documents and replies, with no model and no media."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.api.errors import UsageError
+from harness.api.messages import Message, Reply, Text
+from harness.api.source import Doc
+from harness.run.episode import Episode, Exchange
+from harness.run.rehearsal import without_media
+from harness.run.samples import sample_lines
+from harness.run.scheduler import Pending, play
+from harness.run.task import Task
+from harness.spec.located import Located, key_path
+from harness.spec.overrides import Overrides
+
+PLACE_KEYS = ("seat", "step", "branch", "retry", "repeat")
+
+_KEYS_THAT_SCORE = (
+    *("filter_list", "metric_list", "doc_to_target", "doc_to_choice", "environment"),
+    *("breakdowns", "cluster_by", "analyses", "task_alias", "metadata"),
+)
+
+
+class Answered(NamedTuple):
+    messages: tuple[Message, ...]
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One episode as it was saved."""
+
+    doc: Doc
+    requests: Mapping[tuple[Any, ...], Answered]
+    """By the values of `PLACE_KEYS`."""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """A source whose documents are the saved ones."""
+
+    path: Path
+    by_doc_id: Mapping[int, Recording]
+    size: int
+    """Of the set that they were taken from."""
+
+    def __len__(self) -> int:
+        return self.size
+
+    def doc(self, index: int) -> Doc:
+        return self.by_doc_id[index].doc
+
+    def locate(self, doc: Doc, value: Any) -> Path:
+        raise UsageError(f"{self.path}: Saved replies are scored without their media.")
+
+
+class RecordedTask(Task):
+    def __init__(self, spec: Located, assignments: Mapping[str, Any], recordings: Recordings, prompt: str) -> None:
+        """`spec` already has its prompt variant, named `prompt`, applied."""
+        for dotted in assignments:
+            if key_path(dotted)[0] not in _KEYS_THAT_SCORE:
+                raise UsageError(
+                    f"--set: {dotted} can't be changed once the replies are given. These can: "
+                    f"{', '.join(_KEYS_THAT_SCORE)}. For the rest, use `harness run`."
+                )
+        super().__init__(spec.without("prompts"), Overrides(assignments=assignments))
+        self.prompt = prompt
+        self.source = self._recordings = recordings
+        self.stage = without_media(self.stage)
+
+    def replay(self, seed: int) -> list[dict[str, Any]]:
+        """The lines of its samples file."""
+        lines = []
+        for doc_id, recording in sorted(self._recordings.by_doc_id.items()):
+            episode = Episode(self, doc_id, seed)
+            if recording.requests:
+                (episode,) = play([episode], _Player(recording, self._recordings.path))
+            else:  # Its media failed before anything was asked.
+                episode.error = recording.error
+            if len(episode.transcript) < len(recording.requests):
+                raise _mismatch(self._recordings.path, episode, episode.error or "It now ends before its last reply.")
+            lines += sample_lines(episode)
+        return lines
+
+
+@dataclass
+class _Player:
+    recording: Recording
+    path: Path
+    batch_size: int = 1
+    num_concurrent: int = 1
+
+    def recall(self, episode: Episode, exchange: Exchange) -> Reply:
+        saved = self.recording.requests.get(tuple(exchange.place[key] for key in PLACE_KEYS))
+        if saved is None and self.recording.error is not None:
+            return Reply(error=self.recording.error)
+        if saved is None or _outline(saved.messages) != _outline(exchange.request.messages):
+            raise _mismatch(
+                self.path, episode, f"The prompt at step {exchange.turn.step} is not one that was answered."
+            )
+        # The saved messages also describe the media, for which the environment had only stand-ins.
+        exchange.request = replace(exchange.request, messages=saved.messages)
+        return saved.reply
+
+    def may_ask(self) -> bool:
+        return False
+
+    def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
+        return ((pending, self.recall(*pending)) for pending in batch)
+
+    def cancel(self) -> None:
+        """Nothing is ever under way."""
+
+
+def _outline(messages: Sequence[Message]) -> list[object]:
+    return [(each.role, [part if isinstance(part, Text) else type(part) for part in each.parts]) for each in messages]
+
+
+def _mismatch(path: Path, episode: Episode, problem: str) -> UsageError:
+    return UsageError(
+        f"{path}: {episode.task.name}, document {episode.doc_id}: {problem} The saved replies don't fit these "
+        "settings or this version of harness. Remove the --set that changes the prompts, or use `harness run`."
+    )

@@ -1,0 +1,148 @@
+"""Documents from VET-Bench's records: a question, checked against whatever metadata there are for its video."""
+
+import re
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+from harness.api.errors import UsageError
+from harness.api.source import Doc
+from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, follow
+from harness.sources.json_file import read_json_rows
+from harness.sources.vetbench_questions import asks_about_start, options_for, options_in, write_question
+from harness.sources.vetbench_records import arrangements, swaps_between
+from harness.spec.catalog import listed
+from harness.spec.located import Located, Place
+from harness.spec.schema import check_schema
+
+_QUEEN = "Queen of Hearts"
+_FPS, _FRAMES_WITHOUT_SWAPS, _FRAMES_PER_SWAP = 30, 72, 60
+_QUESTION_KEYS = ("video", "fps", "total_frames", "resolution", "task", "task_type", "ground_truth", "question")
+_METADATA_KEYS = (*_QUESTION_KEYS[:-1], "game_settings", "initial", "intermediate")
+
+
+class DisagreementError(ValueError):
+    """A record contradicts itself or another. Whoever knows their files adds the place and the cure."""
+
+
+class _Target(NamedTuple):
+    name: str
+    start: int | None
+    end: int
+
+
+def read_records(path: Path, schema: str) -> list[dict[str, Any]]:
+    return check_records(read_json_rows(path, None), path, schema)
+
+
+def check_records(records: list[Any], path: Path, schema: str) -> list[dict[str, Any]]:
+    if not records:
+        raise UsageError(f"{path}: There are no records in it. Restore the file.")
+    for number, record in enumerate(records, start=1):
+        check_schema(Located(record, {(): Place(f"{path}, record {number}")}), schema)
+    return records
+
+
+def read_metadata(path: Path) -> dict[str, Doc]:
+    """`cup.json` or `card.json`, by video."""
+    by_video: dict[str, Doc] = {}
+    for record in read_records(path, "vetbench_metadata"):
+        try:
+            if by_video.setdefault(record["video"], record) is not record:
+                raise DisagreementError("it is listed twice")
+            _targets(record)
+        except ValueError as error:
+            raise UsageError(f"{path}: {record['video']}: {error}. Restore the file.") from error
+    return by_video
+
+
+def derive_question(metadata: Doc, about_start: bool) -> Doc:
+    """The entry that `QA.json` would have. Of several balls, it asks about the first."""
+    target, *others = _targets(metadata)
+    name = _QUEEN if metadata["task"] == "card" else f"{target.name.lower()} ball" if others else "ball"
+    question = write_question(metadata["task"], name, options_for(len(arrangements(metadata)[0])), about_start)
+    slot = target.start if about_start and target.start is not None else target.end
+    return {"video": metadata["video"], "question": question, "answer": ascii_uppercase[slot]}
+
+
+def published_doc(entry: Doc, metadata: Doc | None) -> dict[str, Any]:
+    """`entry` is of `QA.json` or of a result file. The options are empty if neither record tells them."""
+    doc = {key: entry[key] for key in _QUESTION_KEYS if key in entry}
+    for key, value in (metadata or {}).items():
+        if key in _METADATA_KEYS and doc.setdefault(key, value) != value:
+            raise DisagreementError(f"its {key} is {doc[key]!r}, but {value!r} in the metadata")
+    doc.setdefault("task", "cup" if re.search(r"\b(cup|ball)s?\b", doc["question"]) else "card")
+    options = options_in(doc["question"]) or (options_for(len(arrangements(doc)[0])) if metadata else [])
+    doc |= {"options": options, "answer": entry["answer"]}
+    if options and ascii_uppercase.index(doc["answer"]) >= len(options):
+        raise DisagreementError(f"its answer is {doc['answer']}, but it has {len(options)} options")
+    if "ground_truth" in doc and (start := _checked_target(doc).start) is not None:
+        doc["start"] = start + 1
+    return doc | {"cluster": _cluster(doc)}
+
+
+def swap_count(doc: Doc) -> int | None:
+    """Without metadata, the length of a video of cups tells it, at the published speed."""
+    if "intermediate" in doc:
+        return len(doc["intermediate"])
+    if doc["task"] != "cup" or doc.get("fps") != _FPS:
+        return None
+    swaps, rest = divmod(doc.get("total_frames", 0) - _FRAMES_WITHOUT_SWAPS, _FRAMES_PER_SWAP)
+    return int(swaps) if swaps >= 0 and not rest else None
+
+
+def _checked_target(doc: Doc) -> _Target:
+    """The ball or card that the question asks about, once its options and answer are known to fit the game."""
+    targets, options, answer = _targets(doc), doc["options"], ascii_uppercase.index(doc["answer"])
+    objects = len(arrangements(doc)[0]) if "intermediate" in doc else None
+    if len(targets) > 1 and options and all(f"{each.name}:" in options[answer] for each in targets):
+        # `harness render` asks where all the balls are.
+        places = objects and ", ".join(f"{each.name}: {options_for(objects)[each.end].lower()}" for each in targets)
+        if places not in (options[answer], None):
+            raise DisagreementError(f"its answer is {doc['answer']}, but the metadata give {places}")
+        return targets[0]
+    if objects not in (len(options), None):
+        raise DisagreementError(f"it has {len(options)} options, but {objects} objects in the metadata")
+    if len(targets) > 1 or doc["task"] == "card":
+        targets = [each for each in targets if re.search(rf"(?i)\b{re.escape(each.name)}\b", doc["question"])]
+    if len(targets) != 1:
+        raise DisagreementError(f"its question must name {f'the {_QUEEN}' if doc['task'] == 'card' else 'one ball'}")
+    right = targets[0].start if asks_about_start(doc["question"]) else targets[0].end
+    if right is not None and right != answer:
+        raise DisagreementError(f"its answer is {doc['answer']}, but the metadata give position {right + 1}")
+    return targets[0]
+
+
+def _targets(record: Doc) -> list[_Target]:
+    """The balls, or the queen. Where `intermediate` gives the swaps, undoing them gives the start."""
+    ends = _slots(record["ground_truth"])
+    if record["task"] == "card" and QUEEN_OF_HEARTS not in dict(ends):
+        raise DisagreementError(f"there is no {QUEEN_OF_HEARTS} among its cards")
+    starts = [end if swap_count(record) == 0 else None for _, end in ends]
+    if "intermediate" in record:
+        rows = arrangements(record)
+        swaps = swaps_between(rows)
+        starts = [follow(end, reversed(swaps)) for _, end in ends]
+        stated = record["initial"]
+        derived = {(name, start) for (name, _), start in zip(ends, starts, strict=True)}
+        if any(end >= len(rows[0]) for _, end in ends) or not (isinstance(stated, str) or {*_slots(stated)} == derived):
+            raise DisagreementError("its swaps don't lead from `initial` to `ground_truth`")
+    targets = [_Target(name, start, end) for (name, end), start in zip(ends, starts, strict=True)]
+    if record["task"] == "card":
+        return [each._replace(name=_QUEEN) for each in targets if each.name == QUEEN_OF_HEARTS]
+    return targets
+
+
+def _slots(places: Any) -> list[tuple[str, int]]:
+    """Each ball's colour or card's face, with its slot."""
+    return [
+        (each["card"], each["position"] - 1) if "card" in each else (each["color"], each["cup"] - 1)
+        for each in listed(places)
+    ]
+
+
+def _cluster(doc: Doc) -> str | None:
+    """Games of cups this short recur in a set, in files whose bytes may differ. Longer ones pass on other sides."""
+    if doc["task"] != "cup" or swap_count(doc) not in ((0, 1) if "intermediate" in doc else (0,)):
+        return None
+    return " ".join([*doc.get("intermediate", ()), doc["answer"]])

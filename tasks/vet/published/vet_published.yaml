@@ -1,0 +1,3 @@
+group: vet_published
+task: [vet_cup_published, vet_card_published]
+aggregate_metric_list: [{metric: exact_match}]
