@@ -77,7 +77,7 @@ def faults_of(file: PuzzleFile, seed: int) -> Iterator[str]:
     else:
         return
     if (salt := _passing_salt(file, seed)) is not None:
-        cure = f"Add the line `salt: {salt}`, which draws boards that pass. Or: {cure}"
+        cure = f"Add the line `salt: {salt}`, which draws boards that pass. Or {cure[0].lower()}{cure[1:]}"
     yield file.settings.describe(["rule"], f"{problem} {cure}")
 
 
