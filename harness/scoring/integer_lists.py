@@ -1,54 +1,58 @@
 """Answers that are lists of whole numbers: a filter that reads one, and a metric for partial credit."""
 
 import re
-from collections.abc import Iterable
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from harness.scoring.filters import INVALID
 
 _LONGEST_READ = 20_000
-_SIGNS = {**{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}, 0x2212: "-", 0x2013: "-"}
-_MARKUP = re.compile(r"```\w{0,12}|\\(?:text|math)\w{0,2}|\\left|\\right|\\.(?<!\\b)|[*_`$#\"'\u201c\u201d]")
-_LABEL = re.compile(r"\b(?:points|rewards|answer)(?: are| is)? ?[:=]|\banswer is\b|<answer>|\\boxed", re.IGNORECASE)
-_BRACKETS = re.compile(r"[\[\](){}]|</answer>")
-_TOTAL = re.compile(r"[.,;]? ?\(?\btotal\b.*", re.IGNORECASE)
-_NUMBER = r"[+-]?[0-9]{1,18}"
-_LIST = re.compile(rf"{_NUMBER}(?:(?: ?[,;] ?| ){_NUMBER})*(?: points?)?")
+_TO_ASCII = {**{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}, 0x2212: "-", 0x2013: "-"}
+_MARKUP = re.compile(
+    r"```\w{0,12}|</answer>|\\(?:(?:text|math)\w{0,2}|left|right|[ ,;()\[\]])|[*_`$#\"'\u201c\u201d]|<[a-z ]{1,30}>, .*"
+)
+# "Points:" within a sentence recounts what the prompt showed, and is no answer.
+_LABEL = re.compile(
+    r"\bPOINTS ?[:=]|(?i:^[{> ]{0,4}(?:(?:final|predicted) )?(?:points|rewards) ?[:=]"
+    r"|\banswer(?: ?[:=]| is\b:?)|<answer>|\\boxed)",
+    re.MULTILINE,
+)
+_AFTERWORD = re.compile(r"\btotal\b.*|(?<!\.)[.!](?: [^\W\d].*|$)", re.IGNORECASE)
+_BRACKETS = re.compile(r"[\[\](){}<>]")
+_NUMBER = "[+-]?[0-9]{1,18}"
+_LIST = re.compile(rf"{_NUMBER}(?:(?: ?[,;] ?| ){_NUMBER})*")
 
 
 def read_integers(reply: str) -> list[int] | None:
-    """The list after the last label or, without a label, a last line that is nothing else. None if in doubt."""
-    text = _MARKUP.sub("", reply[-_LONGEST_READ:].translate(_SIGNS))
-    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
-    _, *labelled = _LABEL.split(text)
-    # An echo of the format has no digits, and so withdraws nothing.
-    if answers := [after for after in labelled if re.search("[0-9]", after) and not after.lstrip().startswith("<")]:
-        return _opening_list(answers[-1])
-    if len(reply) > _LONGEST_READ and "\n" not in text:
-        return None  # Only the end of an endless line was read.
-    lines = [line for line in map(_bare, text.splitlines()) if line]
-    return _numbers(" ".join(lines)) or (_numbers(lines[-1]) if lines and not _numbers(lines[-2:][0]) else None)
+    """The list after the last label or, without a label, the one that ends the reply. None if it is in doubt."""
+    plain = _MARKUP.sub("", reply[-_LONGEST_READ:].translate(_TO_ASCII))
+    text = "\n".join(" ".join(line.split()) for line in plain.splitlines())
+    unlabelled, *labelled = map(_lines, _LABEL.split(text))
+    if answers := [lines for lines in labelled if lines]:
+        return _joined(list(takewhile(_is_list, answers[-1])))
+    ending = list(takewhile(_is_list, reversed(unlabelled)))[::-1]
+    is_endless = len(reply) > _LONGEST_READ and len(ending) >= len(unlabelled) - 1
+    return None if is_endless else _joined(ending)
 
 
-def _opening_list(text: str) -> list[int] | None:
-    """One line, or several in a row, as in a column or indented JSON."""
-    listed = []
-    for line in filter(None, map(_bare, text.splitlines())):
-        if not _numbers(line):
-            break
-        listed.append(line)
-    return _numbers(" ".join(listed))
+def _lines(text: str) -> list[str]:
+    """Those with anything left once brackets, a total and any later sentence are gone."""
+    bare = (_BRACKETS.sub(" ", _AFTERWORD.sub("", line)) for line in text.splitlines())
+    return [line for line in (" ".join(line.split()) for line in bare) if line]
 
 
-def _bare(line: str) -> str:
-    """Without brackets, a total, or the sentences after the first."""
-    first = re.split(r"[.!](?: |$)", _TOTAL.sub("", line) if not line.lower().startswith("total") else "")[0]
-    return " ".join(_BRACKETS.sub(" ", first).split()).rstrip(", ")
+def _is_list(line: str) -> bool:
+    return bool(_LIST.fullmatch(line.rstrip(", ")))
 
 
-def _numbers(line: str) -> list[int] | None:
-    return [int(number) for number in re.findall(_NUMBER, line)] if _LIST.fullmatch(line) else None
+def _joined(lines: Sequence[str]) -> list[int] | None:
+    """Several lines are one list if they are a column, or run on after commas."""
+    rows = [re.findall(_NUMBER, line) for line in lines]
+    is_one_list = all(len(row) == 1 for row in rows) or all(line.endswith(",") for line in lines[:-1])
+    if not lines or not is_one_list or lines[-1].endswith(","):
+        return None
+    return [int(number) for row in rows for number in row]
 
 
 class IntegersFilter:
