@@ -67,9 +67,20 @@ ENVIRONMENTS = Registry(
     "harness.environments",
     {"hidden_rule": "harness.envs.puzzles.environment:HiddenRuleEnvironment"},
 )
-FILTERS = Registry("filter", "harness.filters", {"choice": "harness.scoring.filters:ChoiceFilter"})
+FILTERS = Registry(
+    "filter",
+    "harness.filters",
+    {"choice": "harness.scoring.filters:ChoiceFilter", "integers": "harness.scoring.integer_lists:IntegersFilter"},
+)
 """lm-eval's filters come beside these."""
-METRICS = Registry("metric", "harness.metrics", {"exact_match": "harness.scoring.lm_eval_adapter:exact_match"})
+METRICS = Registry(
+    "metric",
+    "harness.metrics",
+    {
+        "exact_match": "harness.scoring.lm_eval_adapter:exact_match",
+        "item_match": "harness.scoring.integer_lists:item_match",
+    },
+)
 ANALYSES = Registry(
     "analysis",
     None,
