@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from harness.api.environment import Outcome, Score, Stage, Turn, Verdict
-from harness.api.messages import Image, Message, Reply, Text
+from harness.api.errors import UsageError
+from harness.api.messages import Message, Part, Reply, Text
 from harness.api.source import Doc
 from harness.envs.puzzles.actions import Fault, Reading, read_actions
 from harness.envs.puzzles.board import Board
 from harness.envs.puzzles.engines import spellings
 from harness.envs.puzzles.game import Game
 from harness.envs.puzzles.rule import Rule
+from harness.envs.puzzles.wording import Wording, shipped_templates
 
 _VERDICTS: Mapping[Fault | None, Verdict] = {
     None: "ok",
@@ -34,16 +36,25 @@ class HiddenRuleEnvironment:
         self,
         stage: Stage,
         *,
-        templates: Mapping[str, str],
+        boards: Literal["pictures", "descriptions"] = "pictures",
+        given: Literal["nothing", "attempts", "rule"] = "nothing",
+        templates: Mapping[str, str] | None = None,
         checkpoints: Sequence[int] = (2, 4, 6, 8, 10),
         kept_characters: int = 1000,
         kept_characters_if_malformed: int = 100,
     ) -> None:
         self._stage = stage
-        self._templates = templates
+        self._given = given
+        self._templates = {**shipped_templates(), **(templates or {})}
         self._checkpoints = sorted(checkpoints)
         self._kept = kept_characters
         self._kept_if_malformed = kept_characters_if_malformed
+        self._settings = {
+            "boards": boards,
+            "given": given,
+            "max_attempts": self._checkpoints[-1],
+            "kept_characters": kept_characters,
+        }
 
     def reset(self, doc: Doc, seed: int) -> None:
         """Nothing here is random: the document holds all that was drawn."""
@@ -52,7 +63,10 @@ class HiddenRuleEnvironment:
         self._games = {
             phase: Game(rule, Board.from_description(doc[phase]["board"])) for phase in ("exploration", "test")
         }
-        self._pictures: dict[str, Image] = {}
+        self._wordings = {
+            phase: Wording(self._stage, self._templates, self._settings, doc, phase, game)
+            for phase, game in self._games.items()
+        }
         self._history: list[Message] = []
         """The main conversation, up to the model's last reply."""
         self._news = ""
@@ -90,6 +104,7 @@ class HiddenRuleEnvironment:
             ],
             chance=test["chance"],
             details={
+                "given": self._given,
                 "attempts": self._attempts,
                 "stopped": self._stopped,
                 "tests": self._tests,
@@ -100,7 +115,9 @@ class HiddenRuleEnvironment:
         )
 
     def oracle_reply(self, turn: Turn) -> str:
-        return _answer(self._doc[_phase_of(turn)]["best_actions"])
+        """It needs no attempt, but makes one so that a rehearsal tries the templates of exploring."""
+        phase = _phase_of(turn)
+        return "STOP" if phase == "exploration" and self._attempts else _answer(self._doc[phase]["best_actions"])
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         game = self._games[_phase_of(turn)]
@@ -111,17 +128,38 @@ class HiddenRuleEnvironment:
         return len(self._scores) == len(self._checkpoints)
 
     @property
+    def _may_explore(self) -> bool:
+        return self._given == "nothing" and not self._stopped
+
+    @property
     def _phase(self) -> str:
-        is_due = self._stopped or len(self._attempts) == self._checkpoints[len(self._scores)]
+        is_due = not self._may_explore or len(self._attempts) == self._checkpoints[len(self._scores)]
         return "test" if is_due else "exploration"
 
     def _question(self) -> Message:
         if self._phase == "test":
-            return Message("user", (Text(f"{self._news}\n\n"), self._picture("test"), Text(self._say("test"))))
+            board = self._wordings["test"].board(is_first=self._given == "rule")
+            return Message("user", (*self._before_test(), board, Text(self._say("test"))))
         request = self._say("attempt")
         if self._history:
             return Message("user", (Text(f"{self._news}\n\n{request}"),))
-        return Message("user", (self._picture("exploration"), Text(f"{self._say('introduction')}\n\n{request}")))
+        board = self._wordings["exploration"].board(is_first=True)
+        return Message("user", (board, Text(f"{self._say('introduction')}\n\n{request}")))
+
+    def _before_test(self) -> tuple[Part, ...]:
+        """News of the model's own exploring, or what it is given instead."""
+        if self._given == "nothing":
+            return (Text(f"{self._news}\n\n"),)
+        if self._given == "rule":
+            return (Text(f"{self._say('given_rule', rule=self._doc['hidden_rule'])}\n\n"),)
+        if "reference_attempts" not in self._doc:
+            raise UsageError("`given: attempts` needs the reference learner's. Add `guided: true` to doc_source.")
+        game, wording = self._games["exploration"], self._wordings["exploration"]
+        attempts = [
+            wording.say("feedback", attempt=number, **_results(actions, game.play(actions)))
+            for number, actions in enumerate(self._doc["reference_attempts"], start=1)
+        ]
+        return wording.board(is_first=True), Text(f"{wording.say('given_attempts', attempts=attempts)}\n\n")
 
     def _take_attempt(self, reply: Reply, reading: Reading) -> Verdict:
         self._history += [self._question(), Message("assistant", (Text(self._shortened(reply, reading)),))]
@@ -133,9 +171,7 @@ class HiddenRuleEnvironment:
         if reading.fault:
             self._news = self._say(reading.fault, word=reading.unknown[:_LONGEST_ECHO])
         else:
-            self._news = self._say(
-                "feedback", results=list(zip(reading.actions, points, strict=True)), total=sum(points)
-            )
+            self._news = self._say("feedback", **_results(reading.actions, points))
         self._attempts.append({"actions": list(reading.actions), "points": points, "fault": reading.fault})
         return _VERDICTS[reading.fault]
 
@@ -153,7 +189,7 @@ class HiddenRuleEnvironment:
                 "score": score,
             }
         )
-        self._scores += [score] * (len(self._checkpoints) - len(self._scores) if self._stopped else 1)
+        self._scores += [score] * (1 if self._may_explore else len(self._checkpoints) - len(self._scores))
         return _VERDICTS[fault]
 
     def _shortened(self, reply: Reply, reading: Reading) -> str:
@@ -163,25 +199,12 @@ class HiddenRuleEnvironment:
             return self._say("shortened_reply", ending=text[-kept:])
         return text or self._say("empty_reply")
 
-    def _picture(self, phase: str) -> Image:
-        if phase not in self._pictures:
-            self._pictures[phase] = self._stage.image(self._doc, self._doc[f"{phase}_image"])
-        return self._pictures[phase]
-
     def _say(self, template: str, **particulars: Any) -> str:
-        """Templates get public facts only, never the document."""
-        game = self._games[self._phase]
-        facts = {
-            "engine": self._doc["definition"]["engine"],
-            "arrangement": game.board.arrangement,
-            "one_way": game.board.one_way,
-            "actions": game.actions,
-            "max_actions": game.rule.max_actions,
-            "attempt": len(self._attempts) + 1,
-            "max_attempts": self._checkpoints[-1],
-            "kept_characters": self._kept,
-        }
-        return self._stage.fill(self._templates[template], facts | particulars).strip()
+        return self._wordings[self._phase].say(template, attempt=len(self._attempts) + 1, **particulars)
+
+
+def _results(actions: Sequence[str], points: Sequence[int]) -> dict[str, Any]:
+    return {"results": list(zip(actions, points, strict=True)), "total": sum(points)}
 
 
 def _phase_of(turn: Turn) -> str:

@@ -1,4 +1,6 @@
 import json
+import re
+from dataclasses import replace
 from itertools import chain, cycle, repeat
 from pathlib import Path
 from random import Random
@@ -7,15 +9,19 @@ from statistics import fmean
 import pytest
 
 from harness.api.environment import Stage
+from harness.api.errors import UsageError
+from harness.api.hashing import digest
 from harness.api.messages import Image, Reply, Text
 from harness.envs.puzzles.actions import read_actions
+from harness.envs.puzzles.engines import ENGINES
 from harness.envs.puzzles.environment import HiddenRuleEnvironment
-from harness.spec.schema import check_schema
+from harness.envs.puzzles.wording import shipped_templates
+from harness.spec.schema import load_schema
 from harness.spec.templates import fill
-from harness.spec.yaml_file import load_yaml
-from tests.envs.puzzles.kit import IDS, TASK_FOLDER, shipped
+from tests.envs.puzzles.kit import shipped
 
-PARAMETERS = load_yaml(TASK_FOLDER / "vre.yaml").at("environment").without("type")
+IDS = range(1, 13)
+"""Between them, these puzzles use every engine."""
 STAGE = Stage(fill=fill, image=lambda doc, name: Image(path=Path(name), sha256=""), video=None)
 
 # Puzzle 2 has bounds of -4 and 12. While exploring, A costs 1 and D pays 3. In the test, A and B cost 1.
@@ -23,8 +29,8 @@ FRAMES = 2
 BEST, HALF, POOR = "ACTIONS: F, H, J, K", "ACTIONS: F, J, A, B", "ACTIONS: A"
 
 
-def start(doc, **changes):
-    environment = HiddenRuleEnvironment(STAGE, **PARAMETERS.data | changes)
+def start(doc, stage=STAGE, **parameters):
+    environment = HiddenRuleEnvironment(stage, **parameters)
     environment.reset(doc, seed=0)
     return environment
 
@@ -53,15 +59,32 @@ def pictures(turn):
     return [part.path.name for message in turn.messages for part in message.parts if isinstance(part, Image)]
 
 
-def test_the_shipped_parameters_pass_their_schema():
-    check_schema(PARAMETERS, HiddenRuleEnvironment.schema)
+def test_each_template_can_be_replaced_alone():
+    assert load_schema("hidden_rule")["properties"]["templates"]["properties"].keys() == shipped_templates().keys()
+    turns, _, _ = scripted(["STOP"], [BEST], templates={"attempt": "Try {{ attempt }}!"})
+    assert re.fullmatch(r"(?s)This puzzle has a hidden rule.*\n\nTry 1!", words(turns[0].messages[0]))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_engine_is_explained(engine):
+    def controls(engine):
+        return fill(shipped_templates()["controls"], {"engine": engine, "arrangement": "row", "one_way": False})
+
+    assert controls(engine) != controls("none")
+
+
+def test_the_wording_is_that_of_version_1():
+    """If this is meant to change, raise `metadata.version` in vre.yaml: earlier scores no longer compare."""
+    attempts = ["", "ACTIONS: Z", f"{BEST}, A", Reply("A", finish_reason="length"), "Hm. " * 300 + POOR, "STOP"]
+    turns, _, _ = scripted(attempts, repeat(BEST))
+    assert digest([[words(message) for message in turn.messages] for turn in turns])[:16] == "e3bd80f8b69804b6"
 
 
 @pytest.mark.parametrize("puzzle_id", IDS)
-def test_the_oracle_scores_1(puzzle_id):
+def test_the_oracle_tries_once_stops_and_scores_1(puzzle_id):
     environment = start(shipped(puzzle_id))
     _, verdicts, outcome = play(environment, environment.oracle_reply)
-    assert verdicts == ["ok"] * 15
+    assert (verdicts, outcome.details["stopped"]) == (["ok"] * 3, True)
     assert outcome.scores[0].metrics == dict.fromkeys(HiddenRuleEnvironment.metrics, 1.0)
 
 
@@ -168,13 +191,15 @@ def test_an_echo_of_any_prompt_is_not_an_answer(puzzle_id):
     assert {read_actions(words(turn.messages[-1]), spellings, 20).fault for turn in turns} == {"no_answer"}
 
 
+@pytest.mark.parametrize("boards", ["pictures", "descriptions"])
 @pytest.mark.parametrize("puzzle_id", IDS)
-def test_only_the_points_depend_on_the_rule(puzzle_id):
+def test_only_the_points_depend_on_the_rule(puzzle_id, boards):
     doc = shipped(puzzle_id)
     other_rule = {"rule": {"points": 0}, "reward_source": "condition", "hidden_rule": "", "mechanics": [], "hidden": {}}
     other = doc | other_rule | {"definition": doc["definition"] | other_rule, "hidden_values": {}}
     attempts = ["?", "ACTIONS: jump", "ACTIONS: " + f"{doc['exploration']['actions'][0]} " * 30, "STOP"]
-    assert scripted(attempts, repeat("?"), doc)[0] == scripted(attempts, repeat("?"), other)[0]
+    turns, other_turns = (scripted(attempts, repeat("?"), each, boards=boards)[0] for each in (doc, other))
+    assert turns == other_turns
 
 
 def test_a_swap_can_be_named_either_way_round():
@@ -182,3 +207,81 @@ def test_a_swap_can_be_named_either_way_round():
     backwards = ", ".join(action[::-1] for action in doc["test"]["best_actions"])
     _, _, outcome = scripted(["STOP"], [f"ACTIONS: {backwards}"], doc)
     assert outcome.scores[0].metrics["mean_score"] == 1
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "ACTIONS: " + "F, " * 30_000,
+        "ACTIONS: " + "F" * 100_000,
+        "ACTIONS: F x 1000000000000",
+        "ACTIONS: ['F'] * 10**12",
+        "ACTIONS: F, H, repeat forever",
+        "ACTIONS: F, H, ...",
+        "ACTIONS: " + "[" * 100_000,
+        "ACTIONS: {{ 7 * 7 }}{% for",
+    ],
+    ids=lambda reply: reply[9:25],
+)
+def test_an_endless_or_absurd_list_is_a_malformed_attempt_with_a_short_echo(endless):
+    turns, verdicts, outcome = scripted([endless, POOR], [endless], checkpoints=[2])
+    assert [verdict == "ok" for verdict in verdicts] == [False, True, False]
+    assert [attempt["points"] for attempt in outcome.details["attempts"]] == [[], [-1]]
+    assert outcome.scores[0].metrics["final_score"] == 0
+    assert sum(len(words(message)) for message in turns[1].messages[1:]) < 300
+    assert len(json.dumps(outcome.details)) < 500
+
+
+def test_descriptions_take_the_place_of_pictures_and_are_explained_once():
+    doc = shipped(FRAMES)
+    turns, _, outcome = scripted([POOR, "STOP"], [BEST], stage=replace(STAGE, image=None), boards="descriptions")
+    exploring, tested = ("".join(map(words, turn.messages)) for turn in turns[1:])
+    assert [doc[f"{phase}_image_description"] in exploring for phase in ("exploration", "test")] == [True, False]
+    assert doc["test_image_description"] in tested
+    assert (tested.count("Python literal"), tested.count("picture")) == (1, 0)
+    assert outcome.scores[0].metrics["mean_score"] == 1
+
+
+@pytest.mark.parametrize("puzzle_id", IDS)
+def test_the_legend_explains_every_key_of_a_description(puzzle_id):
+    doc = shipped(puzzle_id)
+    (turn,) = start(doc, given="rule", boards="descriptions").turns()
+    keys = set(re.findall(r"'(\w+)':", doc["test_image_description"])) - {"arrangement", "one_way"}
+    if not doc["test"]["board"]["one_way"]:
+        keys -= {"source", "target"}
+    assert keys - set(re.findall(r"`(\w+)`", words(turn.messages[0]))) == set()
+
+
+def test_given_attempts_are_told_their_points_and_one_test_stands_for_all():
+    doc = shipped(FRAMES) | {"reference_attempts": [["A", "D"], ["D", "D"]]}
+    (turn,), _, outcome = scripted([], [HALF], doc, given="attempts")
+    text = words(turn.messages[0])
+    assert "Attempt 1. Points: A -1, D +3. Total: 2.\nAttempt 2. Points: D +3, D 0. Total: 3.\n" in text
+    assert doc["hidden_rule"] not in text
+    assert pictures(turn) == ["002_exploration.png", "002_test.png"]
+    assert (outcome.details["checkpoint_scores"], outcome.details["attempts"]) == ([0.5] * 5, [])
+
+
+def test_given_attempts_need_a_guided_source():
+    with pytest.raises(UsageError, match="guided: true"):
+        start(shipped(FRAMES), given="attempts").turns()
+
+
+def test_a_given_rule_comes_with_the_test_board_alone():
+    (turn,), _, outcome = scripted([], [HALF], given="rule")
+    assert shipped(FRAMES)["hidden_rule"] in words(turn.messages[0])
+    assert (pictures(turn), outcome.details["checkpoint_scores"]) == (["002_test.png"], [0.5] * 5)
+
+
+@pytest.mark.parametrize("boards", ["pictures", "descriptions"])
+@pytest.mark.parametrize("given", ["nothing", "attempts", "rule"])
+def test_no_template_can_read_the_rule_unless_it_is_given(given, boards):
+    doc, readers = shipped(FRAMES) | {"reference_attempts": [["A"]]}, set()
+
+    def spy(template, variables):
+        if doc["hidden_rule"] in map(str, variables.values()) or {"definition", "hidden_values"} & variables.keys():
+            readers.add(template)
+        return fill(template, variables)
+
+    scripted(["?", POOR, "STOP"], repeat(BEST), doc, stage=replace(STAGE, fill=spy), given=given, boards=boards)
+    assert readers == ({shipped_templates()["given_rule"]} if given == "rule" else set())

@@ -1,0 +1,4 @@
+# Nothing to explore or infer: the rule is given.
+task: vre_told
+include: vre.yaml
+environment: {type: hidden_rule, given: rule}

@@ -1,0 +1,4 @@
+# Only executing is left: the rule is given, and a description stands for the picture.
+task: vre_told_text
+include: vre.yaml
+environment: {type: hidden_rule, given: rule, boards: descriptions}
