@@ -1,0 +1,46 @@
+"""The rows of a local copy of a data set: Parquet, a folder saved by `datasets`, or JSON."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.sources.json_file import read_json_rows
+
+TABLE_SUFFIXES = (".parquet", ".arrow", ".jsonl", ".json")
+"""In order of preference, where a folder has several."""
+
+_BOOKKEEPING = re.compile(r"\..*|cache-\w+\.arrow|state\.json|dataset_(dict|infos?)\.json")
+_KINDS = f"{', '.join(TABLE_SUFFIXES[:-1])} or {TABLE_SUFFIXES[-1]}"
+
+
+def find_tables(location: Path, split: str) -> list[Path]:
+    """A file, or those under a folder. If the split is in the names of some, only those."""
+    if location.is_file() and location.suffix.lower() in TABLE_SUFFIXES:
+        return [location]
+    if not location.is_dir():
+        problem = "Can't read this kind of file" if location.exists() else "No such file or folder"
+        raise UsageError(f"{location}: {problem}. Name a {_KINDS} file, or a folder of them.")
+    files = [path.relative_to(location) for path in sorted(location.rglob("*")) if path.is_file()]
+    files = [path for path in files if not any(map(_BOOKKEEPING.fullmatch, path.parts))]
+    for suffix in TABLE_SUFFIXES:
+        if tables := [path for path in files if path.suffix.lower() == suffix]:
+            of_split = [path for path in tables if split in re.findall("[a-z]+", str(path).lower())]
+            return [location / path for path in of_split or tables]
+    raise UsageError(f"{location}: There is no {_KINDS} file here. Name a folder that has the data set's files.")
+
+
+def read_table(path: Path) -> list[dict[str, Any]]:
+    """The whole file, with pictures left encoded."""
+    import pyarrow.parquet
+
+    suffix = path.suffix.lower()
+    try:
+        if suffix in (".json", ".jsonl"):
+            return read_json_rows(path, field=None)
+        with path.open("rb") as file:
+            is_parquet = suffix == ".parquet"
+            table = pyarrow.parquet.ParquetFile(file).read() if is_parquet else pyarrow.ipc.open_stream(file).read_all()
+        return list(table.to_pylist())
+    except (OSError, ValueError, pyarrow.ArrowException) as error:
+        raise UsageError(f"{path}: Can't read this file ({str(error).rstrip('.')}). Download it again.") from error
