@@ -1,13 +1,14 @@
 """The checks of puzzle files, worded for their authors, and what the reference learner adds to a document."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from random import Random
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.hashing import derive_seed, digest
+from harness.api.hashing import derive_seed
 from harness.api.source import Doc
 from harness.envs.puzzles.board import Board
 from harness.envs.puzzles.bounds import faults_of_bounds
@@ -16,21 +17,20 @@ from harness.envs.puzzles.mutations import Variant
 from harness.envs.puzzles.rivals import MIN_RIVALS, VERSION, Study, study
 from harness.envs.puzzles.shapes import MOST_WITH_ONE_SKELETON, shape_of, skeleton_of
 from harness.media.cache import cached
-from harness.sources.puzzle_file import PHASES, PuzzleFile
+from harness.sources.puzzle_file import PHASES, PuzzleFile, once_per_process
+
+logger = logging.getLogger(__name__)
 
 _SALTS_TRIED = 4
-
-_STUDIED: dict[str, Study] = {}
-"""Only for this process: a check never trusts the disk."""
+_TOO_MUCH_TO_TRY = "Hide less, or raise max_actions so that an attempt shows more."
+_NO_EVIDENCE = "Make every board show the difference, with `require` or other pieces."
 
 
 def study_of(doc: Doc) -> Study:
-    key = digest(_recipe(doc))
-    if key not in _STUDIED:
-        exploration, test = (Board.from_description(doc[phase]["board"]) for phase in PHASES)
-        truth = Variant(doc["definition"], doc["hidden_values"])
-        _STUDIED[key] = study(truth, exploration, test, Random(derive_seed("learner", doc["id"])))
-    return _STUDIED[key]
+    """Never read from the disk, where a result could outlive the code that it checked."""
+    exploration, test = (Board.from_description(doc[phase]["board"]) for phase in PHASES)
+    truth, rng = Variant(doc["definition"], doc["hidden_values"]), Random(derive_seed("learner", doc["id"]))
+    return once_per_process(["study", _recipe(doc)], lambda: study(truth, exploration, test, rng))
 
 
 def guidance(doc: Doc) -> dict[str, Any]:
@@ -41,7 +41,10 @@ def guidance(doc: Doc) -> dict[str, Any]:
         return json.dumps({"reference_attempts": found.attempts, "reference_difficulty": found.difficulty})
 
     path = cached("puzzle_guidance", _recipe(doc), ".json", lambda scratch: scratch.write_text(made()))
-    return dict(json.loads(path.read_text()))
+    fields: dict[str, Any] = json.loads(path.read_text())
+    if fields["reference_difficulty"] is None:
+        logger.warning("Puzzle %d: The reference attempts don't settle the test. Run harness validate.", doc["id"])
+    return fields
 
 
 def _recipe(doc: Doc) -> list[Any]:
@@ -64,16 +67,16 @@ def figures_of(doc: Doc) -> dict[str, str]:
 def faults_of(file: PuzzleFile, seed: int) -> Iterator[str]:
     """Those that need neither the other puzzles nor the task's environment."""
     doc = file.draw(seed)
-    for fault in faults_of_bounds(doc):
+    for fault in once_per_process(["bounds", _recipe(doc)], lambda: list(faults_of_bounds(doc))):
         yield file.settings.describe([], f"{fault} This is a bug in harness: please report it, with this file.")
     found = study_of(doc)
     if found.rivals < MIN_RIVALS:
         problem = f"{found.candidates} candidate rules give {found.rivals} rivals, and {MIN_RIVALS} are needed."
         cure = "Let more of the board matter, or lower max_actions so that the player must choose."
     elif found.confusable is not None:
-        why = f"{MAX_ATTEMPTS} attempts don't" if len(found.attempts) == MAX_ATTEMPTS else "No attempt can"
+        why = f"{MAX_ATTEMPTS} attempts don't" if found.ran_out else "No attempt can"
         problem = f"{why} tell this rule from one that plays the test differently, in which {found.confusable}."
-        cure = "Make every board show the difference, with `require` or other pieces."
+        cure = _TOO_MUCH_TO_TRY if found.ran_out else _NO_EVIDENCE
     else:
         return
     if (salt := _passing_salt(file, seed)) is not None:

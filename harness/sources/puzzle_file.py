@@ -1,11 +1,11 @@
 """One puzzle file, and the document that a seed makes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from harness.api.hashing import derive_seed, digest
 from harness.api.source import Doc
@@ -19,8 +19,16 @@ from harness.spec.yaml_file import load_yaml
 
 PHASES = ("exploration", "test")
 
-_DRAWN: dict[str, Doc] = {}
-"""Several tasks of one run often play the same puzzles."""
+_Made = TypeVar("_Made")
+_MADE: dict[str, Any] = {}
+
+
+def once_per_process(recipe: object, make: Callable[[], _Made]) -> _Made:
+    """The tasks of one command often share their puzzles. `recipe` is JSON-like, and decides the result."""
+    if (key := digest(recipe)) not in _MADE:
+        _MADE[key] = make()
+    made: _Made = _MADE[key]
+    return made
 
 
 @dataclass(frozen=True)
@@ -51,10 +59,7 @@ class PuzzleFile:
         return PuzzleFile(self.settings.replace(("salt",), salt, self.settings.place()))
 
     def draw(self, seed: int) -> Doc:
-        key = digest(self.settings.data, seed)
-        if key not in _DRAWN:
-            _DRAWN[key] = self._draw(seed)
-        return _DRAWN[key]
+        return once_per_process(["draw", self.settings.data, seed], lambda: self._draw(seed))
 
     def _draw(self, seed: int) -> Doc:
         definition = self.definition

@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 from ast import literal_eval
-from collections import Counter
 
 import pytest
 import yaml
@@ -49,10 +48,10 @@ def drawn(doc):
     return [doc["hidden_values"], doc["exploration"], doc["test"]]
 
 
-def test_the_set_covers_the_taxonomy():
+def test_the_first_puzzles_cover_the_taxonomy():
+    """So that a run with a small `--limit` is a fair sample."""
     docs = [shipped(puzzle_id) for puzzle_id in IDS]
-    assert [doc["id"] for doc in docs] == list(range(1, len(shipped_source()) + 1))
-    assert Counter(doc["layout"] for doc in docs) == {"graph": 3, "geometric": 3, "grid": 3, "stateful": 3}
+    assert [doc["id"] for doc in docs] == list(IDS)
     assert len({doc["layout"] for doc in docs[:4]}) == 4
     assert {doc["control"] for doc in docs} == {"avatar", "manipulation", "selection"}
     assert {doc["reward_source"] for doc in docs} == {"collect", "condition", "differential"}
@@ -108,7 +107,7 @@ def test_pictures_are_pngs_with_names_that_say_nothing():
     source = shipped_source()
     assert isinstance(source, GeneratedSource)
     paths = [source.locate(doc, name) for doc in map(shipped, IDS) for name in source.media_names(doc)]
-    assert len(set(paths)) == 24
+    assert len(set(paths)) == 2 * len(IDS)
     for path in paths:
         assert re.fullmatch(r"[0-9a-f]+\.png", path.name)
         with Image.open(path) as picture:
@@ -189,3 +188,26 @@ def test_a_wrong_folder_or_id_is_refused(tmp_path):
     shutil.copy(tmp_path / "mine.yaml", tmp_path / "other.yml")
     with pytest.raises(UsageError, match=r"other\.yml:1: id: .*mine\.yaml:1 has this id too"):
         PuzzleSource(tmp_path, path=".")
+
+
+def test_a_salt_redraws_one_puzzle(tmp_path):
+    plain = drawn(own_puzzle(tmp_path, PUZZLE))
+    assert drawn(own_puzzle(tmp_path, f"{PUZZLE}salt: 0")) == plain
+    assert drawn(own_puzzle(tmp_path, f"{PUZZLE}salt: 1")) != plain
+    with pytest.raises(UsageError, match=r"mine\.yaml:19: salt: .*(whole number|integer)"):
+        own_puzzle(tmp_path, f"{PUZZLE}salt: some")
+
+
+def test_a_broken_file_stops_only_what_needs_it(tmp_path):
+    expected = own_puzzle(tmp_path, PUZZLE)
+    (tmp_path / "misspelt.yaml").write_text(PUZZLE.replace("id: 40", "id: 41").replace("pond", "pnod"))
+    source = PuzzleSource(tmp_path, path=".")
+    assert (len(source), source.doc(0)) == (2, expected)
+    with pytest.raises(UsageError, match=r"misspelt\.yaml:2"):
+        source.doc(1)
+    (tmp_path / "torn.yaml").write_text("id: [")
+    (tmp_path / "unnumbered.yaml").write_text(PUZZLE.replace("id: 40", "id: forty"))
+    assert PuzzleSource(tmp_path, path=".", ids=[40]).doc(0) == expected
+    for ids in (None, [42]):
+        with pytest.raises(UsageError, match=r"(?s)torn\.yaml.*unnumbered\.yaml:1: id"):
+            PuzzleSource(tmp_path, path=".", ids=ids)

@@ -1,19 +1,19 @@
 """Whether a puzzle can be learned: its rivals, and the reference learner's attempts to tell them from the truth."""
 
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from dataclasses import dataclass, replace
+from itertools import chain, islice, takewhile
 from random import Random
 from statistics import fmean
 
 from harness.envs.puzzles.board import Board
 from harness.envs.puzzles.errors import PuzzleError
 from harness.envs.puzzles.game import Game, State
-from harness.envs.puzzles.learner import Candidate, learn, wander
+from harness.envs.puzzles.learner import MAX_ATTEMPTS, Candidate, learn, wander
 from harness.envs.puzzles.mutations import Mutants, Variant
 from harness.envs.puzzles.rule import Rule
 from harness.envs.puzzles.search import Solution
 
-VERSION = 3
+VERSION = 4
 """Raise this when a change to the mutations or the learner changes a study: the cache holds earlier ones."""
 MIN_RIVALS = 20
 _MOST_NEAR, _MOST_FAR = 300, 600
@@ -34,8 +34,10 @@ class Study:
     """Of the learner's longest run."""
     difficulty: float | None
     """The mean number of attempts in a run, or None if one failed."""
-    confusable: str | None
+    confusable: str | None = None
     """If one failed, how a rule that was left standing differs from the truth."""
+    ran_out: bool = False
+    """Whether it failed for want of attempts, rather than of evidence."""
 
     @property
     def passes(self) -> bool:
@@ -67,21 +69,29 @@ def study(truth: Variant, exploration: Board, test: Board, rng: Random) -> Study
     for variant, rule in takewhile(lambda _: rivals.count < MIN_RIVALS, islice(mutants.far(), _MOST_FAR)):
         if rivals.consider((candidate := candidate_of(rule)).test):
             variants[candidate] = variant
-    lessons, confusable = [], None
-    for _ in range(_LESSONS):
-        lessons.append(lesson := learn(list(variants), true.exploration.play, rng))
-        if lesson.answer is None or sum(true.test.play(lesson.answer)) < solution.best:
-            standing = [candidate for candidate in variants if candidate in lesson.left]
-            confusable = " and ".join(variants[_most_misleading(standing, solution)].changes)
-            break
-    return Study(
+    # Most mutants share the true hidden values, which hints at where to look. Among other draws alone, nothing does.
+    redrawn = [candidate for candidate, variant in variants.items() if variant.definition is truth.definition]
+    runs = [
+        [learn(candidates, true.exploration.play, rng) for _ in range(_LESSONS)]
+        for candidates in (list(variants), redrawn)
+    ]
+    found = Study(
         moves=solution.size,
         candidates=len(variants),
         rivals=rivals.count,
-        attempts=max((lesson.attempts for lesson in lessons), key=len),
-        difficulty=fmean(len(lesson.attempts) for lesson in lessons) if confusable is None else None,
-        confusable=confusable,
+        attempts=max((lesson.attempts for lesson in runs[0]), key=len),
+        difficulty=max(fmean(len(lesson.attempts) for lesson in lessons) for lessons in runs),
     )
+    for lesson in chain(*runs):
+        if lesson.answer is None or sum(true.test.play(lesson.answer)) < solution.best:
+            misleading = _most_misleading([candidate for candidate in variants if candidate in lesson.left], solution)
+            return replace(
+                found,
+                difficulty=None,
+                confusable=", and then ".join(variants[misleading].changes),
+                ran_out=len(lesson.attempts) == MAX_ATTEMPTS,
+            )
+    return found
 
 
 def _most_misleading(standing: list[Candidate], truth: Solution) -> Candidate:
