@@ -21,8 +21,8 @@ def follow(evidence: Pixels, row: Row) -> NDArray[np.float64]:
     Matching takes the least sum of squared moves, and uses neither velocity nor looks, nor the rules of the game. So it
     is sure to be right only if every move is shorter than half the least gap. A hidden object waits where it was seen.
     """
-    tracks = np.empty((len(evidence), len(row.xs), 2))
-    places = row.centres
+    tracks = np.empty((len(evidence), len(row.slots), 2))
+    places = row.slots.copy()
     for index, picture in enumerate(evidence):
         found = np.reshape(_detect(picture, row), (-1, 2)) + np.array([row.width, row.height]) % 2 / 2
         objects, matches = linear_sum_assignment(cdist(places, found, "sqeuclidean"))
@@ -34,7 +34,7 @@ def follow(evidence: Pixels, row: Row) -> NDArray[np.float64]:
 def _detect(evidence: Pixels, row: Row) -> list[_Place]:
     """Boxes that together cover the most evidence. A pixel counts once, so an object shows by what sticks out."""
     places: list[_Place] = []
-    for _ in row.xs:
+    for _ in row.slots:
         places += _best_box(evidence, row, places)
     # An early box may straddle two objects that overlap. It finds its own once the other is covered.
     for place in list(places):

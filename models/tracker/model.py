@@ -45,9 +45,12 @@ def _answer(text: str, videos: Sequence[Video]) -> str:
     (video,) = videos
     if len(video.times) == 1 and (video.times[0] == 0) == question.about_the_end:
         raise CannotTellError("my only frame is from another moment")
-    finding = watch(video.load(), question)
+    findings = watch(video.load(), question)
     if question.letters:
-        return f"$\\boxed{{{question.letters[finding.place]}}}$"
+        if not (letter := question.letters.get(tuple(finding.place for finding in findings))):
+            raise CannotTellError("what I see isn't among the options")
+        return f"$\\boxed{{{letter}}}$"
+    (finding,) = findings
     track = f"{_track(question.track_label, finding, video.times)} " if question.track_label else ""
     return f"{track}Answer: {finding.place}."
 

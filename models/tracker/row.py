@@ -1,59 +1,54 @@
-"""Finding the row in which the objects rest."""
+"""Finding where the objects rest."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from harness.models.tracker.table import Pixels
 
-_LEAST_WIDTH = 4
-_MOST_OF_SPACING = 0.8
+_BRUSH = np.ones((3, 3), bool)
+_LEAST_SHARE_OF_LARGEST = 0.4
+_BALL_BELOW_CENTRE = 0.2
+"""In heights of the cup that covers it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """Equal boxes, evenly spaced on a level line. Lengths are in pixels of the shrunken picture."""
+    """Lengths are in pixels of the shrunken picture."""
 
-    xs: tuple[float, ...]
-    y: float
+    slots: NDArray[np.float64]
+    """The x and y of each object's centre, from left to right."""
     width: int
     height: int
 
-    @property
-    def centres(self) -> NDArray[np.float64]:
-        return np.array([(x, self.y) for x in self.xs])
 
-
-def find_row(evidence: Pixels, counts: Iterable[int]) -> Row | None:
-    """The row, of one of `counts` objects, that covers the most evidence. None if no row covers any."""
-    crowding = np.maximum(evidence, 0).sum(axis=1)
-    top, bottom = _best_span(crowding - 0.35 * crowding.max())
-    fits = (fit for count in counts for fit in _combs(evidence[top:bottom].mean(axis=0), count))
-    score, width, lefts = max(fits, default=(0, 0, []))
-    if score <= 0:
+def find_row(evidence: Pixels, count: int | None) -> Row | None:
+    """The `count` largest patches of evidence or, without a count, all of about one size. None if there are too few."""
+    centres, sizes, areas = _patches(evidence)
+    count = count or int(np.sum(areas > _LEAST_SHARE_OF_LARGEST * areas.max(initial=0)))
+    if not 2 <= count <= len(areas):
         return None
-    return Row(xs=tuple(left + width / 2 for left in lefts), y=(top + bottom) / 2, width=width, height=bottom - top)
+    width, height = np.median(sizes[:count], axis=0).astype(int).tolist()
+    slots = centres[:count]
+    for slot in slots:
+        # A cup that is lifted to reveal the ball belongs over that ball.
+        for x, y in centres[count:]:
+            if abs(x - slot[0]) < width / 4 and 0.75 < (y - slot[1]) / height < 1.5:
+                slot[1] = y - _BALL_BELOW_CENTRE * height
+    return Row(slots=slots[slots[:, 0].argsort()], width=width, height=height)
 
 
-def _best_span(values: Pixels) -> tuple[int, int]:
-    """The slice with the greatest sum."""
-    sums = np.append(0, np.cumsum(values))
-    end = 1 + int(np.argmax((sums - np.minimum.accumulate(sums))[1:]))
-    return int(np.argmin(sums[:end])), end
-
-
-def _combs(profile: Pixels, count: int) -> Iterable[tuple[float, int, list[int]]]:
-    """For each spacing, the `count` spans of `profile` with the greatest sum: the sum, their width and starts."""
-    sums = np.append(0, np.cumsum(profile))
-    widths = np.arange(_LEAST_WIDTH, len(profile) // count)[:, None]
-    ends = np.arange(len(profile)) + widths
-    spans = np.where(ends < len(sums), sums.take(ends, mode="clip") - sums[:-1], -np.inf)
-    for spacing in np.arange(2 * _LEAST_WIDTH, (len(profile) - _LEAST_WIDTH) / (count - 1), 1 / (count - 1)):
-        offsets = np.rint(spacing * np.arange(count)).astype(int)
-        narrow = spans[: int(_MOST_OF_SPACING * spacing) - _LEAST_WIDTH + 1]
-        scores = np.sum([narrow[:, offset : len(profile) - offsets[-1] + offset] for offset in offsets], axis=0)
-        if scores.size:
-            extra, first = np.unravel_index(np.argmax(scores), scores.shape)
-            yield float(scores[extra, first]), _LEAST_WIDTH + int(extra), (first + offsets).tolist()
+def _patches(evidence: Pixels) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
+    """Centres, sizes and areas, from the largest down."""
+    # An outline counts as what it encloses, which is all that shows of a clear cup. Streaks in the table are too thin.
+    solid = ndimage.binary_opening(ndimage.binary_fill_holes(ndimage.binary_closing(evidence > 0, _BRUSH)), _BRUSH)
+    labels, _ = ndimage.label(solid)
+    boxes = [[(xs.start, ys.start), (xs.stop, ys.stop)] for ys, xs in ndimage.find_objects(labels)]
+    starts, stops = np.reshape(boxes, (-1, 2, 2)).swapaxes(0, 1)
+    areas = np.bincount(labels.ravel())[1:]
+    # The table's fit is poorest at the edge of the picture, where no object rests.
+    is_inside = ((starts > 1) & (stops + 1 < labels.shape[::-1])).all(axis=1)
+    kept = [patch for patch in np.argsort(-areas, kind="stable") if is_inside[patch]]
+    return (starts + stops)[kept] / 2, (stops - starts)[kept], areas[kept]
