@@ -1,10 +1,11 @@
 """`doc_source: {type: shell_game}`: seeded games of cups or cards, rendered when they are first needed."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
-from math import perm
+from math import floor, perm
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -12,12 +13,15 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.api.registry import RENDERERS
 from harness.api.source import Doc
+from harness.envs.shell_game.continuity import longest_safe_gap
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.look import CLEAR
 from harness.envs.shell_game.motion import clip_of
 from harness.envs.shell_game.plan import FPS, RESOLUTION, Game, Plan
 from harness.envs.shell_game.variety import with_distinct_cups, with_varied_scenes
 from harness.sources.shell_game_records import doc_of, metadata_record, plan_of, question_record
+
+_logger = logging.getLogger(__name__)
 
 
 class ShellGameSource:
@@ -67,6 +71,15 @@ class ShellGameSource:
         return path
 
     def check_renderer(self, docs: Sequence[Doc]) -> None:
+        for plan in map(plan_of, docs):
+            if (gap := longest_safe_gap(plan)) and 1 / plan.fps >= gap:
+                _logger.warning(
+                    "At %d fps these videos have too few frames to be sure of following the swaps, which needs %d. "
+                    "Raise doc_source.fps or lower doc_source.speed.",
+                    plan.fps,
+                    floor(1 / gap) + 1,
+                )
+                break
         self._renderer.check(clip_of(plan_of(doc)) for doc in docs)
 
     def media_names(self, doc: Doc) -> Sequence[str]:
@@ -82,9 +95,15 @@ class ShellGameSource:
     def _plans(self) -> list[Plan]:
         return list(islice(self._dealer, self._count))
 
-    @cached_property
+    @property
     def _renderer(self) -> Any:
-        return RENDERERS.get("shell_game")(self._quality, keep_parts=not self._varied)
+        return _shared_renderer(self._quality, keep_parts=not self._varied)
+
+
+@cache
+def _shared_renderer(quality: str, keep_parts: bool) -> Any:
+    """A renderer holds one stage in memory, so a run of many tasks holds no more than a run of one."""
+    return RENDERERS.get("shell_game")(quality, keep_parts)
 
 
 def _check_together(objects: int, balls: int, width: int, height: int) -> None:

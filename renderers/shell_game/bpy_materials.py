@@ -70,8 +70,8 @@ def clear_plastic() -> Any:
     """Too thin to bend light, so a picture of it can be laid over anything. It shows most where it is seen edge-on."""
     graph = Graph()
     slant = graph.node("LayerWeight", {"Blend": 0.5})["Facing"]
-    cover = graph.ramp(slant, (0, grey(0.06)), (0.45, grey(0.12)), (0.75, grey(0.36)), (1, grey(0.85)))
-    surface = graph.node("BsdfPrincipled", {"Base Color": (0.8, 0.9, 0.97, 1), "Roughness": 0.15})[0]
+    cover = graph.ramp(slant, (0, grey(0.02)), (0.4, grey(0.05)), (0.7, grey(0.26)), (0.95, grey(1)))
+    surface = graph.node("BsdfPrincipled", {"Base Color": (0.85, 0.94, 1, 1), "Roughness": 0.15})[0]
     return graph.finish(graph.node("MixShader", {0: cover, 1: graph.node("BsdfTransparent")[0], 2: surface}))
 
 

@@ -29,7 +29,7 @@ _BACK_INKS = {
     "Black": ("#242427", "#8e8e96"),
     "Teal": ("#12908f", "#a2dedb"),
     "Purple": ("#7a30ac", "#c9a4e6"),
-    "Orange": ("#e8781a", "#fad0a0"),
+    "Orange": ("#cf5c0e", "#fad0a0"),
 }
 _MIDDLE = WIDTH / 2, LENGTH / 2
 # For each rank, the heights of the pips in the two side columns, and of those in the middle column.

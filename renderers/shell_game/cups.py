@@ -21,6 +21,8 @@ _SHADOW_GROUND = sprites.rectangle(left=-6, right=11, near=-5.5, far=10)
 # A cup at rest shows a single shot for long, whereas a moving one averages the noise of several.
 _RESTING_SAMPLES, _MOVING_SAMPLES = 24, 8
 _SHADOW_SAMPLES = 32
+# Most rays pass through a clear cup, and so say nothing of its colour.
+_CLEAR_EFFORT = 2
 
 _Covered = tuple[Prop, ...]
 """A cup, and then the ball under it if there is one."""
@@ -71,6 +73,8 @@ class Cups:
         box = sprites.box_around(self._outline(prop))
         cup, unseen = covered[0], tuple(other for other in covered if other != prop)
         samples = _RESTING_SAMPLES if cup.y == 0 and cup.z in (0, CUP_LIFT) else _MOVING_SAMPLES
+        if prop.colour == CLEAR:
+            samples *= _CLEAR_EFFORT
         shot = Shot(box, samples, shown=(prop,), unseen=unseen, table=False, zoom=SPRITE_ZOOM)
         return sprites.filtered(Sprite(box, self._studio.cached_render(shot)))
 

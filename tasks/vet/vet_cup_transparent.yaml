@@ -1,0 +1,4 @@
+# The games of vet_cup with a shortcut: the last frame shows the ball.
+include: _shell_game.yaml
+task: vet_cup_transparent
+doc_source: {type: shell_game, game: cup, count: 50, seed: 0, cups: transparent}
