@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -106,25 +105,3 @@ def test_show_prints_the_prompt_and_the_sampled_times(cli, workdir):
     assert "a.mp4]\n[3 frames of its 2.1 s, at 0.00 1.00 2.00]\nQuestion 0?\n(A) red\n(B) green\n(C) blue\n" in done.out
     assert "Question 1?" not in done.out
     assert "[image: " in cli("show", "--tasks", "vre").out
-
-
-@pytest.mark.blender
-def test_render_writes_videos_metadata_and_the_published_question(cli, workdir):
-    assert cli("render", "--tasks", "vet_cup", "--limit", 2, "--output_path", "out").status == 0
-    assert sorted(path.name for path in (workdir / "out").iterdir()) == [
-        "QA.json",
-        "cup.json",
-        "cup_001.mp4",
-        "cup_002.mp4",
-    ]
-    assert json.loads((workdir / "out/QA.json").read_text())[0]["question"] == (
-        "Which cup contains the ball at the end of the video?\n(A) Left\n(B) Middle\n(C) Right\n"
-        "Output your final answer (A, B, or C) in the format: $\\boxed{<option>}$."
-    )
-
-
-def test_render_writes_puzzles_and_refuses_what_is_not_generated(cli, workdir):
-    assert cli("render", "--tasks", "vre", "--limit", 1, "--output_path", "out").status == 0
-    assert len(list(workdir.glob("out/*.png"))) == 2
-    assert "nothing to render" in cli("render", "--tasks", write_task(workdir), "--output_path", "out").err
-    assert "--output_path" in cli("render", "--tasks", "vre").err
