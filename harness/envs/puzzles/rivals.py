@@ -13,7 +13,7 @@ from harness.envs.puzzles.mutations import Mutants, Variant
 from harness.envs.puzzles.rule import Rule
 from harness.envs.puzzles.search import Solution
 
-VERSION = 4
+VERSION = 5
 """Raise this when a change to the mutations or the learner changes a study: the cache holds earlier ones."""
 MIN_RIVALS = 20
 _MOST_NEAR, _MOST_FAR = 300, 600

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.envs.puzzles.board import Board
-from harness.envs.puzzles.learner import Candidate, learn, separating_sequence
+from harness.envs.puzzles.learner import Candidate, learn, separating_sequence, wander
 from harness.envs.puzzles.mutations import Mutants, Variant
 from harness.envs.puzzles.rivals import MutantGame, Rivals
 from harness.envs.puzzles.search import Solution
@@ -49,6 +49,21 @@ def test_near_mutants_change_each_kind_of_thing_once():
         "points are paid only if {equal: [here.colour, blue]}",
     ]:
         assert expected in changes
+
+
+def test_every_mutant_can_be_played():
+    rule = {
+        "points": {"count": [{"neighbours": "here"}, {"equal": ["each.mark", "hidden.mark"]}]},
+        "effects": [
+            {"set": "previous.mark", "to": {"add": ["here.x", "start.mark"]}},
+            {"when": "link.used", "set": "here", "to": {"mirror": "start"}},
+        ],
+    }
+    definition = shipped(1)["definition"] | {"rule": rule, "hidden": {"mark": {"kind": "values", "from": [0, 1]}}}
+    mutants, rng = Mutants(Variant(definition, {"mark": 1}), Random(0)), Random(0)
+    board = Board.from_description(shipped(1)["test"]["board"])
+    games = [MutantGame(rule, board) for _, rule in islice(chain(mutants.near(), mutants.far()), 150)]
+    assert len({tuple(game.play(wander(game, rng))) for game in games}) > 20
 
 
 def test_what_counts_as_a_rival_shares_no_best_sequence_with_the_truth():
