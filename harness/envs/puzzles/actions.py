@@ -63,7 +63,7 @@ class _Answer:
 def read_actions(reply: str, spellings: Mapping[str, str], max_actions: int) -> Reading:
     """The answer in `reply`, or else its wish to stop. `spellings` gives the action for each way to write one."""
     known = {spelling.casefold(): action for spelling, action in spellings.items()}
-    plain = _MARKUP.sub("", reply.translate(_FULL_WIDTH_TO_ASCII))
+    plain = _MARKUP.sub("", reply.translate(_FULL_WIDTH_TO_ASCII)).replace(". . .", "...")
     text = "\n".join(" ".join(line.split()) for line in plain.splitlines()).strip()
     stops = list(_STOP.finditer(text))
     last_stop = stops[-1] if stops and stops[-1]["last"] else None

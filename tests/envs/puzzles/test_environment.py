@@ -218,6 +218,8 @@ def test_a_swap_can_be_named_either_way_round():
         "ACTIONS: ['F'] * 10**12",
         "ACTIONS: F, H, repeat forever",
         "ACTIONS: F, H, ...",
+        "ACTIONS: F, H, . . .",
+        "ACTIONS: F, H\u2026",
         "ACTIONS: " + "[" * 100_000,
         "ACTIONS: {{ 7 * 7 }}{% for",
     ],
