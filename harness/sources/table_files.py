@@ -32,7 +32,7 @@ def find_tables(location: Path, split: str) -> list[Path]:
 
 def read_table(path: Path) -> list[dict[str, Any]]:
     """The whole file, with pictures left encoded."""
-    import pyarrow.parquet
+    import pyarrow.parquet  # type: ignore[import-untyped]
 
     suffix = path.suffix.lower()
     try:

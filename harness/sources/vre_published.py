@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -75,7 +76,7 @@ def _document(row: Mapping[str, Any], file: Path, number: int) -> Doc:
     return {
         "id": row["id"],
         "exploration_image": str(image),
-        **{field: row.get(field) for field in _TAXONOMY},
+        **{field: _plain(row.get(field)) for field in _TAXONOMY},
         "attempts": shown,
         "actions": asked["actions"],
         "rewards": asked["rewards"],
@@ -97,12 +98,12 @@ def _attempts(explorations: Any) -> list[Attempt]:
     if len(attempts) != ATTEMPTS:
         raise _MismatchError(f"{field}.attempts", f"{ATTEMPTS} attempts", attempts)
     for number, attempt in enumerate(attempts, start=1):
-        actions, rewards = attempt["actions"], attempt["rewards"]
+        actions, rewards = attempt["actions"], _plain(attempt["rewards"])
         if not _is_list_of(actions, str, int) or (number == ATTEMPTS and not actions):
             raise _MismatchError(f"actions of attempt {number}", "a list of names or numbers", actions)
         if not _is_list_of(rewards, int) or len(rewards) != len(actions):
             raise _MismatchError(f"rewards of attempt {number}", f"{len(actions)} whole numbers", rewards)
-    return attempts
+    return [{"actions": attempt["actions"], "rewards": _plain(attempt["rewards"])} for attempt in attempts]
 
 
 def _records(value: Any, field: str, keys: Sequence[str]) -> list[Attempt]:
@@ -138,6 +139,15 @@ def _copied_rewards(actions: Sequence[Any], earlier: Sequence[Attempt]) -> list[
         return [reward for _, _, reward in takewhile(lambda step: step[0] == step[1], steps)]
 
     return max(map(shared, reversed(earlier)), key=len)
+
+
+def _plain(value: Any) -> Any:
+    """Data frames write 3 as 3.0, and a missing number as NaN."""
+    if isinstance(value, list):
+        return [item if isinstance(item, list) else _plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _is_list_of(value: Any, *kinds: type) -> bool:

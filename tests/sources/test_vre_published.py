@@ -97,6 +97,12 @@ def test_the_hub_a_saved_folder_and_json_give_the_same_documents(tmp_path, monke
     assert docs == [docs[0] | {"id": 1, "exploration_image": (1, 0, 0)}] * 4
 
 
+def test_numbers_as_a_data_frame_writes_them(tmp_path):
+    written = row(last=attempt(["up"], [2.0]), human_difficulty=float("nan"))
+    (doc,) = docs_of(tmp_path, write_json(tmp_path, written))
+    assert (repr(doc["rewards"]), doc["human_difficulty"]) == ("[2]", None)
+
+
 def test_a_model_sees_the_picture_and_the_attempts_and_is_scored_on_the_list(workdir):
     table(row(1, NEW), row(2, REPEAT), row(3, NEW_BUT_IDLE)).to_parquet("vre.parquet")
     model = Scripted("I think so.\nPOINTS: +1, 4")
