@@ -66,15 +66,17 @@ class Learning(Analysis):
         figure, axes = new_figure("Learning curve", "attempts before the test", "test score, with 95% CI")
         checkpoints = sorted({point for summary in summaries.values() for point in summary["checkpoints"]})
         curves = [task for task, summary in summaries.items() if summary["stopping"]]
-        for (task, summary), colour in zip(summaries.items(), cycle(COLOURS)):
-            if task in curves:
-                shift = (curves.index(task) - (len(curves) - 1) / 2) * _DODGE * checkpoints[-1]
-                _draw_curve(axes, summary, shift, plain(task), colour)
-            else:
-                _draw_level(axes, summary["final_score"], plain(f"{task} (one test)"), colour)
+        levels = [task for task in summaries if task not in curves]
+        gap, colours = _DODGE * checkpoints[-1], cycle(COLOURS)
+        for index, task in enumerate(curves):
+            _draw_curve(axes, summaries[task], (index - (len(curves) - 1) / 2) * gap, plain(task), next(colours))
+        for index, task in enumerate(levels):
+            place = checkpoints[-1] + (len(curves) + 2 + index) * gap
+            _draw_level(axes, summaries[task]["final_score"], place, plain(f"{task} (one test)"), next(colours))
         for index, chance in enumerate(sorted({summary["chance"] for summary in summaries.values()})):
             axes.axhline(chance, color=GREY, linestyle=":", label=None if index else "random play")
-        axes.set(xticks=checkpoints, xlim=(checkpoints[0] - 0.6, checkpoints[-1] + 0.6), ylim=(-0.03, 1.03))
+        axes.set(xticks=checkpoints, ylim=(-0.03, 1.03))
+        axes.set_xlim(checkpoints[0] - (len(curves) + 2) * gap, checkpoints[-1] + (len(summaries) + 3) * gap)
         figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
         return figure
 
@@ -113,7 +115,8 @@ def _draw_curve(axes: "Axes", summary: Json, shift: float, label: str, colour: s
             axes.vlines(place, *point["ci95"], color=colour, linewidth=1.2)
 
 
-def _draw_level(axes: "Axes", score: Json, label: str, colour: str) -> None:
+def _draw_level(axes: "Axes", score: Json, place: float, label: str, colour: str) -> None:
+    """A line right across, with its interval at `place`."""
     axes.axhline(score["value"], color=colour, linestyle="--", label=label)
     if score["ci95"]:
-        axes.axhspan(*score["ci95"], color=colour, alpha=0.08, linewidth=0)
+        axes.vlines(place, *score["ci95"], color=colour, linewidth=1.2)

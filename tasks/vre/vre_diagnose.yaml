@@ -8,6 +8,6 @@ contrasts:
   seeing: {from: vre_told, to: vre_told_text, metric: final_score}
   executing: {from: vre_told_text, to: 1, metric: final_score}
   # Seeing again, for a model that isn't told what to look for. It is no part of the sum.
-  (seeing, untold): {from: vre, to: vre_text, metric: final_score}
+  seeing_untold: {from: vre, to: vre_text, metric: final_score}
 metadata:
   version: 1

@@ -47,7 +47,7 @@ class Player:
             actions = self.execute(self.infer(doc, text), board)
         else:
             actions = self.explore(doc, made=len(request.messages) // 2)
-        return f"ACTIONS: {', '.join(actions or re.findall(r'Choose from ([A-Za-z]+)', text)[-1:])}"
+        return f"ACTIONS: {', '.join(actions or re.findall(r'Choose from ([A-Za-z0-9]+)', text)[-1:])}"
 
     def see(self, parts, text):
         if descriptions := re.findall(r"^\{.*\}$", text, re.MULTILINE):
@@ -88,7 +88,7 @@ def test_the_one_step_that_fails_gets_all_the_blame(step):
     gap = 1 - results["results"]["vre"]["final_score,none"]
     assert gap > 0.5
     assert {each: losses[each] for each in STEPS} == pytest.approx(dict.fromkeys(STEPS, 0) | {step: gap})
-    assert losses["(seeing, untold)"] == pytest.approx(gap if step == "seeing" else 0)
+    assert losses["seeing_untold"] == pytest.approx(gap if step == "seeing" else 0)
 
 
 def test_a_model_that_fails_nowhere_loses_nothing_and_pays_for_one_request_where_it_cannot_explore():
