@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from harness.api.hashing import digest
 from harness.envs.puzzles.environment import HiddenRuleEnvironment
 from harness.sources.puzzles import PuzzleSource
 from tests.envs.puzzles.kit import TASK_FOLDER, shipped
@@ -155,6 +156,12 @@ def test_guidance_is_the_same_in_every_process_and_only_the_first_use_pays(tmp_p
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
     monkeypatch.delattr("harness.sources.puzzle_checks.study_of")
     assert PuzzleSource(TASK_FOLDER, path="puzzles", ids=[5], guided=True).doc(0) == doc
+
+
+def test_the_reference_attempts_have_not_changed():
+    """A new operator can change them too. If that is meant, raise `rivals.VERSION` and the version of vre_guided."""
+    source = PuzzleSource(TASK_FOLDER, path="puzzles", ids=[3, 5, 9], guided=True)
+    assert digest([source.doc(index)["reference_attempts"] for index in range(3)])[:16] == "ce3a81f6bb901530"
 
 
 def test_guidance_warns_where_the_learner_fails(tmp_path, caplog):

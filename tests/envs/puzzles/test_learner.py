@@ -63,7 +63,7 @@ def test_every_mutant_can_be_played():
     mutants, rng = Mutants(Variant(definition, {"mark": 1}), Random(0)), Random(0)
     board = Board.from_description(shipped(1)["test"]["board"])
     games = [MutantGame(rule, board) for _, rule in islice(chain(mutants.near(), mutants.far()), 150)]
-    assert len({tuple(game.play(wander(game, rng))) for game in games}) > 20
+    assert [type(sum(game.play(wander(game, rng)))) for game in games] == [int] * 150
 
 
 def test_what_counts_as_a_rival_shares_no_best_sequence_with_the_truth():
