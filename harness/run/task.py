@@ -74,7 +74,8 @@ class Task:
     def source(self) -> Source:
         if self._source_type is None:
             return DatasetSource(self.spec)
-        source: Source = self._source_type(self.spec.place("doc_source").folder, **self._parameters("doc_source"))
+        folder = self.spec.place("doc_source", "path").folder  # A path given by --set starts at the current folder.
+        source: Source = self._source_type(folder, **self._parameters("doc_source"))
         return source
 
     @cached_property
