@@ -23,12 +23,25 @@ def follow(evidence: Pixels, row: Row) -> NDArray[np.float64]:
     """
     tracks = np.empty((len(evidence), len(row.slots), 2))
     places = row.slots.copy()
-    for index, picture in enumerate(evidence):
+    for index, picture in enumerate(evidence - _clutter(evidence, row)):
         found = np.reshape(_detect(picture, row), (-1, 2)) + np.array([row.width, row.height]) % 2 / 2
         objects, matches = linear_sum_assignment(cdist(places, found, "sqeuclidean"))
         places[objects] = found[matches]
         tracks[index] = places
     return tracks
+
+
+def _clutter(evidence: Pixels, row: Row) -> Pixels:
+    """The evidence that the table's own marks give: what is there at both ends of the video, away from the slots."""
+    clutter: Pixels = np.maximum(np.minimum(evidence[0], evidence[-1]), 0)
+    for x, y in row.slots.astype(int).tolist():
+        clutter[_box((x, y), row)] = 0
+    return clutter
+
+
+def _box(place: _Place, row: Row) -> tuple[slice, slice]:
+    left, top = place[0] - row.width // 2, place[1] - row.height // 2
+    return slice(max(top, 0), top + row.height), slice(max(left, 0), left + row.width)
 
 
 def _detect(evidence: Pixels, row: Row) -> list[_Place]:
@@ -45,10 +58,9 @@ def _detect(evidence: Pixels, row: Row) -> list[_Place]:
 
 
 def _best_box(evidence: Pixels, row: Row, taken: list[_Place]) -> list[_Place]:
-    left = evidence.copy()
-    for x, y in taken:
-        top, side = y - row.height // 2, x - row.width // 2
-        left[max(top, 0) : top + row.height, max(side, 0) : side + row.width] = 0
-    means = uniform_filter(left, (row.height, row.width), mode="constant")
+    uncovered = evidence.copy()
+    for place in taken:
+        uncovered[_box(place, row)] = 0
+    means = uniform_filter(uncovered, (row.height, row.width), mode="constant")
     y, x = divmod(int(means.argmax()), means.shape[1])
     return [(x, y)] if means[y, x] >= _LEAST_SHOWING else []

@@ -24,36 +24,44 @@ class Sighting(NamedTuple):
     colour: tuple[float, ...] = ()
 
 
-def find_balls(frames: Frames, among: list[int], table: Pixels, row: Row) -> list[Sighting]:
-    """Spots at the foot of a slot, of one colour that is neither the table's nor that of anything around them."""
+def find_balls(frames: Frames, lifted: NDArray[np.bool_], table: Pixels, row: Row) -> list[Sighting]:
+    """Under the cups that are `lifted`, by frame and slot, and at any slot of the first and the last frame."""
+    is_searched = lifted.copy()
+    is_searched[[0, -1]] = True
+    spots = {(frame, slot): _best_spot(frames[frame], table, row, slot) for frame, slot in np.argwhere(is_searched)}
+    # A glint or a band scores a little on every cup alike.
+    plain_cup = max(min(spots[len(frames) - 1, slot][0] for slot in range(len(row.slots))), 0)
+    return [
+        Sighting(int(frame), int(slot), colour)
+        for (frame, slot), (score, colour) in spots.items()
+        if score > plain_cup + _LEAST_BALL_CONTRAST
+    ]
+
+
+def _best_spot(frame: Frames, table: Pixels, row: Row, slot: int) -> tuple[float, tuple[float, ...]]:
+    """The score and colour of the spot at a slot's foot that differs most from both the table and all around it."""
     across, down = np.meshgrid(np.linspace(-0.15, 0.15, 5) * row.width, np.linspace(0, 0.4, 8) * row.height)
-    spots = np.add.outer(row.slots @ (1, 1j), (across + 1j * down).ravel())
-    # Shaped (slot, spot, circle, angle).
+    spots = complex(*row.slots[slot]) + (across + 1j * down).ravel()
     points = np.add.outer(spots, row.width * np.outer((_INSIDE_BALL, *_AROUND_BALL), _ANGLES))
-    points *= frames.shape[2] / table.shape[1]
-    sightings = []
-    for frame in among:
-        circles = _at(frames[frame], points)
-        colours = circles[:, :, 0].mean(axis=2)
-        distances = np.linalg.norm(circles - colours[:, :, None, None], axis=-1)
-        spread, isolation = distances[:, :, 0].max(axis=-1), distances[:, :, 1:].min(axis=-1).max(axis=-1)
-        scores = np.minimum(isolation, contrast(colours, _at(table, spots))) - spread
-        for slot in np.flatnonzero(scores.max(axis=1) > _LEAST_BALL_CONTRAST).tolist():
-            sightings.append(Sighting(frame, slot, tuple(colours[slot, scores[slot].argmax()].tolist())))
-    return sightings
+    circles = _at(frame, points * frame.shape[1] / table.shape[1])
+    colours = circles[:, 0].mean(axis=1)
+    # Shaped (spot, circle, angle).
+    distances = np.linalg.norm(circles - colours[:, None, None], axis=-1)
+    spread, isolation = distances[:, 0].max(axis=1), distances[:, 1:].min(axis=2).max(axis=1)
+    scores = np.minimum(isolation, contrast(colours, _at(table, spots))) - spread
+    return float(scores.max()), tuple(colours[scores.argmax()].tolist())
 
 
 def find_queen(frames: Frames, table: Pixels, row: Row) -> list[Sighting]:
-    """In the first or the last frame, a card with far more ink than any other: a court card among number cards."""
+    """In the first frame or else the last, a card with far more ink than any other: a court card among number cards."""
     scale = frames.shape[2] / table.shape[1]
     insides = np.rint(scale * (row.slots[..., None] + np.outer((row.width, row.height), _INSIDE_CARD))).astype(int)
-    sightings = []
-    for frame in sorted({0, len(frames) - 1}):
+    for frame in (0, len(frames) - 1):
         inks = [_ink(frames[frame, slice(*ys), slice(*xs)]) for xs, ys in insides.clip(0)]
         runner_up, most = sorted(inks)[-2:]
         if most > _LEAST_EXTRA_INK * runner_up:
-            sightings.append(Sighting(frame, inks.index(most)))
-    return sightings
+            return [Sighting(frame, inks.index(most))]
+    return []
 
 
 def _ink(card: Frames) -> float:

@@ -15,8 +15,8 @@ from harness.models.tracker.row import Row, find_row
 from harness.models.tracker.sightings import Sighting, find_balls, find_queen
 from harness.models.tracker.table import Frames, contrast, empty_table, evidence, shrink
 
-_OFF_ITS_SLOT = 0.25
-"""In widths of an object."""
+# In widths and heights of a cup.
+_MOST_ASIDE, _MOST_BELOW, _LEAST_LIFT = 0.5, 0.2, 0.4
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def watch(frames: Frames, question: Question) -> list[Finding]:
     tracks = follow(evidences, row)
     occupants = tracks[..., 0].argsort(axis=1)
     if question.target == "ball":
-        sightings = find_balls(frames, _between_swaps(tracks, occupants, row), table, row)
+        sightings = find_balls(frames, _lifted(tracks, occupants, row), table, row)
     else:
         sightings = find_queen(frames, table, row)
     # Sightings near the moment in question leave the least to follow, so they come first.
@@ -47,11 +47,12 @@ def watch(frames: Frames, question: Question) -> list[Finding]:
     return [Finding(names[order.index(holder)], tracks[:, holder] / table.shape[1::-1]) for holder in holders]
 
 
-def _between_swaps(tracks: NDArray[np.float64], occupants: NDArray[np.intp], row: Row) -> list[int]:
-    """The frames in which every object is at a slot, or lifted above it."""
-    offsets = np.take_along_axis(tracks, occupants[..., None], axis=1) - row.slots
-    astray = np.maximum(np.abs(offsets[..., 0]), offsets[..., 1]).max(axis=1)
-    return [*map(int, np.flatnonzero(astray <= _OFF_ITS_SLOT * row.width))]
+def _lifted(tracks: NDArray[np.float64], occupants: NDArray[np.intp], row: Row) -> NDArray[np.bool_]:
+    """Shaped (frame, slot). A cup that swings back rises in the picture too, but then another comes forward."""
+    offsets = (np.take_along_axis(tracks, occupants[..., None], axis=1) - row.slots) / (row.width, row.height)
+    aside, below = np.abs(offsets[..., 0]), offsets[..., 1]
+    is_calm = ((aside < _MOST_ASIDE) & (below < _MOST_BELOW)).all(axis=1, keepdims=True)
+    return np.asarray(is_calm & (below < -_LEAST_LIFT), bool)
 
 
 def _holders(sightings: list[Sighting], occupants: NDArray[np.intp], question: Question) -> list[int]:
