@@ -31,7 +31,7 @@ def command(flags: dict[str, Any]) -> int:
     for number, rescoring in enumerate(_read([*map(user_path, flags["files"])], assignments)):
         results, samples = rescoring.score(assignments)
         save(Output.prepare(flags.get("output_path", "results"), rescoring.model_name), results, samples)
-        title = f"{rescoring.model_name}, from {', '.join(map(str, rescoring.files))}"
+        title = f"{rescoring.model_name}, from {', '.join(rescoring.files)}"
         print("\n" * bool(number) + _printable(title), report(results), sep="\n", flush=True)
         if flags.get("details"):
             print(f"\n{_details(samples)}", flush=True)

@@ -27,13 +27,13 @@ def _write(path: Path, frames: int, copy: Path) -> None:
     with closing(_decode(path)) as decoded, av.open(str(copy), "w", options={"movflags": "faststart"}) as file:
         stream = file.add_stream("libx264", options=_X264)
         for index, (frame, header) in enumerate(islice(decoded, frames)):
-            picture = frame.to_ndarray(format="rgb24", width=round(frame.width * header.pixel_aspect))
-            picture = np.rot90(picture, round(frame.rotation / 90))
+            stored = frame.to_ndarray(format="rgb24", width=round(frame.width * header.pixel_aspect))
+            picture = np.ascontiguousarray(np.rot90(stored, round(frame.rotation / 90)), np.uint8)
             if index == 0:
                 stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
                 stream.codec_context.framerate = Fraction(1 / header.period).limit_denominator(1001)
-                stream.codec_context.time_base = frame.time_base
-            upright = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+                stream.codec_context.time_base = frame.time_base or Fraction(1, 1000)
+            upright = av.VideoFrame.from_ndarray(picture, format="rgb24")
             upright.pts, upright.time_base = frame.pts, frame.time_base
             file.mux(stream.encode(upright))
         file.mux(stream.encode())

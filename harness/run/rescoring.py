@@ -24,11 +24,15 @@ class Rescoring:
     """One model's saved replies."""
 
     model_name: str
-    files: Sequence[Path]
     tasks: Sequence[RecordedTask]
     groups: Mapping[str, Group]
     about: Mapping[str, Any]
     """What the results say of how the replies were got: the keys of `_ABOUT_THE_RUN`."""
+
+    @property
+    def files(self) -> list[str]:
+        """The results file of a run, or the result file of each task."""
+        return list(dict.fromkeys(str(task.spec.place()) for task in self.tasks))
 
     def score(self, assignments: Mapping[str, Any]) -> tuple[dict[str, Any], Samples]:
         """`assignments`, which the tasks already have, are for the record."""
@@ -36,7 +40,7 @@ class Rescoring:
             measures_of(group, {task.name: task for task in self.tasks})
         config = self.about["config"]
         samples = {task.name: task.replay(config.get("seed", 0)) for task in self.tasks}
-        rescored = {"files": list(map(str, self.files)), "set": without_secrets(assignments), "harness": __version__}
+        rescored = {"files": self.files, "set": without_secrets(assignments), "harness": __version__}
         results = build_results(self.tasks, self.groups, samples, config.get("limit")) | {
             **self.about,
             "spent": None,
@@ -63,7 +67,7 @@ def saved_rescoring(path: Path, assignments: Mapping[str, Any]) -> Rescoring:
         for name, members in results["group_subtasks"].items()
         if not alone
     }
-    return Rescoring(results["model_name"], [run.path], tasks, groups, {key: results[key] for key in _ABOUT_THE_RUN})
+    return Rescoring(results["model_name"], tasks, groups, {key: results[key] for key in _ABOUT_THE_RUN})
 
 
 def _recording(line: Mapping[str, Any]) -> Recording:

@@ -1,8 +1,8 @@
 """VET-Bench's result files as runs: one for each model, with a task for each file."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from harness.api.environment import Turn
@@ -13,6 +13,7 @@ from harness.api.source import Doc
 from harness.run.replay import PLACE_KEYS, Answered, RecordedTask, Recording, Recordings
 from harness.run.rescoring import Rescoring
 from harness.run.task import Task
+from harness.scoring.choice import read_choice
 from harness.sources.vetbench_docs import swap_count
 from harness.sources.vetbench_questions import asks_about_start
 from harness.sources.vetbench_results import ResultFile
@@ -35,21 +36,20 @@ _NOTHING_KNOWN = {
     "total_evaluation_time_seconds": "N/A",
 }
 
+logger = logging.getLogger(__name__)
+
 
 def vetbench_rescorings(files: Iterable[ResultFile], assignments: Mapping[str, Any]) -> list[Rescoring]:
     """A second file of the same model and task starts another run."""
     catalog = Catalog.load()
-    runs: list[tuple[str, dict[str, tuple[Path, RecordedTask]]]] = []
+    runs: list[tuple[str, dict[str, RecordedTask]]] = []
     for file in files:
         task = _task(file, assignments, catalog)
         tasks = next((each for model, each in runs if model == file.model_name and task.name not in each), None)
         if tasks is None:
             runs.append((file.model_name, tasks := {}))
-        tasks[task.name] = file.path, task
-    return [
-        Rescoring(model, *zip(*tasks.values(), strict=True), _whole_groups(catalog, tasks), _NOTHING_KNOWN)
-        for model, tasks in runs
-    ]
+        tasks[task.name] = task
+    return [Rescoring(model, [*tasks.values()], _whole_groups(catalog, tasks), _NOTHING_KNOWN) for model, tasks in runs]
 
 
 def _task(file: ResultFile, assignments: Mapping[str, Any], catalog: Catalog) -> RecordedTask:
@@ -64,6 +64,7 @@ def _task(file: ResultFile, assignments: Mapping[str, Any], catalog: Catalog) ->
     if len(by_doc_id) < len(docs):
         repeated = next(doc["video"] for doc_id, doc in zip(doc_ids, docs, strict=True) if doc_ids.count(doc_id) > 1)
         raise UsageError(f"{file.path}: {repeated} is answered twice. Remove one of its records.")
+    _compare_verdicts(file, docs)
     spec = {
         "task": name,
         "dataset_path": "json",
@@ -79,6 +80,16 @@ def _task(file: ResultFile, assignments: Mapping[str, Any], catalog: Catalog) ->
         Recordings(file.path, by_doc_id, len(docs)),
         "sgcot" if docs[0]["question"].startswith("Track the ") else DEFAULT_PROMPT,
     )
+
+
+def _compare_verdicts(file: ResultFile, docs: Sequence[Doc]) -> None:
+    """A file of the Perception Test keeps the verdicts of its authors' extractor."""
+    if unlike := sum(
+        record["correct"] != (read_choice(reply.text, doc["options"]) == doc["answer"])
+        for record, doc, reply in zip(file.records, docs, file.replies(), strict=True)
+        if "correct" in record and reply.error is None and not reply.truncated
+    ):
+        logger.warning("%s: In %d items, the file's `correct` is not what our extractor finds.", file.path, unlike)
 
 
 def _identify(file: ResultFile, docs: Sequence[Doc], catalog: Catalog) -> tuple[str, list[int]]:

@@ -1,5 +1,6 @@
 """The Perception Test's annotations of its cup games, in the official files or in VET-Bench's."""
 
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from string import ascii_uppercase
@@ -13,7 +14,9 @@ from harness.spec.schema import check_schema
 
 NO_CUT = -1
 
-_QUESTION = "Where is the hidden object at the end of the game from the person's point of view?"
+_QUESTION = re.compile(
+    "Where is the hidden object at the end of the game from the person.s point of view".replace(" ", r"\s+")
+)
 
 
 def read_labels(paths: Iterable[Path], video_ids: Collection[str]) -> dict[str, Doc]:
@@ -48,7 +51,7 @@ def _label(annotation: Located, video_id: str) -> Doc | None:
     split = entry["metadata"].get("split")
     for asked in entry.get("mc_question", ()):
         answer = asked.get("answer", asked.get("answer_id"))
-        if _QUESTION not in asked["question"] or answer is None or answer < 0:
+        if not _QUESTION.search(asked["question"]) or answer is None or answer < 0:
             continue
         if answer >= len(asked["options"]):
             raise annotation.error([], f"{video_id}: The answer, {answer}, is no 0-based option. Restore the file.")

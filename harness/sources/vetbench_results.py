@@ -87,7 +87,9 @@ class ResultFile:
 
     def _with_metadata(self, docs: list[dict[str, Any]], named: Path | None) -> list[dict[str, Any]]:
         """Every set numbers its videos alike, so metadata that merely lie beside the file may be another set's."""
-        game = docs[0]["task"]
+        game, *others = {doc["task"] for doc in docs}
+        if others:
+            raise UsageError(f"{self.path}: It mixes cups and cards. Give each a file.")
         root = named or self.path.parent
         candidates = [root, *(root / folder / f"{game}.json" for folder in ("", game, f"vetbench/{game}"))]
         path = next((each for each in candidates if each.is_file() and each != self.path), None)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import simple_evaluate
-from harness.api import Reply
+from harness.api import Reply, Usage
 from tests.sources.vetbench_kit import (
     CUP_QUESTION,
     PERCEPTION_OPTIONS,
@@ -98,8 +98,13 @@ def test_a_result_file_of_the_perception_test(cli, workdir):
         asked | {"video_id": "video_496", "num_of_swaps": 5, "response": "It is under the first object from the left."},
         asked | {"video_id": "video_66", "num_of_swaps": 0, "response": "\\boxed{A}"},
     ]
-    write(workdir / "r.json", {"model": "seer", "total": 2, "correct": 0, "results": items})
-    assert "by num_of_swaps: 0 0.000 (n=1), 5 1.000 (n=1)" in cli("score", "r.json").out
+    write(
+        workdir / "r.json",
+        {"model": "seer", "total": 2, "correct": 0, "results": [each | {"correct": False} for each in items]},
+    )
+    run = cli("score", "r.json")
+    assert "by num_of_swaps: 0 0.000 (n=1), 5 1.000 (n=1)" in run.out
+    assert "In 1 items, the file's `correct`" in run.err
     results, lines = saved_run(workdir / "results")
     assert (list(results["summary"]), [line["doc_id"] for line in lines]) == (["vet_perception_filtered"], [0, 2])
 
@@ -112,6 +117,10 @@ def test_a_result_file_of_the_perception_test(cli, workdir):
         ([result_record(cup_record(), "A", answer="Left")], "record 1: answer: Expected a capital letter"),
         ([result_record(cup_record(), "A")] * 2, "cup_001.mp4 is answered twice"),
         ([result_record(cup_record(), "A"), result_record(cup_record(2), "A", model="other")], "several models"),
+        (
+            [result_record(cup_record(), "A"), result_record(card_record(), "A", question=CARD_QUESTION, answer="A")],
+            "cups and cards",
+        ),
     ],
 )
 def test_a_damaged_result_file(cli, workdir, content, problem):
@@ -149,6 +158,15 @@ def test_an_export_of_the_perception_test(cli, workdir):
     assert (content["accuracy"], content["accuracy_by_num_of_swaps"]["5"]["correct"]) == (0.5, 1)
     assert cli("score", "out", "-o", "again").status == 0
     assert saved_run(workdir / "again")[0]["summary"] == results["summary"]
+
+
+def test_a_run_that_was_cut_short_is_not_exported_as_a_smaller_set(cli, workdir):
+    model = Scripted(Reply("A", usage=Usage(input_tokens=1, output_tokens=1, cost=1)))
+    model.has_price = True
+    settings = {"doc_source.path": str(write_set(workdir / "set", [cup_record(number) for number in (1, 2, 3)]))}
+    simple_evaluate(model, tasks="vet_cup_published", set=settings, max_cost=1)
+    assert "were never sent" in cli("export", "results", "--format", "vetbench", "-o", "out").err
+    assert cli("score", "results", "-o", "again").status == 1
 
 
 def test_an_export_says_what_the_format_cant_hold(cli, workdir):
