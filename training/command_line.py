@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
         types = listed(schema.get("type", []))
         keys.add_argument(
             f"--{key}",
-            type=_text_or_null if "string" in types else parse_value,
+            type=_text_or_null if "string" in types and "array" not in types else parse_value,
             nargs="?" if "boolean" in types else None,
             const=True if "boolean" in types else None,
             default=argparse.SUPPRESS,

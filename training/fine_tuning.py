@@ -54,7 +54,7 @@ def fine_tune(recipe: Recipe, *, check_machine: bool = True) -> None:
                 held_out_table(record),
                 f"Saved in {folder.path}. To evaluate it:\n    {evaluation_command(recipe)}",
             ]
-            print(*filter(None, summary), sep="\n\n")
+            print(*filter(None, summary), sep="\n\n", flush=True)
 
 
 def _find_base(recipe: Recipe, team: Team, *, check_machine: bool) -> Checkpoint:

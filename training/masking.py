@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 
 from harness.api.errors import UsageError
 from harness.api.messages import Request
@@ -40,7 +41,12 @@ class Masker:
 
     def encode(self, sample: Sample) -> Encoded:
         """The prompt's tokens are those that `harness run` sends, and the reply's follow as if generated."""
-        inputs = self.encoder.encode([Conversation.of(Request(messages=sample.prompt, generation_kwargs={}, seed=0))])
+        try:
+            inputs = self.encoder.encode(
+                [Conversation.of(Request(messages=sample.prompt, generation_kwargs={}, seed=0))]
+            )
+        except TemplateError as error:
+            raise UsageError(f"{sample.origin}: The model's chat template refuses it: {error}") from error
         given, trained = self.split(sample.reply)
         if not trained:
             raise UsageError(f"{sample.origin}: No whole token follows {self.recipe.loss_after!r}. Put a space there.")

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 
-from harness.api.errors import unknown_name
+from harness.api.errors import UsageError, unknown_name
 from harness.models.hf.checkpoint import Checkpoint
 from harness.models.hf.loading import LANGUAGE_LAYERS, load_engine
 from harness.models.hf.options import Options
@@ -32,7 +32,10 @@ def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tupl
         processor_kwargs=recipe.processor_kwargs,
         device=str(device),
     )
-    engine = load_engine(Weights(base), options)
+    try:
+        engine = load_engine(Weights(base), options)
+    except UsageError as error:  # Here each of those arguments is a flag of its own.
+        raise UsageError(str(error).replace("--model_args: ", "--")) from error
     for module in engine.model.modules():
         # On some CPUs bitsandbytes would repack a layer at its first evaluation, into a form that it can't train.
         if hasattr(module, "support_avx512bf16_for_cpu"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.api.paths import user_path
-from harness.spec.catalog import YAML_SUFFIXES
+from harness.spec.catalog import YAML_SUFFIXES, listed
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
 from harness.spec.yaml_file import load_yaml
@@ -31,7 +31,7 @@ class Recipe:
     video: Mapping[str, Any] | None
     reply: str
     jitter: int
-    arcs: str | None
+    arcs: Sequence[str]
     allow_evaluation_arcs: bool
     data: str | None
     held_out: int
@@ -100,7 +100,11 @@ def _absolute_paths(spec: Located) -> dict[str, Any]:
     def task(name: str) -> str:
         return str(path("samples", name)) if Path(name).suffix.lower() in YAML_SUFFIXES else name
 
-    paths: dict[str, Any] = {key: str(path(key, spec.data[key])) for key in ("arcs", "data") if spec.data[key]}
+    paths: dict[str, Any] = {
+        "samples": {task(name): count for name, count in spec.data["samples"].items()},
+        "arcs": [str(path("arcs", name)) for name in listed(spec.data["arcs"])],
+        "data": spec.data["data"] and str(path("data", spec.data["data"])),
+    }
     if (base := path("base_model", spec.data["base_model"])).is_dir():
         paths |= {"base_model": str(base), "revision": None}
-    return paths | {"samples": {task(name): count for name, count in spec.data["samples"].items()}}
+    return paths

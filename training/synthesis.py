@@ -14,6 +14,7 @@ from harness.api.messages import Message, Text
 from harness.run.rehearsal import without_media
 from harness.spec.fields import Fields
 from harness.spec.templates import TemplateError, fill
+from harness.training.arcs import Arcs
 from harness.training.chats import Sample, read_samples, trained_from
 from harness.training.games import Dealer, Game, shuffle_of
 from harness.training.recipe import Recipe
@@ -29,7 +30,7 @@ class Data:
 def prepare_data(recipe: Recipe) -> Data:
     own = read_samples(Path(recipe.data), recipe) if recipe.data else None
     dealer = Dealer(recipe)
-    tracer: Tracer = true_trajectory
+    tracer: Tracer = Arcs(recipe, dealer.evaluated).trajectory if recipe.arcs else true_trajectory
     # These come first, so that they stay the same however many there are to train on.
     held_out = dealer.deal("the held-out check", _in_proportion(recipe.held_out, recipe.samples))
     games = [] if own else dealer.deal("training", dict(recipe.samples), {shuffle_of(game.plan) for game in held_out})

@@ -24,7 +24,8 @@ Tracer = Callable[[Plan, Random], Trajectory]
 
 
 def point_times(plan: Plan) -> list[float]:
-    return [number * STEP for number in range(int(total_frames(plan) / plan.fps / STEP) + 1)]
+    last_frame = (total_frames(plan) - 1) / plan.fps
+    return [number * STEP for number in range(int(last_frame / STEP) + 1)]
 
 
 def true_trajectory(plan: Plan, rng: Random) -> Trajectory:

@@ -11,7 +11,7 @@ prompt: sgcot
 video: null
 reply: "{{ track }} Answer: {{ option | lower }}."
 jitter: 5
-arcs: null
+arcs: []
 allow_evaluation_arcs: false
 data: null
 held_out: 90
