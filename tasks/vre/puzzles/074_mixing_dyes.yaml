@@ -1,0 +1,25 @@
+id: 74
+salt: 1
+theme: laboratory
+layout: stateful
+mechanics: [matching, irreversible_moves]
+hidden_rule: >-
+  A pour pays 3 if it goes from a blue tank into one that is {{ hidden.covers.blue }}, from orange into
+  {{ hidden.covers.orange }}, or from green into {{ hidden.covers.green }}, and nothing otherwise. After every pour,
+  paid or not, the receiving tank takes the colour of the giving one. An empty tank keeps its colour.
+engine: pour
+max_actions: 4
+board:
+  arrangement: row
+  places: 5
+  pieces:
+    - {count: 5, level: [1, 2, 3], colour: [blue, orange, green]}
+  min_best: 12
+hidden:
+  covers: {kind: pairings, keys: [blue, orange, green]}
+reward_source: condition
+rule:
+  points:
+    if: [{equal: [here.colour, {lookup: [hidden.covers, previous.colour]}]}, 3, 0]
+  effects:
+    - {set: here.colour, to: previous.colour}
