@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
-from harness.report.text import report
+from harness.report.text import printable, report
 from harness.run.evaluate import save
 from harness.run.output import Output
 from harness.run.rescoring import Rescoring, saved_rescoring
@@ -32,11 +32,11 @@ def command(flags: dict[str, Any]) -> int:
         results, samples = rescoring.score(assignments)
         save(Output.prepare(flags.get("output_path", "results"), rescoring.model_name), results, samples)
         title = f"{rescoring.model_name}, from {', '.join(rescoring.files)}"
-        print("\n" * bool(number) + _printable(title), report(results), sep="\n", flush=True)
+        print("\n" * bool(number) + printable(title), report(results), sep="\n", flush=True)
         if flags.get("details"):
             print(f"\n{_details(samples)}", flush=True)
         for each in results["failures"][:_MOST_FAILURES_SHOWN]:
-            logger.error("%s, document %d: %s", each["task"], each["doc_id"], _printable(each["error"])[:200])
+            logger.error("%s, document %d: %s", each["task"], each["doc_id"], printable(each["error"])[:200])
         if any(summary["incomplete"] for summary in results["summary"].values()):
             logger.error("The scores are incomplete: a request that failed, or was never sent, is not scored.")
             status = 1
@@ -72,7 +72,7 @@ def _read(paths: Sequence[Path], assignments: Mapping[str, Any]) -> list[Rescori
 
 def _details(samples: Samples) -> str:
     rows = [
-        [_printable(cell) for cell in (task, str(line["doc_id"]), *_describe(line))]
+        [printable(cell) for cell in (task, str(line["doc_id"]), *_describe(line))]
         for task, lines in samples.items()
         for line in lines
         if line["filter"] == lines[0]["filter"]
@@ -97,8 +97,3 @@ def _track(finding: Mapping[str, Any] | None) -> str:
         return ""
     swap = finding["lost_at_swap"]
     return "kept" if swap is None else f"lost at swap {swap} ({finding['lost_at_seconds']:g} s)"
-
-
-def _printable(text: str) -> str:
-    """A model's words may hold a terminal's control codes."""
-    return "".join(sign if sign.isprintable() else " " for sign in text)

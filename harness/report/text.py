@@ -7,15 +7,18 @@ from harness.api.registry import ANALYSES
 from harness.report.tables import contrasts_table, number, results_table
 from harness.scoring.table import describe_delivery
 
-_MOST_VALUES_PRINTED = 12
+_MOST_VALUES_PRINTED = 16
 
 
 def report(results: Mapping[str, Any]) -> str:
     notes = [f"{task}: {note}" for task in results["usage"] for note in _notes(results, task)]
     tables = [results_table(results), *([contrasts_table(results)] if results["contrasts"] else [])]
-    # A task's text may hold anything, such as a terminal's control codes.
-    printable = ("".join(sign if sign.isprintable() else " " for sign in note) for note in notes)
-    return "\n\n".join(filter(None, [*tables, "\n".join(printable)]))
+    return "\n\n".join(filter(None, [*tables, "\n".join(map(printable, notes))]))
+
+
+def printable(text: str) -> str:
+    """Text from a task or a model may hold anything, such as a terminal's control codes."""
+    return "".join(sign if sign.isprintable() else " " for sign in text)
 
 
 def _notes(results: Mapping[str, Any], task: str) -> Iterator[str]:

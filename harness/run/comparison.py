@@ -41,7 +41,7 @@ class Comparison:
 
     def _task_pairs(self) -> list[tuple[str, str]]:
         """Runs of one task each pair up whatever its names, since variants of a task share their documents."""
-        a, b = (list(run.results["n-samples"]) for run in self._runs)
+        a, b = (run.tasks for run in self._runs)
         if len(a) == len(b) == 1:
             return [(a[0], b[0])]
         self.warnings += [f"{name}: Only one run has it." for name in sorted(set(a) ^ set(b))]
@@ -75,9 +75,9 @@ class Comparison:
     def _compare_groups(self, tasks: Mapping[str, Difference]) -> Iterator[Difference]:
         a, b = (run.results for run in self._runs)
         for name in (name for name in a["groups"] if name in b["groups"]):
-            aggregate, members = a["configs"][name]["aggregate_metric_list"][0], _tasks_below(a, name)
+            aggregate, members = a["configs"][name]["aggregate_metric_list"][0], self._runs[0].tasks_below(name)
             parts = [tasks[task] for task in members if task in tasks and tasks[task].metric == aggregate["metric"]]
-            if len(parts) == len(members) and set(members) == set(_tasks_below(b, name)):
+            if len(parts) == len(members) and set(members) == set(self._runs[1].tasks_below(name)):
                 weights = [part.pairs if aggregate.get("weight_by_size", True) else 1 for part in parts]
                 yield Difference(
                     name,
@@ -94,12 +94,6 @@ class Comparison:
 def _first_measure(run: SavedRun, task: str) -> tuple[str, str]:
     metric, _, pipeline = next(iter(run.results["intervals"][task])).partition(",")
     return metric, pipeline
-
-
-def _tasks_below(results: Mapping[str, Any], name: str) -> list[str]:
-    if name not in results["group_subtasks"]:
-        return [name]
-    return list(dict.fromkeys(task for each in results["group_subtasks"][name] for task in _tasks_below(results, each)))
 
 
 def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:

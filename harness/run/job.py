@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -42,10 +42,10 @@ class Job:
         self.identity: Mapping[str, Any] = {}
         if isinstance(model, Model):
             self._adapt_to(model)
+        _rehearse_all(self.tasks, settings["limit"])
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
         self._share = self._episodes[ranks.rank :: ranks.size]
         for task in self.tasks:
-            deque(rehearse(task, task.doc_ids(settings["limit"]), without_media(task.stage)), maxlen=0)
             task.check_renderer([doc_id for owner, doc_id in self._share if owner is task])
             if ranks.rank == 0:
                 _forewarn(task)
@@ -116,6 +116,18 @@ class Job:
     def _fingerprint(self) -> str:
         tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]
         return digest(__version__, self._settings.preset.model, self.identity, self._settings["seed"], tasks)
+
+
+def _rehearse_all(tasks: Sequence[Task], limit: float | None) -> None:
+    """One error tells the faults of every task."""
+    faults = []
+    for task in tasks:
+        try:
+            deque(rehearse(task, task.doc_ids(limit), without_media(task.stage)), maxlen=0)
+        except UsageError as error:
+            faults.append(str(error))
+    if faults:
+        raise UsageError("\n".join(dict.fromkeys(faults)))
 
 
 def _forewarn(task: Task) -> None:

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -30,6 +32,18 @@ def test_the_files_hold_what_was_returned_and_fit_their_schemas(workdir):
         for line in lines:
             jsonschema.validate(line, load_schema("sample"))
     assert (returned["summary"]["both"]["score"], returned["summary"]["both"]["incomplete"]) == (None, True)
+
+
+def test_the_faults_of_every_task_are_told_at_once(workdir):
+    paths = [write_task(workdir, name=name, doc_to_target="anser") for name in ("first", "second")]
+    with pytest.raises(UsageError, match=r"first\.yaml(?s:.*)second\.yaml"):
+        simple_evaluate("oracle", tasks=paths)
+
+
+def test_a_path_given_by_set_starts_at_the_current_folder(workdir):
+    (workdir / "mine").mkdir()
+    shutil.copy(next(Path(__file__).parents[2].glob("tasks/vre/puzzles/001_*")), workdir / "mine")
+    assert simple_evaluate("oracle", tasks="vre", set={"doc_source.path": "mine"})["summary"]["vre"]["n"] == 1
 
 
 def test_lm_eval_prints_our_results(workdir):
