@@ -1,5 +1,4 @@
 id: 74
-salt: 1
 theme: laboratory
 layout: stateful
 mechanics: [matching, irreversible_moves]
@@ -14,6 +13,14 @@ board:
   places: 5
   pieces:
     - {count: 5, level: [1, 2, 3], colour: [blue, orange, green]}
+  # The ends match, and so does one linked pair. Then every two colours meet, so one pour can test any pairing, and only
+  # three links can pay at first, so a fourth prize needs the dye.
+  require:
+    and:
+      - equal:
+          - get: [{first: [places, {equal: [each.x, 0]}]}, colour]
+          - get: [{first: [places, {equal: [each.x, 4]}]}, colour]
+      - equal: [{count: [places, {equal: [each.colour, {get: [{next_to: [each, right]}, colour]}]}]}, 1]
   min_best: 12
 hidden:
   covers: {kind: pairings, keys: [blue, orange, green]}

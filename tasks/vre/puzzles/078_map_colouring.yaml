@@ -12,7 +12,7 @@ board:
   places: 8
   pieces:
     - {count: 8, colour: [blue, orange, green], shape: [square, hexagon]}
-  require: # Four lines clash, each counted from both ends, so there is more to gain than to lose.
+  require: # At least four lines clash, each counted from both ends, so there is more to gain than to lose.
     at_most: [8, {sum: [places, {count: [{neighbours: each}, {equal: [each.colour, outer.colour]}]}]}]
   min_best: 8
 reward_source: differential

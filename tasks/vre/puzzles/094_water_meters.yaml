@@ -4,9 +4,9 @@ theme: beach
 layout: graph
 mechanics: [resources, comparison]
 hidden_rule: >-
-  The first pour along a line pays by the line's colour, {{ hidden.rate.blue }} for blue and {{ hidden.rate.orange }} for
-  orange, but only if the giving tank is left with at least as much as the receiving one then holds. Paid or not, it
-  uses the line up: later pours along it, in either direction, still move water but pay nothing.
+  The first pour along a line pays by the line's colour, {{ hidden.rate.blue }} for blue and {{ hidden.rate.orange }}
+  for orange, but only if the giving tank is left with at least as much as the receiving one then holds. Paid or not, it
+  uses the line up: later pours along it, in either direction, still move a unit but pay nothing.
 engine: pour
 max_actions: 4
 board:
