@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from harness.envs.shell_game.plan import RESOLUTION
 from harness.envs.shell_game.scene import CARD_LENGTH, CARD_WIDTH, Prop
 from harness.media.image import load_image
 from harness.renderers.shell_game import sprites
@@ -18,8 +19,8 @@ from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 _OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
 _BODY_SAMPLES = 16
 _SHADOW_SAMPLES = 8
-# Within so many degrees of edge-on, a view of a card is too thin to give any other.
-_SLIVER = 3.0
+# In degrees from edge-on.
+_SLIVER, _INVISIBLE = 12.0, 0.1
 # Enough for every card of one video at every angle.
 _REMEMBERED_BODIES = 64
 
@@ -35,17 +36,21 @@ class Cards:
 
     def layers(self, card: Prop) -> Layers:
         centred = card._replace(x=0.0, y=0.0, face="")
-        corners = self._corners(card)
-        model = centred
-        if abs(self._past_edge_on(model)) < _SLIVER:
-            model = model._replace(turn=model.turn + 2 * _SLIVER)
-        body = self._body(model, card.face if self._past_edge_on(card) < 0 else BACK)
-        to_card = sprites.plane_map(self._corners(model), corners)
         shadow = self._shadow(centred)
         to_ground = sprites.plane_map(*map(self._camera.project, (_OUTLINE, _OUTLINE + np.array([card.x, card.y, 0]))))
         return Layers(
             sprites.blend(sprites.moved_box(shadow.box, to_ground), [(1.0, shadow, to_ground)]),
-            (sprites.blend(sprites.box_around(corners), [(1.0, body, to_card)]),),
+            (self._body_of(card, centred),) if abs(self._past_edge_on(card)) > _INVISIBLE else (),
+        )
+
+    def _body_of(self, card: Prop, centred: Prop) -> Sprite:
+        """Near edge-on, the centred card may be a sliver or show its other side. The card is then shot where it is."""
+        angle, centred_angle = self._past_edge_on(card), self._past_edge_on(centred)
+        model = centred if abs(centred_angle) > _SLIVER and angle * centred_angle > 0 else card._replace(face="")
+        corners = self._corners(card)
+        body = self._body(model, card.face if angle < 0 else BACK)
+        return sprites.blend(
+            sprites.box_around(corners), [(1.0, body, sprites.plane_map(self._corners(model), corners))]
         )
 
     def _shoot_body(self, card: Prop, side: str) -> Sprite:
@@ -64,7 +69,7 @@ class Cards:
             + np.array([reach, reach, 0]) / 3 * sprites.away_from_light(self._studio)
         )
         shot = Shot(sprites.box_around(self._camera.project(ground)), _SHADOW_SAMPLES, unseen=(card,))
-        return sprites.shadow_of(self._studio, shot, smoothing=0.4 + card.z)
+        return sprites.shadow_of(self._studio, shot, smoothing=0.4 + card.z * self._camera.height / RESOLUTION[1])
 
     def _past_edge_on(self, card: Prop) -> float:
         """In degrees. It is negative while the camera sees the face."""

@@ -1,13 +1,13 @@
 from collections import Counter
-from itertools import islice, product
+from itertools import islice, permutations, product
 from math import comb
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.envs.shell_game.dealing import deal
-from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Plan, Swap
+from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Plan, Swap, follow
 
 GAMES = st.sampled_from(["cup", "card"])
 OBJECTS = st.integers(2, 7)
@@ -17,6 +17,10 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 def take(count, game="cup", objects=3, swaps=5, seed=0):
     return list(islice(deal(game, objects, swaps, seed), count))
+
+
+def ends_of(plan):
+    return tuple(follow(start, plan.swaps) for start in plan.targets)
 
 
 def assert_every_prefix_is_even(values, possible):
@@ -84,3 +88,25 @@ def test_the_target_is_the_only_queen_among_different_cards(objects, seed):
         assert len(set(plan.faces)) == objects
         assert [face.startswith("Q") for face in plan.faces] == [slot == plan.start for slot in range(objects)]
         assert plan.faces[plan.start] == QUEEN_OF_HEARTS
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([(2, 1), (3, 1), (7, 1), (3, 2), (4, 2), (4, 3)]), st.sets(SWAPS, min_size=2, max_size=4), SEEDS)
+def test_mixed_lengths_are_even_for_every_answer(table, lengths, seed):
+    objects, balls = table
+    answers = list(permutations(range(objects), balls))
+    plans = list(islice(deal("cup", objects, list(lengths), seed, balls), len(answers) * len(lengths)))
+    assert_every_prefix_is_even(map(ends_of, plans), answers)
+    assert {(ends_of(plan), len(plan.swaps)) for plan in plans} == set(product(answers, lengths))
+
+
+def test_two_cups_with_odd_and_even_swaps_have_every_start_with_every_answer_equally_often():
+    plans = take(40, objects=2, swaps=[4, 5])
+    assert set(Counter((plan.start, plan.answer) for plan in plans).values()) == {10}
+    assert set(Counter((plan.start, len(plan.swaps)) for plan in plans).values()) == {10}
+    assert plans == take(40, objects=2, swaps=[5, 4])
+
+
+def test_with_two_balls_under_four_cups_following_one_says_nothing_of_the_other():
+    plans = islice(deal("cup", 4, 5, seed=0, balls=2), 12 * 12)
+    assert len({(plan.targets, ends_of(plan)) for plan in plans}) == 12 * 12

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from harness.envs.shell_game import scene
 from harness.envs.shell_game.dealing import deal
-from harness.envs.shell_game.motion import clip_of, objects_at, total_frames
+from harness.envs.shell_game.layout import stage_for
+from harness.envs.shell_game.motion import clip_of, frame_at, objects_at, swap_times, total_frames
 from harness.envs.shell_game.plan import Plan, Swap
+from harness.envs.shell_game.variety import with_varied_scenes
 
 PLANS = st.builds(
     lambda *parameters: next(deal(*parameters)),
@@ -97,7 +99,7 @@ def test_nothing_passes_through_anything(clip_of_every_move):
         assert all(prop.z >= scene.CARD_WIDTH / 2 * sin(radians(prop.turn)) for prop in frame)
 
 
-def test_nothing_leaves_the_picture(clip_of_every_move):
+def outlines(clip):
     def outline(prop):
         if prop.kind == "card":
             across, up = (scene.CARD_WIDTH / 2 * part(radians(prop.turn)) for part in (cos, sin))
@@ -108,8 +110,48 @@ def test_nothing_leaves_the_picture(clip_of_every_move):
     around_a_cup = np.array(
         [(radius * cos(at), radius * sin(at), z) for at in np.arange(0, 6.3, 0.1) for z in (0, scene.CUP_HEIGHT)]
     )
-    props = {prop for frame in clip_of_every_move.frames for prop in frame}
-    points = np.vstack([np.add(outline(prop), (prop.x, prop.y, prop.z)) for prop in props])
-    pixels = clip_of_every_move.stage.camera.project(points)
+    props = {prop for frame in clip.frames for prop in frame}
+    return np.vstack([np.add(outline(prop), (prop.x, prop.y, prop.z)) for prop in props])
+
+
+def test_nothing_leaves_the_picture(clip_of_every_move):
+    pixels = clip_of_every_move.stage.camera.project(outlines(clip_of_every_move))
     assert (pixels > 2).all()
     assert (pixels < (638, 478)).all()
+
+
+@pytest.mark.parametrize("game", ["cup", "card"])
+@pytest.mark.parametrize("objects", [2, 3, 7])
+@pytest.mark.parametrize("resolution", [(640, 480), (480, 480), (960, 480)], ids=str)
+def test_nothing_leaves_the_picture_of_any_camera(game, objects, resolution):
+    swaps = (Swap(0, objects - 1), Swap(0, 1), Swap(objects - 1, objects - 2))
+    plan = replace(first_plan(game, objects), swaps=swaps, resolution=resolution, start=0, other_balls=(objects - 1,))
+    points = outlines(clip_of(plan))
+    for each in (plan, *with_varied_scenes([plan] * 20, seed=0)):
+        pixels = stage_for(each).camera.project(points)
+        assert (pixels > 2).all()
+        assert (pixels < np.subtract(resolution, 2)).all()
+
+
+def test_speed_changes_only_the_swaps():
+    plan = Plan("cup", 3, 0, (Swap(0, 1), Swap(1, 2)))
+    fast = replace(plan, speed=4)
+    assert swap_times(fast) == [(1.9, 2.4), (2.4, 2.9)]
+    opening, *swaps, ending = clip_of(plan).segments
+    assert clip_of(fast).segments == (opening, *(frames[::4] for frames in swaps), ending)
+
+
+@settings(max_examples=25)
+@given(PLANS, st.floats(0.25, 8), st.integers(1, 60))
+def test_at_any_speed_and_frame_rate_the_target_is_shown_in_the_first_segment_alone(plan, speed, fps):
+    plan = replace(plan, swaps=plan.swaps[:2], speed=speed, fps=fps)
+    clip = clip_of(plan)
+    shows = [any(prop.kind == "ball" or prop.face for frame in frames for prop in frame) for frames in clip.segments]
+    assert shows == [True] + [False] * (len(shows) - 1)
+    assert all(clip.segments)
+    assert len(clip.frames) == total_frames(plan)
+
+
+def test_each_ball_is_shown_under_its_own_cup():
+    balls = [prop for prop in frame_at(Plan("cup", 4, 3, (), other_balls=(1,)), 1000) if prop.kind == "ball"]
+    assert [(ball.colour, ball.x) for ball in balls] == [("Blue", -4), ("Red", 12)]
