@@ -1,5 +1,5 @@
 id: 13
-salt: 3
+salt: 8
 theme: autumn
 layout: graph
 mechanics: [transport]
