@@ -19,8 +19,9 @@ from harness.renderers.shell_game.studio import Pixels, Shot, Studio
 _OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
 _BODY_SAMPLES = 16
 _SHADOW_SAMPLES = 8
-# In degrees from edge-on.
-_SLIVER, _INVISIBLE = 12.0, 0.1
+# A view of a card stands for another whose angle from edge-on differs by less than this share.
+_SIMILAR = 0.4
+_INVISIBLE_DEGREES = 0.1
 # Enough for every card of one video at every angle.
 _REMEMBERED_BODIES = 64
 
@@ -40,13 +41,13 @@ class Cards:
         to_ground = sprites.plane_map(*map(self._camera.project, (_OUTLINE, _OUTLINE + np.array([card.x, card.y, 0]))))
         return Layers(
             sprites.blend(sprites.moved_box(shadow.box, to_ground), [(1.0, shadow, to_ground)]),
-            (self._body_of(card, centred),) if abs(self._past_edge_on(card)) > _INVISIBLE else (),
+            (self._body_of(card, centred),) if abs(self._past_edge_on(card)) > _INVISIBLE_DEGREES else (),
         )
 
     def _body_of(self, card: Prop, centred: Prop) -> Sprite:
-        """Near edge-on, the centred card may be a sliver or show its other side. The card is then shot where it is."""
+        """Near edge-on, the centred card looks much wider or thinner, or shows its other side. Then shoot in place."""
         angle, centred_angle = self._past_edge_on(card), self._past_edge_on(centred)
-        model = centred if abs(centred_angle) > _SLIVER and angle * centred_angle > 0 else card._replace(face="")
+        model = centred if abs(angle - centred_angle) < _SIMILAR * abs(centred_angle) else card._replace(face="")
         corners = self._corners(card)
         body = self._body(model, card.face if angle < 0 else BACK)
         return sprites.blend(
