@@ -10,6 +10,7 @@ from harness.models.tracker.table import Pixels
 
 _BRUSH = np.ones((3, 3), bool)
 _LEAST_SHARE_OF_LARGEST = 0.4
+_MOST_ELONGATED = 3
 _BALL_BELOW_CENTRE = 0.2
 """In heights of the cup that covers it."""
 
@@ -47,8 +48,9 @@ def _patches(evidence: Pixels) -> tuple[NDArray[np.float64], NDArray[np.intp], N
     labels, _ = ndimage.label(solid)
     boxes = [[(xs.start, ys.start), (xs.stop, ys.stop)] for ys, xs in ndimage.find_objects(labels)]
     starts, stops = np.reshape(boxes, (-1, 2, 2)).swapaxes(0, 1)
-    areas = np.bincount(labels.ravel())[1:]
+    sizes, areas = stops - starts, np.bincount(labels.ravel())[1:]
     # The table's fit is poorest at the edge of the picture, where no object rests.
     is_inside = ((starts > 1) & (stops + 1 < labels.shape[::-1])).all(axis=1)
-    kept = [patch for patch in np.argsort(-areas, kind="stable") if is_inside[patch]]
-    return (starts + stops)[kept] / 2, (stops - starts)[kept], areas[kept]
+    is_compact = sizes.max(axis=1) < _MOST_ELONGATED * sizes.min(axis=1)
+    kept = [patch for patch in np.argsort(-areas, kind="stable") if is_inside[patch] and is_compact[patch]]
+    return (starts + stops)[kept] / 2, sizes[kept], areas[kept]

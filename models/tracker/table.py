@@ -51,5 +51,5 @@ def contrast(pictures: Pixels, table: Pixels) -> Pixels:
 def evidence(contrasts: Pixels) -> Pixels:
     """From -1 for the table to 1 for an object. The last picture sets the threshold, above the table's own grain."""
     grain, objects = np.quantile(contrasts[-1], [0.5, 0.98])
-    threshold = float(max(3 * grain, 0.3 * objects, 4))
+    threshold = float(max(4 * grain, 0.3 * objects, 4))
     return np.asarray(np.minimum(contrasts / threshold - 1, 1), np.float32)
