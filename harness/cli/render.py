@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from harness import __version__
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
 from harness.api.paths import user_path
@@ -48,13 +49,13 @@ class _MediaSet:
         self.docs = [source.doc(doc_id) for doc_id in task.doc_ids(limit)]
         self._owners = {name: doc for doc in self.docs for name in source.media_names(doc)}
         # A document doesn't depend on `count`, so a set can grow. It leaves out other settings, such as `quality`.
-        settings = task.spec.at("doc_source")
-        recipe = settings.without("count").data
+        settings = {"harness": __version__, **task.spec.data["doc_source"]}
+        recipe = settings | {"count": None}
         media = {name: digest(recipe, doc)[:16] for name, doc in self._owners.items()}
         fields = Fields(task.spec)
         questions = [fields.text(doc) if task.is_question else None for doc in self.docs]
         answered = [{**doc, "answer": _answer(fields, doc)} for doc in self.docs] if task.is_question else self.docs
-        self.bundle = Bundle(settings.data, media, source.metadata_files(answered, questions))
+        self.bundle = Bundle(settings, media, source.metadata_files(answered, questions))
 
     def check_renderer(self, names: Iterable[str]) -> None:
         self._source.check_renderer([self._owners[name] for name in names])

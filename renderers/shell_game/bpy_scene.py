@@ -21,7 +21,8 @@ class Scene:
         self._props: list[Any] = []
         self._meshes: dict[str, Any] = {}
         look, camera = stage["look"], stage["camera"]
-        top = tables.table_top(*look["table"], look["table_angle"], stage["game"], stage["scale"])
+        pattern, colour = look["table"]
+        top = tables.table_top(pattern, colour, look["table_angle"], stage["game"], stage["scale"])
         self._table = _add(models.table(top, stage["scale"]))
         self._camera = bpy.context.scene.camera = _add(bpy.data.cameras.new("camera"))
         self._camera.location = camera["position"]

@@ -1,6 +1,5 @@
 """Other looks for the same games. Each draws from a seed of its own, so the plans that it is given stay as dealt."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from random import Random
@@ -47,10 +46,11 @@ def with_varied_scenes(plans: Iterable[Plan], seed: int) -> Iterator[Plan]:
 def with_distinct_cups(plans: Iterable[Plan], seed: int) -> Iterator[Plan]:
     """For each answer, the ball's cup goes through all the colours before one comes again."""
     rng = Random(derive_seed("shell_game cups", seed))
-    turns: dict[int, Iterator[str]] = defaultdict(lambda: rounds(rng, DISTINCT_CUPS[: plan.objects]))
+    turns: dict[int, Iterator[str]] = {}
     for plan in plans:
-        target = next(turns[plan.answer])
-        colours = rng.sample([name for name in DISTINCT_CUPS[: plan.objects] if name != target], plan.objects - 1)
+        palette = DISTINCT_CUPS[: plan.objects]
+        target = next(turns.setdefault(plan.answer, rounds(rng, palette)))
+        colours = rng.sample([name for name in palette if name != target], plan.objects - 1)
         colours.insert(plan.start, target)
         yield replace(plan, cup_colours=tuple(colours))
 
