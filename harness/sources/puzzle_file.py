@@ -41,7 +41,7 @@ class PuzzleFile:
     def read(cls, path: Path) -> Self:
         settings = load_yaml(path)
         if type(settings.data.get("id")) is not int:
-            check_schema(settings.without("salt"), "puzzle")
+            check_schema(settings, "puzzle")
         return cls(settings)
 
     @property
@@ -50,9 +50,7 @@ class PuzzleFile:
 
     @cached_property
     def definition(self) -> Mapping[str, Any]:
-        check_schema(self.settings.without("salt"), "puzzle")
-        if type(self.settings.data.get("salt", 0)) is not int:
-            raise self.settings.error(["salt"], "Give a whole number.")
+        check_schema(self.settings, "puzzle")
         return self.settings.data
 
     def with_salt(self, salt: int) -> "PuzzleFile":
