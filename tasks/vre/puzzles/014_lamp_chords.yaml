@@ -3,9 +3,9 @@ theme: bakery
 layout: geometric
 mechanics: [alignment, line_of_sight]
 hidden_rule: >-
-  When you light a lamp, take the straight line, at any slope, from it to each lamp that is already lit. Each line
-  pays 3 for every heart exactly on it, between its ends. Nothing blocks a line, and a heart can pay any number of
-  times. A lit lamp can't be put out, and naming a heart does nothing.
+  When you light a lamp, take the straight line, at any slope, from it to each lamp that is already lit. Each line pays
+  3 for every heart exactly on it, between its ends. Nothing blocks a line, and a heart can pay any number of times. A
+  lit lamp can't be put out, and naming a heart does nothing.
 engine: toggle
 max_actions: 4
 board:

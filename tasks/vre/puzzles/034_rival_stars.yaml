@@ -3,8 +3,8 @@ theme: bakery
 layout: geometric
 mechanics: [distance]
 hidden_rule: >-
-  The distance between the two stars is the number of columns plus the number of rows that they are apart. A swap pays
-  1 for each step by which it lengthens that distance, and costs 1 for each by which it shortens it. Other shapes and
+  The distance between the two stars is the number of columns plus the number of rows that they are apart. A swap pays 1
+  for each step by which it lengthens that distance, and costs 1 for each by which it shortens it. Other shapes and
   colour don't matter.
 engine: swap
 max_actions: 3

@@ -3,9 +3,9 @@ theme: sunset
 layout: geometric
 mechanics: [distance, memory]
 hidden_rule: >-
-  A pick pays 3 if it is a knight's move (two columns and one row, or one column and two rows) from the pick just
-  before it, and that piece hasn't been picked before. Other picks, the first included, pay nothing, but the next is
-  still measured from them. Shape and colour don't matter.
+  A pick pays 3 if it is a knight's move (two columns and one row, or one column and two rows) from the pick just before
+  it, and that piece hasn't been picked before. Other picks, the first included, pay nothing, but the next is still
+  measured from them. Shape and colour don't matter.
 engine: pick
 max_actions: 5
 board:

@@ -3,9 +3,9 @@ theme: night
 layout: geometric
 mechanics: [distance]
 hidden_rule: >-
-  The first pick of a piece pays 3 if it is exactly {{ hidden.radius }} steps from the star, counting columns apart
-  plus rows apart. The first pick of any other piece, the star included, costs 1. Picking a piece again pays nothing.
-  Colour and size don't matter.
+  The first pick of a piece pays 3 if it is exactly {{ hidden.radius }} steps from the star, counting columns apart plus
+  rows apart. The first pick of any other piece, the star included, costs 1. Picking a piece again pays nothing. Colour
+  and size don't matter.
 engine: pick
 max_actions: 4
 board:

@@ -4,8 +4,8 @@ layout: geometric
 mechanics: [alignment, irreversible_moves]
 hidden_rule: >-
   The wind blows {{ hidden.wind }}. A move pays 3 if it runs mainly that way, covering more steps along the wind than
-  across it, and costs 1 if it runs mainly the opposite way. Other moves, exact diagonals included, pay nothing. A
-  line that you have used is blocked in both directions. Shapes don't matter.
+  across it, and costs 1 if it runs mainly the opposite way. Other moves, exact diagonals included, pay nothing. A line
+  that you have used is blocked in both directions. Shapes don't matter.
 engine: walk
 max_actions: 6
 board:
