@@ -1,9 +1,9 @@
 """Dealing fresh games in the manner of a task, apart from those that a model will be evaluated on."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
 from harness.api.hashing import derive_seed
 from harness.api.source import Doc
@@ -11,8 +11,9 @@ from harness.envs.shell_game.plan import Plan
 from harness.run.task import Task
 from harness.sources.shell_game import ShellGameSource
 from harness.sources.shell_game_records import plan_of
+from harness.spec.located import Located
 from harness.spec.overrides import Overrides
-from harness.spec.selection import select
+from harness.spec.selection import Selection, select
 from harness.training.recipe import Recipe
 
 EVALUATION_TASKS = ("vet_cup", "vet_card")
@@ -43,7 +44,7 @@ class Dealer:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         selection = select([*EVALUATION_TASKS, *recipe.samples])
-        self._specs = {name: selection.tasks[self._only_task(name)] for name in recipe.samples}
+        self._specs = {name: self._only_task(Selection(selection.catalog), name) for name in recipe.samples}
         evaluated = [Task(spec, Overrides()) for spec in selection.tasks.values()]
         for task in evaluated:
             if not isinstance(task.source, ShellGameSource):
@@ -51,33 +52,30 @@ class Dealer:
         self.evaluated = {shuffle_of(plan_of(task.source.doc(n))) for task in evaluated for n in task.doc_ids()}
         """The shuffles of `EVALUATION_TASKS`, and of the recipe's tasks as they are written."""
 
-    def deal(self, purpose: str, counts: dict[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
+    def deal(self, purpose: str, counts: Mapping[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
         """So many games of each task. Answers take turns, so their counts differ by at most one."""
         games: list[Game] = []
-        taken = {*self.evaluated, *avoid}
         for name, wanted in counts.items():
-            waiting: dict[int, deque[Game]] = defaultdict(deque)
-            batches = self._batches(name, purpose, taken)
-            for turn in range(len(games), len(games) + wanted):
-                while not waiting or not waiting[turn % len(waiting)]:
-                    for game in next(batches):
-                        waiting[game.plan.answer].append(game)
-                games.append(waiting[turn % len(waiting)].popleft())
+            games += islice(self._in_turn(name, purpose, {*self.evaluated, *avoid}, first=len(games)), wanted)
         return games
 
-    def _batches(self, name: str, purpose: str, taken: Collection[Shuffle]) -> Iterator[list[Game]]:
-        """Each has a game with every answer."""
+    def _in_turn(self, name: str, purpose: str, taken: Collection[Shuffle], first: int) -> Iterator[Game]:
+        waiting: dict[int, deque[Game]] = defaultdict(deque)
+        turn = first
         for number in count():
-            task = self._task(name, seed=derive_seed(self._recipe.seed, purpose, number) % 2**32)
-            dealt = [Game(task, task.source.doc(index)) for index in task.doc_ids()]
-            free = [game for game in dealt if shuffle_of(game.plan) not in taken]
-            if len({game.plan.answer for game in free}) < dealt[0].plan.objects:
+            task, turn_before = self._task(name, derive_seed(self._recipe.seed, purpose, number) % 2**32), turn
+            for game in (Game(task, task.source.doc(index)) for index in task.doc_ids()):
+                if shuffle_of(plan := game.plan) not in taken:
+                    waiting[plan.answer].append(game)
+                while queue := waiting[turn % plan.objects]:
+                    yield queue.popleft()
+                    turn += 1
+            if turn == turn_before:
                 raise self._recipe.error(
                     "samples",
                     f"{name} has too few different shuffles to leave some for {purpose}, once those of evaluation are "
                     "set aside. Use more swaps or objects, or a smaller held_out.",
                 )
-            yield free
 
     def _task(self, name: str, seed: int) -> Task:
         recipe = self._recipe
@@ -88,8 +86,9 @@ class Dealer:
         overrides.check_prompt([self._specs[name]])
         return Task(self._specs[name], overrides)
 
-    def _only_task(self, name: str) -> str:
-        first, *others = select([name]).tasks
+    def _only_task(self, selection: Selection, name: str) -> Located:
+        selection.add(name)
+        first, *others = selection.tasks
         if others:
             raise self._recipe.error("samples", f"{name} stands for several tasks. Name each, such as {first}.")
-        return first
+        return selection.tasks[first]

@@ -33,7 +33,8 @@ def evaluation_command(recipe: Recipe) -> str:
         model_args += f",processor_kwargs={json.dumps(recipe.processor_kwargs, separators=(',', ':'))}"
     words = ["harness", "run", "--tasks", ",".join(recipe.samples), "--model", "hf", "--model_args", model_args]
     if recipe.video:
-        words += ["--video_args", ",".join(f"{key}={value}" for key, value in recipe.video.items())]
+        sampling = {"fps": "null", **recipe.video}  # The flag adds to the task's keys, which training replaced.
+        words += ["--video_args", ",".join(f"{key}={value}" for key, value in sampling.items())]
     for key, value in recipe.task_overrides.items():
         words += ["--set", f"{key}={json.dumps(value)}"]
     return shlex.join(words)

@@ -33,7 +33,7 @@ def prepare_data(recipe: Recipe) -> Data:
     tracer: Tracer = Arcs(recipe, dealer.evaluated).trajectory if recipe.arcs else true_trajectory
     # These come first, so that they stay the same however many there are to train on.
     held_out = dealer.deal("the held-out check", _in_proportion(recipe.held_out, recipe.samples))
-    games = [] if own else dealer.deal("training", dict(recipe.samples), {shuffle_of(game.plan) for game in held_out})
+    games = [] if own else dealer.deal("training", recipe.samples, {shuffle_of(game.plan) for game in held_out})
     Random(derive_seed(recipe.seed, "rows")).shuffle(games)
     return Data(own or _samples(games, recipe, tracer, "training"), _samples(held_out, recipe, tracer, "held-out"))
 
