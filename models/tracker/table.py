@@ -2,7 +2,6 @@
 
 import numpy as np
 import PIL.Image
-from numpy.polynomial.legendre import legvander2d
 from numpy.typing import NDArray
 
 Frames = NDArray[np.uint8]
@@ -27,8 +26,8 @@ def shrink(frames: Frames) -> Pixels:
 def empty_table(picture: Pixels) -> Pixels:
     """The smooth surface that fits most of the picture. A median over time would keep an object that seldom moves."""
     height, width, _ = picture.shape
-    terms = legvander2d(*np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height)), [_DEGREE, _DEGREE])
-    terms = terms[..., np.add.outer(range(_DEGREE + 1), range(_DEGREE + 1)).ravel() <= _DEGREE]
+    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
+    terms = np.stack([x**i * y**j for i in range(_DEGREE + 1) for j in range(_DEGREE + 1 - i)], axis=-1)
     known, colours = terms[::2, ::2].reshape(-1, terms.shape[-1]), picture[::2, ::2].reshape(-1, 3)
     misfit = np.linalg.norm(colours - np.median(colours, axis=0), axis=1)
     for _ in range(_ROUNDS):
