@@ -1,5 +1,5 @@
 id: 64
-theme: forest
+theme: harbour
 layout: geometric
 mechanics: [distance, resources, irreversible_moves]
 hidden_rule: >-

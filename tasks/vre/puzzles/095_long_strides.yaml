@@ -1,5 +1,5 @@
 id: 95
-theme: harbour
+theme: forest
 layout: geometric
 mechanics: [distance]
 hidden_rule: >-
