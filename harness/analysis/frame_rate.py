@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 
 from harness.analysis.base import Analysis, Json, Line
-from harness.analysis.games import game_of
+from harness.analysis.games import table_of
 from harness.api.source import Doc
 from harness.envs.shell_game.continuity import longest_safe_gap
 from harness.media.sampling import Sampling
@@ -47,7 +47,7 @@ class FrameRate(Analysis):
 
 
 def _judge(doc: Doc, gap: float | None) -> Json | None:
-    plan = game_of(doc)
+    plan = table_of(doc)
     if plan is None or (safe_gap := longest_safe_gap(plan)) is None:
         return None
     rates = range(1, ceil(doc["fps"]) + 1)
@@ -86,4 +86,6 @@ def _warning(finding: Json) -> str:
 def _cure(finding: Json) -> str:
     if finding["fps_needed"] is None:
         return "Even all the frames of the video are too few."
-    return f"The model needs at least {finding['fps_needed']} fps."
+    return (
+        f"The model needs at least {finding['fps_needed']} fps, over the whole video: no cap on frames may thin them."
+    )

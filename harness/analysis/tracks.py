@@ -27,7 +27,7 @@ class Tracks(Analysis):
             return None
         duration = doc["total_frames"] / doc["fps"]
         if not (track := _track_in(line["requests"][0]["reply"]["text"], plan, duration)):
-            return None
+            return {"points": 0}
         lost_at_swap, lost_at_seconds = _first_loss(track, plan, by_slot=not is_ours(doc))
         last_slot = int(np.argmin(abs(slot_positions(plan)[:, 0] - track[-1].x)))
         chosen = line["details"].get("chosen")
@@ -40,20 +40,27 @@ class Tracks(Analysis):
         }
 
     def summarise(self, findings: Sequence[Json]) -> Json:
+        tracked = [each for each in findings if each["points"]]
+
         def known(key: str) -> list[float]:
-            return [each[key] for each in findings if each[key] is not None]
+            return [each[key] for each in tracked if each[key] is not None]
 
         return {
-            "tracks": len(findings),
+            "tracks": len(tracked),
+            "without_track": len(findings) - len(tracked),
             "position_error": fmean(errors) if (errors := known("position_error")) else None,
-            "never_lost": len(findings) - len(known("lost_at_swap")),
+            "never_lost": len(tracked) - len(known("lost_at_swap")),
             "lost_at_swap": {str(swap): count for swap, count in sorted(Counter(known("lost_at_swap")).items())},
             "answered": len(known("answer_follows")),
             "answer_follows": sum(known("answer_follows")),
         }
 
     def notes(self, summary: Json) -> Iterable[str]:
+        if not summary["tracks"]:
+            return
         facts = [f"{summary['never_lost']} of {summary['tracks']} tracks keep the target"]
+        if summary["without_track"]:
+            facts.append(f"{summary['without_track']} replies have no readable track")
         if losses := summary["lost_at_swap"].items():
             when = (f"{count} at {f'swap {swap}' if int(swap) else 'the start'}" for swap, count in losses)
             facts.append(f"lost: {', '.join(when)}")

@@ -93,7 +93,7 @@ def _describe(line: Mapping[str, Any]) -> list[str]:
 
 
 def _track(finding: Mapping[str, Any] | None) -> str:
-    if finding is None:
+    if not (finding and finding["points"]):
         return ""
     swap = finding["lost_at_swap"]
     return "kept" if swap is None else f"lost at swap {swap} ({finding['lost_at_seconds']:g} s)"

@@ -48,8 +48,8 @@ def _content(run: SavedRun, task: str) -> Any:
     scored = [(line, record) for line, record in zip(lines, records, strict=True) if line["error"] is None]
     if unlike := sum(_is_right(record) != line[line["metrics"][0]] for line, record in scored):
         logger.warning("%s: %d items will score otherwise, as the file can't hold its filters or metric.", task, unlike)
-    if run.results["summary"][task]["incomplete"]:
-        if len(scored) == len(lines):  # With no failure to show for it, the file would pass for a whole set.
+    if (summary := run.results["summary"][task])["incomplete"]:
+        if len(lines) != summary.get("planned"):  # The file would pass for a whole set.
             raise UsageError(f"{run.path}: Some requests of {task} were never sent. Finish the run, and export that.")
         logger.warning("%s is incomplete. Its failures are written as such.", task)
     return _with_totals(model, records) if is_perception else records

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.api.registry import ANALYSES
 from harness.report.style import COLOURS, GREY, new_figure, plain
+from harness.report.tables import marks_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +66,7 @@ def _draw_line(axes: "Axes", points: Sequence[tuple[float, Any, Json]], name: st
     joined = [(place, summary) for place, label, summary in scored if not isinstance(label, str)]
     axes.plot([place for place, _ in joined], [summary["score"] for _, summary in joined], color=colour)
     for place, _, summary in scored:
-        marks = ", ".join(["incomplete"] * summary["incomplete"] + summary["marks"])
+        marks = marks_of(summary)
         if summary["ci95"]:
             axes.vlines(place, *summary["ci95"], color=colour, linewidth=1.2)
         label = plain(", ".join(filter(None, [name, marks])) or "score")

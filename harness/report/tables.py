@@ -29,6 +29,10 @@ def contrasts_table(results: Mapping[str, Any]) -> str:
     return markdown_table((*_CONTRASTS_LEFT, "To - From", "95% CI", "Pairs"), rows, len(_CONTRASTS_LEFT))
 
 
+def marks_of(summary: Mapping[str, Any]) -> str:
+    return ", ".join(["incomplete"] * summary["incomplete"] + summary["marks"])
+
+
 def number(value: float | None, sign: str = "") -> str:
     return "-" if value is None else f"{value:{sign}.3f}"
 
@@ -39,7 +43,7 @@ def interval(bounds: Sequence[float] | None, sign: str = "") -> str:
 
 def _rows(results: Mapping[str, Any], name: str, depth: int) -> Iterator[list[str]]:
     scores, summary = results["results"][name], results["summary"][name]
-    marks = ", ".join(["incomplete"] * summary["incomplete"] + summary["marks"])
+    marks = marks_of(summary)
     label = (" " * depth + "- " if depth else "") + scores["alias"] + (f" ({marks})" if marks else "")
     before = [label, str(results["versions"][name])]
     p_value = summary["p_value"]

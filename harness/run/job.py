@@ -35,9 +35,9 @@ class Job:
         """Raises `UsageError` for all that can be known before a model is loaded or paid, the quickest checks first."""
         self._settings = settings
         self._ranks = ranks
-        selection = settings.select()
-        self.groups = selection.groups
-        self.tasks = build_tasks(selection, settings.overrides)
+        self._selection = settings.select()
+        self.groups = self._selection.groups
+        self.tasks = build_tasks(self._selection, settings.overrides)
         self.model = model = settings.create_model()
         self.identity: Mapping[str, Any] = {}
         if isinstance(model, Model):
@@ -91,8 +91,7 @@ class Job:
         if self._settings["max_cost"] is not None and not model.has_price:
             raise UsageError("--max_cost needs the model's prices. Add input_price= and output_price= to --model_args.")
         if self._settings["prompt"] is None and (prompt := model.trained_prompt()):
-            overrides = replace(self._settings.overrides, prompt=prompt)
-            self.tasks = [Task(task.written_spec, overrides) for task in self.tasks]
+            self.tasks = build_tasks(self._selection, replace(self._settings.overrides, prompt=prompt))
         for task in self.tasks:
             model.check(task.generation_kwargs)
         self.identity = as_json(model.identity())

@@ -13,6 +13,8 @@ from harness.api.paths import user_path
 from harness.media.files import atomic_path, json_bytes, write_json
 from harness.scoring import lm_eval_adapter
 
+HIDDEN = "[hidden]"
+
 _MAX_FOLDER_NAME = 120
 _SECRET_KEY = re.compile(r"(key|token|secret|password|auth|authorization)$", re.IGNORECASE)
 
@@ -66,9 +68,9 @@ def folder_name(model_name: str) -> str:
 def without_secrets(settings: Any) -> Any:
     if isinstance(settings, Mapping):
         return {
-            key: "[hidden]" if isinstance(value, str) and _SECRET_KEY.search(str(key)) else without_secrets(value)
+            key: HIDDEN if isinstance(value, str) and _SECRET_KEY.search(str(key)) else without_secrets(value)
             for key, value in settings.items()
         }
     if isinstance(settings, list | tuple):
         return [without_secrets(item) for item in settings]
-    return re.sub(r"(?<=://)[^/\s@]+@", "[hidden]@", settings) if isinstance(settings, str) else settings
+    return re.sub(r"(?<=://)[^/\s@]+@", f"{HIDDEN}@", settings) if isinstance(settings, str) else settings

@@ -9,6 +9,7 @@ from harness.api.errors import UsageError
 from harness.api.messages import Message, Reply, Text
 from harness.api.source import Doc
 from harness.run.episode import Episode, Exchange
+from harness.run.output import HIDDEN
 from harness.run.rehearsal import without_media
 from harness.run.samples import sample_lines
 from harness.run.scheduler import Pending, play
@@ -68,6 +69,9 @@ class RecordedTask(Task):
                     f"{', '.join(_KEYS_THAT_SCORE)}. For the rest, use `harness run`."
                 )
         super().__init__(spec.without("prompts"), Overrides(assignments=assignments))
+        for key in (key for key in _KEYS_THAT_SCORE if key != "metadata"):
+            if HIDDEN in str(self.spec.data.get(key)):
+                raise self.spec.error([key], "A value here was saved as a secret. Give it again with --set.")
         self.prompt = prompt
         self.source = self._recordings = recordings
         self.stage = without_media(self.stage)

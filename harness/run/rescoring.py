@@ -16,7 +16,7 @@ from harness.run.saved import SavedRun, is_samples_file
 from harness.run.task import measures_of
 from harness.spec.selection import Group
 
-_ABOUT_THE_RUN = ("config", "model_source", "model_identity", "packages", "total_evaluation_time_seconds")
+_ABOUT_THE_RUN = ("config", "model_source", "model_identity", "packages", "total_evaluation_time_seconds", "rescored")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Rescoring:
             measures_of(group, {task.name: task for task in self.tasks})
         config = self.about["config"]
         samples = {task.name: task.replay(config.get("seed", 0)) for task in self.tasks}
-        rescored = {"files": self.files, "set": without_secrets(assignments), "harness": __version__}
+        changes = self.about.get("rescored", {}).get("set", {}) | without_secrets(assignments)
+        rescored = {"files": self.files, "set": changes, "harness": __version__}
         results = build_results(self.tasks, self.groups, samples, config.get("limit")) | {
             **self.about,
             "spent": None,
@@ -67,7 +68,8 @@ def saved_rescoring(path: Path, assignments: Mapping[str, Any]) -> Rescoring:
         for name, members in results["group_subtasks"].items()
         if not alone
     }
-    return Rescoring(results["model_name"], tasks, groups, {key: results[key] for key in _ABOUT_THE_RUN})
+    about = {key: results[key] for key in _ABOUT_THE_RUN if key in results}
+    return Rescoring(results["model_name"], tasks, groups, about)
 
 
 def _recording(line: Mapping[str, Any]) -> Recording:

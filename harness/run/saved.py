@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +80,11 @@ class SavedRun:
 
 
 def newest_runs(folder: Path) -> list[Path]:
-    """The newest results file in each folder under `folder`."""
-    found = sorted((each for each in folder.rglob("*.json") if is_run_file(each)), key=_time)
-    return sorted({each.parent: each for each in found}.values())
+    """The newest results file in each folder under `folder`. A rescoring counts only where there is nothing else."""
+    by_folder: dict[Path, list[Path]] = {}
+    for path in sorted(filter(is_run_file, folder.rglob("*.json")), key=_time, reverse=True):
+        by_folder.setdefault(path.parent, []).append(path)
+    return sorted(next(filterfalse(_is_rescoring, paths), paths[0]) for paths in by_folder.values())
 
 
 def is_run_file(path: Path) -> bool:
@@ -91,6 +94,10 @@ def is_run_file(path: Path) -> bool:
 
 def is_samples_file(path: Path) -> bool:
     return path.suffix == ".jsonl" and is_run_file(path)
+
+
+def _is_rescoring(path: Path) -> bool:
+    return "rescored" in _parse(_read(path), Place(path))
 
 
 def _time(path: Path) -> str:

@@ -74,7 +74,9 @@ class Settings:
         return str(next(filter(None, map(self["model_args"].get, _NAMING_ARGUMENTS)), self.preset.name))
 
     def select(self) -> Selection:
-        return select(listed(self["tasks"] or []), listed(self["include_path"] or []))
+        selection = select(listed(self["tasks"] or []), listed(self["include_path"] or []))
+        Overrides(prompt=self["prompt"]).check_prompt(selection.tasks.values())
+        return selection
 
     def create_model(self) -> Model | Baseline:
         """Quick: a model loads its weights at its first request."""

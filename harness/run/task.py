@@ -125,11 +125,23 @@ class Task:
 
 def build_tasks(selection: Selection, overrides: Overrides) -> list[Task]:
     """The selected tasks, checked one by one and then against their groups."""
-    overrides.check_prompt(selection.tasks.values())
     tasks = {name: Task(spec, overrides) for name, spec in selection.tasks.items()}
     for group in selection.groups.values():
         measures_of(group, tasks)
+        if "matrix" in group.spec.data:
+            _check_sweep(group, [tasks[name] for name in group.tasks])
     return list(tasks.values())
+
+
+def _check_sweep(group: Group, tasks: Sequence[Task]) -> None:
+    """A prompt variant or a flag may replace the very thing that sets two points apart."""
+    seen: dict[str, tuple[str, str]] = {}
+    for task in tasks:
+        written, run = (digest(spec.without("task", "metadata").data) for spec in (task.written_spec, task.spec))
+        name, other = seen.setdefault(run, (task.name, written))
+        if other != written:
+            problem = f"With these flags and the prompt {task.prompt!r}, {name} and {task.name} would be the same task."
+            raise group.spec.error(["matrix"], f"{problem} Remove the flag, or pass --prompt default.")
 
 
 def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:

@@ -1,5 +1,6 @@
 """A group's `contrasts`: paired differences between its tasks."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from harness.spec.located import Located
 
 Measures = Mapping[str, Sequence[Measure]]
 """Those of each task of the group."""
+
+logger = logging.getLogger(__name__)
 
 
 def check_contrasts(group: Located, measures: Measures) -> None:
@@ -29,6 +32,9 @@ def contrasts(group: Located, measures: Measures, samples: Mapping[str, Sequence
         start, end = contrast["from"], contrast["to"]
         metric = sides[start].metric
         pairs = [line for doc_id, line in lines[start].items() if all(doc_id in each for each in lines.values())]
+        if end in lines and (unlike := sum(line["target"] != lines[end][line["doc_id"]]["target"] for line in pairs)):
+            problem = f"The targets of {unlike} pairs differ. Check that the tasks share their documents."
+            logger.warning(group.describe(["contrasts", label], problem))
         after = [lines[end][line["doc_id"]][metric] if end in lines else end for line in pairs]
         before, clusters = [line[metric] for line in pairs], list(map(cluster_of, pairs))
         change = estimate_difference(before, after, clusters) if pairs else Estimate()

@@ -8,6 +8,7 @@ from statistics import NormalDist
 from harness.scoring import lm_eval_adapter
 
 _QUANTILE = 0.975
+_ROUNDING = 1e-12
 _Z = NormalDist().inv_cdf(_QUANTILE)
 
 
@@ -37,7 +38,7 @@ def estimate_mean(values: Sequence[float], clusters: Clusters = None) -> Estimat
     stderr = _stderr(values, parts)
     is_fraction = all(0 <= value <= 1 for value in values)
     # Equal scores would give t no width. Wilson's assumes the widest spread that a fraction can have.
-    if set(values) <= {0, 1} or (is_fraction and len(set(values)) == 1):
+    if set(values) <= {0, 1} or (is_fraction and not stderr):
         return Estimate(mean, stderr, _wilson(mean, _effective_size(parts)))
     if stderr is None:
         return Estimate(mean)
@@ -88,9 +89,11 @@ def _stderr(values: Sequence[float], parts: Sequence[Sequence[float]]) -> float 
     """lm-eval's, or the cluster-robust one that generalises it."""
     if len(parts) < 2:
         return None
+    mean = lm_eval_adapter.mean(values)
+    if all(math.isclose(lm_eval_adapter.mean(part), mean, abs_tol=_ROUNDING) for part in parts):
+        return 0.0
     if len(parts) == len(values):
         return lm_eval_adapter.mean_stderr(values)
-    mean = lm_eval_adapter.mean(values)
     spread = math.hypot(*(math.fsum(value - mean for value in part) for part in parts))
     return spread * math.sqrt(len(parts) / (len(parts) - 1)) / len(values)
 

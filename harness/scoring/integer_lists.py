@@ -18,10 +18,11 @@ _LABEL = re.compile(
     r"|\banswer(?: ?[:=]| is\b:?)|<answer>|\\boxed)",
     re.MULTILINE,
 )
-_AFTERWORD = re.compile(r"\btotal\b.*|(?<!\.)[.!](?: [^\W\d].*|$)", re.IGNORECASE)
+_AFTERWORD = re.compile(r"\btotal\b.*|(?<=[0-9]) \([+-]?[0-9]+\)\.?$|(?<!\.)[.!](?: [^\W\d].*|$)", re.IGNORECASE)
 _BRACKETS = re.compile(r"[\[\](){}<>]")
 _NUMBER = "[+-]?[0-9]{1,18}"
 _LIST = re.compile(rf"{_NUMBER}(?:(?: ?[,;] ?| ){_NUMBER})*")
+_LATER_LIST = re.compile(rf"{_NUMBER}(?:, ?{_NUMBER})+")
 
 
 def read_integers(reply: str) -> list[int] | None:
@@ -30,7 +31,9 @@ def read_integers(reply: str) -> list[int] | None:
     text = "\n".join(" ".join(line.split()) for line in plain.splitlines())
     unlabelled, *labelled = map(_lines, _LABEL.split(text))
     if answers := [lines for lines in labelled if lines]:
-        return _joined(list(takewhile(_is_list, answers[-1])))
+        answer = _joined(lines := list(takewhile(_is_list, answers[-1])))
+        later = _LATER_LIST.findall("\n".join(answers[-1][len(lines) :]))
+        return answer if all(_joined([each]) == answer for each in later) else None
     ending = list(takewhile(_is_list, reversed(unlabelled)))[::-1]
     is_endless = len(reply) > _LONGEST_READ and len(ending) >= len(unlabelled) - 1
     return None if is_endless else _joined(ending)

@@ -42,6 +42,7 @@ class Summary:
             "score": score.value,
             "ci95": score.ci95 and list(score.ci95),
             "n": self.counts["n"],
+            "planned": self.counts["planned"],
             "distinct": self.counts["distinct"],
             "chance": self.chance,
             "p_value": self.p_value,

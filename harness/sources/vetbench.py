@@ -17,6 +17,7 @@ from harness.sources.vetbench_docs import (
     published_doc,
     read_metadata,
     read_records,
+    subset_folder,
     swap_count,
 )
 from harness.sources.vetbench_questions import asks_about_start
@@ -51,11 +52,7 @@ class VetBenchSource:
         self._local_root = None if path is None else folder / user_path(path)
         self._revision = revision
         self._file_names = (_QUESTIONS, f"{game}.json")
-        self._subset: str = game
-        if swaps is not None:
-            self._subset = f"swap_count/{swaps}{'_start_of_the_video' if about == 'start' else ''}"
-        elif objects is not None:
-            self._subset = f"object_count/{objects}"
+        self._subset = subset_folder(game, swaps, objects, about)
 
     def __len__(self) -> int:
         return len(self._docs)

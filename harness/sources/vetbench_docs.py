@@ -81,6 +81,13 @@ def published_doc(entry: Doc, metadata: Doc | None) -> dict[str, Any]:
     return doc | {"cluster": _cluster(doc)}
 
 
+def subset_folder(game: str, swaps: int | None = None, objects: int | None = None, about: str = "end") -> str:
+    """Where VET-Bench keeps its core set of a game, or an ablation."""
+    if swaps is not None:
+        return f"swap_count/{swaps}{'_start_of_the_video' if about == 'start' else ''}"
+    return game if objects is None else f"object_count/{objects}"
+
+
 def swap_count(doc: Doc) -> int | None:
     """Without metadata, the length of a video of cups tells it, at the published speed."""
     if "intermediate" in doc:

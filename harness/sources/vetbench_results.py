@@ -11,8 +11,15 @@ from harness.api.errors import UsageError
 from harness.api.messages import Reply
 from harness.api.source import Doc
 from harness.sources.json_file import read_json
-from harness.sources.vetbench_docs import DisagreementError, check_records, published_doc, read_metadata
-from harness.sources.vetbench_questions import options_for
+from harness.sources.vetbench_docs import (
+    DisagreementError,
+    check_records,
+    published_doc,
+    read_metadata,
+    subset_folder,
+    swap_count,
+)
+from harness.sources.vetbench_questions import asks_about_start, options_for
 
 FAILURE_PREFIX = "Error: "
 
@@ -91,11 +98,21 @@ class ResultFile:
         if others:
             raise UsageError(f"{self.path}: It mixes cups and cards. Give each a file.")
         root = named or self.path.parent
-        candidates = [root, *(root / folder / f"{game}.json" for folder in ("", game, f"vetbench/{game}"))]
+        folders = [
+            "",
+            *(f"{top}{subset}" for subset in (_published_subset(docs[0]), game) for top in ("", "vetbench/")),
+        ]
+        candidates = [root, *(root / folder / f"{game}.json" for folder in folders)]
         path = next((each for each in candidates if each.is_file() and each != self.path), None)
         if path is None:
             if named:
                 raise UsageError(f"{named}: There is no {game}.json here. Set doc_source.path to it, or to its folder.")
+            if swap_count(docs[0]) == 1 and "harness" not in self.records[0]:
+                logger.warning(
+                    "%s: Without the metadata, repeats of a one-swap game can't be found, so the interval is too "
+                    "narrow. Name them with --set doc_source.path.",
+                    self.path,
+                )
             return docs
         try:
             docs = self._shell_game_docs(metadata := read_metadata(path))
@@ -120,6 +137,14 @@ class ResultFile:
                 "there are with --set doc_source.objects=N, or name the metadata with --set doc_source.path=FILE."
             )
         return given
+
+
+def _published_subset(doc: Doc) -> str:
+    swaps, objects = swap_count(doc), len(doc["options"])
+    if doc["task"] == "cup" and objects not in (0, 3):
+        return subset_folder("cup", objects=objects)
+    about = "start" if asks_about_start(doc["question"]) else "end"
+    return subset_folder(doc["task"], swaps=None if swaps == 5 else swaps, about=about)
 
 
 def _reply(record: Mapping[str, Any]) -> Reply:

@@ -8,18 +8,11 @@ from typing import Any
 
 from harness.api.errors import unknown_name
 from harness.spec.catalog import listed
+from harness.spec.keys import TOKEN_CAP_NAMES
 from harness.spec.located import Located
 from harness.spec.schema import load_schema
 
-TOKEN_CAP_NAMES = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
-"""In lm-eval's order of priority."""
-
 logger = logging.getLogger(__name__)
-
-
-def canonical_key(key: str) -> str:
-    """A new token cap must replace the old one, under whichever name that was given."""
-    return TOKEN_CAP_NAMES[0] if key in TOKEN_CAP_NAMES else key
 
 
 def generation_settings(spec: Located) -> Mapping[str, Any]:

@@ -5,7 +5,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from harness.spec.arguments import parse_value
-from harness.spec.located import Located, Place, key_path
+from harness.spec.keys import setting_path
+from harness.spec.located import Located, Place
 
 MAX_TASKS = 256
 
@@ -48,9 +49,9 @@ def check_point(spec: Located) -> None:
         raise spec.error([key], "This key goes in a file that has `task` and `matrix` at its top. Move or remove it.")
     point = spec.data.get("metadata", {}).get("matrix_point", {})
     for dotted, value in point.items():
-        if spec.get(key_path(dotted)) != value:
+        if spec.get(setting_path(dotted)) != value:
             problem = f"{spec.data['task']} is the point of a sweep where this is {value}. Change it in another task."
-            raise spec.error(key_path(dotted), problem)
+            raise spec.error(setting_path(dotted), problem)
 
 
 def _points(spec: Located, axis: Any) -> list[_Point]:
@@ -79,7 +80,7 @@ def _task_at(spec: Located, points: tuple[_Point, ...]) -> Located:
     named_after = {}
     for point in points:
         for dotted, value in point.settings.items():
-            task = task.replace(key_path(str(dotted)), value, point.place)
+            task = task.replace(setting_path(str(dotted)), value, point.place)
             if str(value) == str(point.label):
                 named_after[str(dotted)] = value
     name = "_".join([spec.data["task"], *(str(point.label) for point in points)])

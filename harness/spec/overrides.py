@@ -6,8 +6,8 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.spec.arguments import parse_value
-from harness.spec.generation import canonical_key
-from harness.spec.located import Located, Place, key_path
+from harness.spec.keys import canonical_key, setting_path
+from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
 
 DEFAULT_PROMPT = "default"
@@ -42,9 +42,7 @@ class Overrides:
             spec = _with_generation(spec, variant.data.get("generation_kwargs", {}), variant.place("generation_kwargs"))
         spec = _with_generation(spec, self.preset_kwargs, Place("--model"))
         for dotted, value in self.assignments.items():
-            path = key_path(dotted)
-            if len(path) == 2 and path[0] == "generation_kwargs":
-                path = (path[0], canonical_key(str(path[1])))
+            path = setting_path(dotted)
             if path == ("task",):
                 raise UsageError("--set: A task's name can't be changed. Set task_alias instead.")
             spec = spec.replace(path, value, Place("--set"))

@@ -10,7 +10,7 @@ from typing import Any
 from harness.api.errors import unknown_name
 from harness.api.paths import user_path
 from harness.api.registry import MODELS
-from harness.spec.generation import canonical_key
+from harness.spec.keys import canonical_key
 from harness.spec.schema import check_schema
 from harness.spec.yaml_file import load_yaml
 

@@ -15,7 +15,7 @@ from harness.renderers.puzzles.palette import INK, PAPER
 from harness.renderers.puzzles.pieces import draw_pawn, draw_piece
 from harness.renderers.puzzles.themes import THEMES, Theme, backdrop
 
-DRAWING_VERSION = 3
+DRAWING_VERSION = 6
 """Raise it with any change to the pixels, so that cached pictures are drawn again."""
 
 _HEADROOM_IN_A_ROW = 210

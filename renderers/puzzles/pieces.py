@@ -29,7 +29,10 @@ def draw_piece(canvas: Canvas, piece: Piece, centre: Point, radius: float, headr
     if piece.visible().keys() == {"number"}:
         canvas.text(centre, str(piece.number), 1.1 * radius, INK)
     elif piece.number is not None:
-        draw_number_plate(canvas, piece.number, centre + radius * (0.55 + 0.55j), max(11, 0.33 * radius))
+        # Beside a tall tank, it would pass for the number of a link.
+        is_tall = piece.level is not None and headroom > radius
+        offset = 0.92j * headroom if is_tall else radius * (0.55 + 0.55j)
+        draw_number_plate(canvas, piece.number, centre + offset, max(11, 0.33 * radius))
 
 
 def draw_pawn(canvas: Canvas, centre: Point, radius: float) -> None:
@@ -65,7 +68,6 @@ def _tank(canvas: Canvas, level: int, colour: str | None, centre: Point, reach: 
         left = left_foot + mark * unit
         canvas.line([left, left + 2 * reach.real * (1 if mark < level else 0.3)], INK, 2)
     canvas.polygon(glass, None, INK, 3)
-    # The stand shows the colour of a tank that is empty. It is splayed, so as not to count as a unit.
-    foot, depth = centre + 1j * (reach.imag + 1.5), 1j * max(8, 0.16 * reach.imag)
-    stand = [-0.5 * reach.real, 0.5 * reach.real, 1.1 * reach.real + depth, -1.1 * reach.real + depth]
-    paint(canvas, placed(stand, foot, 1), colour)
+    if colour:  # The stand shows the colour of a tank that is empty. It is narrow, so as not to count as a unit.
+        stand = [-0.45, 0.45, 1.1 + 1j, -1.1 + 1j]
+        paint(canvas, placed(stand, centre + 1j * (reach.imag + 1.5), max(15, 0.16 * reach.imag)), colour)

@@ -88,3 +88,20 @@ def test_a_stored_run_gives_its_numbers(cli, workdir, folder):
     assert [new[key] for key in ("results", "task_hashes", "usage")] == [
         old[key] for key in ("results", "task_hashes", "usage")
     ]
+
+
+def test_a_rescoring_never_stands_in_for_the_run(cli, workdir):
+    simple_evaluate("oracle", tasks=[write_task(workdir)])
+    assert table_rows(cli("score", "results", "--set", "doc_to_target=0").out)[0]["Value"] == "0.500"
+    rescoring = max(workdir.glob("results/*/results_*"))
+    assert table_rows(cli("score", "results").out)[0]["Value"] == "1.000"
+    assert cli("score", rescoring, "-o", "again").status == 0
+    assert saved_run(workdir / "again")[0]["rescored"]["set"] == {"doc_to_target": 0}
+
+
+def test_a_filter_that_was_saved_as_a_secret_must_be_given_again(cli, workdir):
+    steps = [{"function": "map", "mapping_dict": {"monkey": "A"}}, {"function": "choice"}]
+    simple_evaluate(Scripted("monkey"), tasks=[write_task(workdir, filter_list=[{"name": "pet", "filter": steps}])])
+    assert "saved as a secret" in cli("score", "results").err
+    again = cli("score", "results", "--set", "filter_list.0.filter.0.mapping_dict.monkey=A")
+    assert table_rows(again.out)[0]["Value"] == "0.500"

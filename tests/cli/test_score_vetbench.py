@@ -160,8 +160,9 @@ def test_an_export_of_the_perception_test(cli, workdir):
     assert saved_run(workdir / "again")[0]["summary"] == results["summary"]
 
 
-def test_a_run_that_was_cut_short_is_not_exported_as_a_smaller_set(cli, workdir):
-    model = Scripted(Reply("A", usage=Usage(input_tokens=1, output_tokens=1, cost=1)))
+@pytest.mark.parametrize("error", [None, "Overloaded"])
+def test_a_run_that_was_cut_short_is_not_exported_as_a_smaller_set(cli, workdir, error):
+    model = Scripted(Reply("A", error=error, usage=Usage(input_tokens=1, output_tokens=1, cost=1)))
     model.has_price = True
     settings = {"doc_source.path": str(write_set(workdir / "set", [cup_record(number) for number in (1, 2, 3)]))}
     simple_evaluate(model, tasks="vet_cup_published", set=settings, max_cost=1)

@@ -89,6 +89,13 @@ def test_contrasts_pair_the_documents_that_both_tasks_scored(workdir):
     assert (name, [bar.get_height() for bar in figure.axes[0].patches]) == ("both_contrasts", [1 / 3, 1 / 2])
 
 
+def test_a_contrast_of_unrelated_documents_is_warned_of(workdir, caplog):
+    write_contrasts(workdir, hint={"from": "quiz", "to": "hinted"})
+    write_task(workdir, quiz_rows(5)[1:], name="hinted")
+    run("oracle", workdir, "both")
+    assert "The targets of 4 pairs differ" in caplog.text
+
+
 @pytest.mark.parametrize("contrast", [{"to": "hintd"}, {"to": 1, "metric": "exact_mach"}])
 def test_a_wrong_contrast_is_found_before_any_request(workdir, contrast):
     write_contrasts(workdir, hint={"from": "quiz", **contrast})

@@ -42,3 +42,8 @@ def test_nine_copies_of_each_value_say_no_more_than_one(scores):
         (estimate_difference(base, scores), estimate_difference(base * 9, copies, clusters)),
     ]:
         assert (repeated.value, repeated.stderr, *repeated.ci95) == pytest.approx((once.value, once.stderr, *once.ci95))
+
+
+def test_rounding_is_not_taken_for_a_spread():
+    assert p_above_chance(list(map(Trial, [0.26, 0.33, 0.29], [0.25, 0.32, 0.28], range(3)))) is None
+    assert estimate_difference([0.1, 0.2, 0.6], [0.3, 0.4, 0.8]).ci95 is None

@@ -27,7 +27,7 @@ def test_a_flag_may_not_change_what_a_point_is_named_after(workdir):
     write_task(workdir, matrix=MATRIX)
     with pytest.raises(UsageError, match="--set: repeats: quiz_1_kind is the point of a sweep where this is 1"):
         simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"repeats": 2})
-    assert simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"description": "Go. "})["summary"]
+    assert simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"doc_to_text": "question"})["summary"]
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,20 @@ def test_a_matrix_in_a_group_is_never_ignored(workdir, keys):
     write_task(workdir)
     with pytest.raises(UsageError, match=r"matrix: .*Move"):
         simple_evaluate("oracle", tasks=[write_yaml(workdir / "all.yaml", {"group": "all", **keys})], include_path=".")
+
+
+def test_a_token_cap_is_swept_under_any_of_its_names(workdir):
+    matrix = {"generation_kwargs.max_new_tokens": [16, 64]}
+    path = write_task(workdir, generation_kwargs={"max_gen_toks": 2048}, matrix=matrix)
+    simple_evaluate(model := Scripted(), tasks=[path], limit=1)
+    assert [request.generation_kwargs["max_gen_toks"] for request in model.requests] == [16, 64]
+
+
+def test_a_prompt_variant_may_not_make_two_points_one(workdir):
+    points = {"terse": {"doc_to_text": "Be brief."}, "slow": {"doc_to_text": "Think first."}}
+    path = write_task(workdir, prompts={"own": {"doc_to_text": "Track it."}}, matrix={"wording": points})
+    model = Scripted()
+    model.trained_prompt = lambda: "own"
+    with pytest.raises(UsageError, match="quiz_terse and quiz_slow would be the same task"):
+        simple_evaluate(model, tasks=[path])
+    assert model.requests == []
