@@ -74,13 +74,19 @@ def test_several_objects_and_points():
     assert describe(every_cup)["position_error"] < 1
     counted = [point._replace(id=number) for number, point in enumerate(points_of(PLAN), start=1)]
     assert describe([], text=write_tracks("cup", counted).replace("tracks", "points"))["points"] == 25
-    assert describe([], text=write_tracks("cup", every_cup).replace("tracks", "points")) is None
-    assert describe([], text="No tracks available.") is None
+    assert describe([], text=write_tracks("cup", every_cup).replace("tracks", "points")) == {"points": 0}
+
+
+def test_replies_without_a_track_are_counted_unless_none_has_one():
+    faulty = [describe([], text=text) for text in ("No tracks available.", '<tracks coords="0.0 1 2">cup</tracks>')]
+    assert list(Tracks().notes(Tracks().summarise(faulty))) == []
+    (note,) = Tracks().notes(Tracks().summarise([describe(points_of(PLAN)), *faulty]))
+    assert "1 of 1 tracks keep the target; 2 replies have no readable track" in note
 
 
 @given(st.lists(st.builds(Point, st.floats(0, 99), st.integers(0, 2), st.integers(0, 1200), st.integers(0, 1200))))
 def test_any_track_can_be_summed_up(points):
-    if found := describe(points, chosen=None):
+    if (found := describe(points, chosen=None))["points"]:
         assert "of 1 tracks keep the target" in next(Tracks().notes(Tracks().summarise([found])))
 
 
@@ -99,6 +105,14 @@ def test_any_track_can_be_summed_up(points):
 def test_sparse_sampling_is_foreseen(plan, sampling, advice):
     warning = FrameRate().foresee(doc_of(plan, 0), sampling)
     assert advice in warning if advice else warning is None
+
+
+@pytest.mark.parametrize("game", ["cup", "card"])
+def test_a_published_question_without_metadata_is_still_checked(game):
+    doc = doc_of(next(deal(game, 3, 5, 0)), 0)
+    question = {key: doc[key] for key in ("task", "options", "fps", "total_frames")}
+    assert "at least 4 fps" in FrameRate().foresee(question, Sampling(fps=1))
+    assert FrameRate().foresee(question, Sampling(fps=4)) is None
 
 
 @pytest.mark.blender
