@@ -25,7 +25,7 @@ def test_its_sgcot_track_is_the_targets():
     assert results["summary"]["vet"]["score"] == 1
     for (line,) in results["samples"].values():
         (element,), plan = read_elements(line["resps"][0][0]), plan_of(line["doc"])
-        times, _, xs, ys = zip(*element.track(1), strict=True)
+        times, _, xs, ys = zip(*element.points, strict=True)
         assert times == tuple(step / 2 for step in range(25))
         assert np.abs(np.transpose([xs, ys]) - image_tracks(plan, times)[plan.start]).max() < 35
 
