@@ -9,10 +9,9 @@ from harness.api.source import Doc
 from harness.envs.shell_game.look import Look, View
 from harness.envs.shell_game.motion import GAP_MS, swap_duration, total_frames
 from harness.envs.shell_game.plan import Plan, Swap, follow
+from harness.sources.vetbench_questions import options_for
 
 _VIDEO_KEYS = ("video", "fps", "total_frames", "resolution", "task")
-_SIDES = {2: ("Left", "Right"), 3: ("Left", "Middle", "Right")}
-_ORDINALS = ("First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh")
 
 
 def doc_of(plan: Plan, index: int) -> Doc:
@@ -66,9 +65,9 @@ def question_record(doc: Doc, question: str | None) -> dict[str, Any]:
 
 def _choices_and_answer(plan: Plan) -> dict[str, Any]:
     """Several balls have no `options`, so that a question about one ball fails on them instead of misleading."""
-    labels = _SIDES.get(plan.objects) or [f"{place} from left" for place in _ORDINALS[: plan.objects]]
+    labels = options_for(plan.objects)
     if not plan.other_balls:
-        return {"options": list(labels), "answer": ascii_uppercase[plan.answer]}
+        return {"options": labels, "answer": ascii_uppercase[plan.answer]}
     arrangements = list(permutations(range(plan.objects), len(plan.targets)))
     return {
         "arrangements": [

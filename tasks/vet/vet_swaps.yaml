@@ -23,4 +23,3 @@ matrix:
         {%- else -%}
         Track the Queen of Hearts and answer where is the Queen of Hearts at the beginning of the video.
         {%- endif %}
-aggregate_metric_list: [{metric: exact_match}]
