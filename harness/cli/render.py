@@ -1,7 +1,8 @@
 """`harness render`"""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -15,7 +16,7 @@ from harness.api.hashing import digest
 from harness.api.paths import user_path
 from harness.api.source import Doc, GeneratedSource
 from harness.cli.flags import settings_from
-from harness.media.bundle import Bundle, entries_of, missing_from, write_folder, write_zip
+from harness.media.bundle import Bundle, check_replaceable, entries_of, missing_from, write_folder, write_zip
 from harness.media.cache import cache_path
 from harness.run.task import Task, build_tasks
 from harness.spec.fields import Fields
@@ -45,11 +46,14 @@ class _MediaSet:
         if "doc_source" not in task.spec.data or not isinstance(source := task.source, GeneratedSource):
             problem = f"{task.name} reads existing files, so there is nothing to render. Try `harness show`."
             raise task.spec.error([], problem)
+        if task.sampling.control or not task.has_media:
+            problem = f"{task.name} withholds what the files would show. Render the task that it is a control for."
+            raise task.spec.error([], problem)
         self.name, self._source = task.name, source
         self.docs = [source.doc(doc_id) for doc_id in task.doc_ids(limit)]
         self._owners = {name: doc for doc in self.docs for name in source.media_names(doc)}
         # A document doesn't depend on `count`, so a set can grow. It leaves out other settings, such as `quality`.
-        settings = {"harness": __version__, **task.spec.data["doc_source"]}
+        settings = {"harness": __version__, **_without_defaults(task.spec.data["doc_source"], type(source))}
         recipe = settings | {"count": None}
         media = {name: digest(recipe, doc)[:16] for name, doc in self._owners.items()}
         fields = Fields(task.spec)
@@ -85,6 +89,7 @@ def _to_zip(path: Path, sets: dict[str, _MediaSet]) -> None:
     """The media are made first, into the cache, from which an interrupted export resumes."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Give the zip another name with --output_path.")
+    check_replaceable(path)
     for each in sets.values():
         each.check_renderer(each.bundle.media)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -96,6 +101,16 @@ def _to_zip(path: Path, sets: dict[str, _MediaSet]) -> None:
     write_zip(path, entries)
     for each in sets.values():
         print(f"{each.name}: wrote {len(each.docs)} documents to {path}")
+
+
+def _without_defaults(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:
+    """To state a default is not to ask for another set."""
+    defaults = {name: each.default for name, each in signature(cls).parameters.items()}
+    return {
+        key: value
+        for key, value in settings.items()
+        if defaults.get(key) not in (value, tuple(value) if isinstance(value, list) else value)
+    }
 
 
 def _answer(fields: Fields, doc: Doc) -> str:

@@ -3,10 +3,11 @@
 import json
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, ZipInfo
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from harness.api.errors import UsageError
 from harness.media.files import atomic_path, json_bytes, write_json
@@ -46,7 +47,7 @@ def missing_from(folder: Path, bundle: Bundle) -> list[str]:
     for name in wanted:
         if name not in earlier["files"] and (folder / name).exists():
             raise UsageError(f"{folder / name} is in the way, and {MANIFEST} doesn't list it as rendered. {cure}")
-    return [name for name in bundle.media if not (folder / name).exists()]
+    return [name for name in bundle.media if not ((folder / name).exists() and (folder / name).stat().st_size)]
 
 
 def write_folder(folder: Path, bundle: Bundle, missing: Iterable[str], make: Maker) -> None:
@@ -67,6 +68,15 @@ def entries_of(bundle: Bundle, names: Iterable[str], make: Maker) -> dict[str, P
     described = {MANIFEST: bundle.manifest, **bundle.metadata}
     texts = {name: json_bytes(content, indent=2) + b"\n" for name, content in described.items()}
     return {**texts, **{name: make(name) for name in names}}
+
+
+def check_replaceable(path: Path) -> None:
+    """Only a zip that was written here may be replaced."""
+    with suppress(FileNotFoundError):
+        with suppress(BadZipFile), ZipFile(path) as archive:
+            if any(Path(name).name == MANIFEST for name in archive.namelist()):
+                return
+        raise UsageError(f"{path} is in the way, and is not from `harness render`. Choose another --output_path.")
 
 
 def write_zip(path: Path, entries: Mapping[str, Path | bytes]) -> None:

@@ -30,7 +30,7 @@ def cached(kind: str, recipe: object, suffix: str, make: Callable[[Path], object
     locks = cache_root() / "locks"
     try:
         locks.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(locks / f"{path.stem}.lock").acquire()
+        lock = FileLock(locks / f"{digest(kind, path.name)[:32]}.lock").acquire()
     except OSError as error:
         raise UsageError(
             f"Can't write to the cache at {cache_root()}: {error.strerror}. Set HARNESS_CACHE to a writable folder."

@@ -56,6 +56,7 @@ class Task:
         self.needs_outside_data: bool = getattr(self._source_type, "needs_outside_data", False)
         self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
         self.is_question = self._environment_type is None
+        self.has_media = not self.is_question or bool(spec.data.keys() & {"doc_to_image", "doc_to_video"})
         self._answer_metrics = question_metrics(spec) if self.is_question else []
         self.metrics: Sequence[Metric] = self._answer_metrics or environment_metrics(
             spec, self._environment_type.metrics
@@ -102,8 +103,7 @@ class Task:
         return range(math.ceil(Fraction(str(limit)) * size) if limit < 1 else int(limit))
 
     def check_renderer(self, doc_ids: Iterable[int]) -> None:
-        has_media = not self.is_question or self.spec.data.keys() & {"doc_to_image", "doc_to_video"}
-        if has_media and isinstance(self.source, GeneratedSource):
+        if self.has_media and isinstance(self.source, GeneratedSource):
             self.source.check_renderer([self.source.doc(doc_id) for doc_id in doc_ids])
 
     def new_environment(self, stage: Stage) -> Environment:

@@ -69,10 +69,14 @@ def faults_of(file: PuzzleFile, seed: int) -> Iterator[str]:
     doc = file.draw(seed)
     for fault in once_per_process(["bounds", _recipe(doc)], lambda: list(faults_of_bounds(doc))):
         yield file.settings.describe([], f"{fault} This is a bug in harness: please report it, with this file.")
+    for name in file.definition.get("hidden", {}):
+        if f"hidden.{name}" not in file.definition["hidden_rule"]:
+            problem = f"It never reads hidden.{name}, so `vre_told` wouldn't tell the whole rule. Write it in."
+            yield file.settings.describe(["hidden_rule"], problem)
     found = study_of(doc)
     if found.rivals < MIN_RIVALS:
         problem = f"{found.candidates} candidate rules give {found.rivals} rivals, and {MIN_RIVALS} are needed."
-        cure = "Let more of the board matter, or lower max_actions so that the player must choose."
+        cure = "Let more of the board matter, with too few actions to take it all, so that the player must choose."
     elif found.confusable is not None:
         why = f"{MAX_ATTEMPTS} attempts don't" if found.ran_out else "No attempt can"
         problem = f"{why} tell this rule from one that plays the test differently, in which {found.confusable}."

@@ -1,5 +1,6 @@
 """Hidden-rule puzzles from a folder of YAML files."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +17,8 @@ from harness.envs.puzzles.environment import HiddenRuleEnvironment
 from harness.envs.puzzles.leaks import faults_in_play
 from harness.sources.puzzle_checks import FolderShapes, faults_of, figures_of, guidance
 from harness.sources.puzzle_file import PHASES, PuzzleFile
+
+logger = logging.getLogger(__name__)
 
 
 class PuzzleSource:
@@ -79,6 +82,11 @@ class PuzzleSource:
 
     def check_renderer(self, docs: Sequence[Doc]) -> None:
         """Pillow draws the pictures, and every install has it."""
+        if self._seed:
+            logger.warning(
+                "A few puzzles may be unlearnable at seed %d. `harness validate` with the same --set names them.",
+                self._seed,
+            )
 
     def media_names(self, doc: Doc) -> Sequence[str]:
         return [doc[f"{phase}_image"] for phase in PHASES]

@@ -75,7 +75,7 @@ class ShellGameSource:
             if (gap := longest_safe_gap(plan)) and 1 / plan.fps >= gap:
                 _logger.warning(
                     "At %d fps these videos have too few frames to be sure of following the swaps, which needs %d. "
-                    "Raise doc_source.fps or lower doc_source.speed.",
+                    "Lower doc_source.speed, or raise doc_source.fps (up to 60).",
                     plan.fps,
                     floor(1 / gap) + 1,
                 )

@@ -157,3 +157,21 @@ def test_it_writes_puzzles_and_refuses_what_is_not_generated(cli, render, workdi
     assert "is a file" in render(to="quiz.yaml").err
     assert "--tasks vet_cup" in cli("render", "--output_path", "out").err
     assert "--output_path" in cli("render", "--tasks", "vre").err
+
+
+def test_a_zip_of_someone_elses_is_not_replaced(render, workdir, made):
+    (workdir / "mine.zip").write_text("precious")
+    assert "is in the way" in render(to="mine.zip").err
+    assert (workdir / "mine.zip").read_text() == "precious"
+
+
+def test_an_empty_file_is_made_again_and_stated_defaults_change_nothing(render, workdir, made):
+    render(count=2)
+    (workdir / "out/cup_001.mp4").write_bytes(b"")
+    assert render(count=2, quality="fast", resolution="[640,480]").status == 0
+    assert made == ["cup_001.mp4", "cup_002.mp4", "cup_001.mp4"]
+
+
+@pytest.mark.parametrize("task", ["vet_cup_shuffled", "vet_card_no_video"])
+def test_a_control_is_not_exported_as_the_ordinary_videos(cli, made, task):
+    assert "control for" in cli("render", "--tasks", task, "--output_path", "out").err

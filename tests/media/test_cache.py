@@ -35,3 +35,10 @@ def test_an_unusable_cache_names_its_variable(tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "file"))
     with pytest.raises(UsageError, match="HARNESS_CACHE"):
         cached("test", "recipe", ".txt", lambda path: path.touch())
+
+
+def test_a_file_may_be_made_from_another_kind_with_the_same_recipe():
+    def from_part(path):
+        path.write_text(cached("parts", "same", ".txt", lambda part: part.write_text("made")).read_text())
+
+    assert cached("wholes", "same", ".txt", from_part).read_text() == "made"

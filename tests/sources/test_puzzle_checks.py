@@ -170,3 +170,17 @@ def test_guidance_warns_where_the_learner_fails(tmp_path, caplog):
     assert doc["reference_attempts"]
     assert doc["reference_difficulty"] is None
     assert "Puzzle 1: The reference attempts don't settle the test" in caplog.text
+
+
+def test_a_rule_that_is_written_into_a_template_is_caught(validate):
+    rules = " ".join(yaml.safe_load(PUZZLE)["hidden_rule"].replace("{{ hidden.prize }}", str(n)) for n in range(9))
+    assert "depends on the rule" in validate(PUZZLE, settings=[f"environment.templates.attempt={rules}"]).err
+
+
+def test_a_rule_in_words_must_hold_its_hidden_values(validate):
+    assert "hidden_rule: It never reads hidden.prize" in validate(PUZZLE.replace("{{ hidden.prize }}", "7")).err
+
+
+def test_another_seed_is_played_with_a_warning(cli):
+    played = [cli("run", "-t", "vre", "-M", "oracle", "-L", 1, "--set", f"doc_source.seed={seed}") for seed in (0, 1)]
+    assert ["unlearnable" in each.err for each in played] == [False, True]

@@ -23,7 +23,7 @@ def faults_in_play(doc: Doc, new_environment: Callable[[], Environment]) -> Iter
     if (score := outcome.scores[0].metrics["final_score"]) != 1:
         yield f"The oracle scores {score:g}, not 1."
     if outcome.details["given"] != "rule" and (leak := _leak(doc, new_environment)):
-        yield f"The model is sent something that depends on the rule: {leak!r}. Take it out of the task's templates."
+        yield f"The model is sent something that depends on the rule: {leak!r}. Take it out."
 
 
 def _leak(doc: Doc, new_environment: Callable[[], Environment]) -> str | None:
@@ -38,14 +38,16 @@ def _leak(doc: Doc, new_environment: Callable[[], Environment]) -> str | None:
         in_tests = _reply(doc["test"]["best_actions"])
         return _play(new_environment(), version, lambda turn: in_tests if turn.branch == "test" else next(script))[0]
 
+    truly_sent = sent(doc)
     played = [*attempts, *doc.get("reference_attempts", ())]
     points = set(zip(_points(doc, played), _points(twin, played), strict=True))
-    for ours, theirs in dict.fromkeys(zip_longest(sent(doc), sent(twin), fillvalue="")):
+    for ours, theirs in dict.fromkeys(zip_longest(truly_sent, sent(twin), fillvalue="")):
         words = _TOKEN.findall(ours)
         for index, (word, other) in enumerate(zip_longest(words, _TOKEN.findall(theirs), fillvalue="")):
             if word != other and (word.removeprefix("+"), other.removeprefix("+")) not in points:
                 return " ".join(words[max(0, index - _WORDS_QUOTED // 2) :][:_WORDS_QUOTED])
-    return None
+    # Fixed wording reads the same under any rule.
+    return doc["hidden_rule"] if any(doc["hidden_rule"] in text for text in truly_sent) else None
 
 
 def _under_another_rule(doc: Doc) -> Doc:
