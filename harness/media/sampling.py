@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from harness.api.hashing import digest
 
-DEFAULT_MAX_FRAMES = 32
-
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
@@ -18,13 +16,6 @@ class Sampling:
     max_frames: int | None = None
     control: Literal["first_frame", "last_frame", "shuffled"] | None = None
     """Withholds the motion on purpose."""
-
-    def __post_init__(self) -> None:
-        if self.control is None:
-            # Results record `vars(self)`, and those without a control must still compare equal to earlier ones.
-            object.__delattr__(self, "control")
-        elif self.control == "shuffled" and self.fps is None and self.max_frames is None:
-            object.__setattr__(self, "max_frames", DEFAULT_MAX_FRAMES)
 
     def choose(self, times: Sequence[float]) -> tuple[int, ...]:
         """Ascending indices into `times`, without repeats, from the first frame to the last, or just one of those two.

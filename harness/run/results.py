@@ -142,5 +142,6 @@ def _video_delivery(replies: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]
 
 def _config(task: Task) -> Any:
     """The spec as it ran, with the defaults that it left open."""
-    sampling = {"video": vars(task.sampling)} if "doc_to_video" in task.spec.data else {}
+    video = {key: value for key, value in vars(task.sampling).items() if value or key != "control"}
+    sampling = {"video": video} if "doc_to_video" in task.spec.data else {}
     return without_secrets(task.spec.data | {"generation_kwargs": task.generation_kwargs} | sampling)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -50,8 +51,9 @@ class Task:
         check_point(spec)
         self.name: str = spec.data["task"]
         self.generation_kwargs = generation_settings(spec)
-        video = spec.data.get("video", {})
-        self.sampling = Sampling(**video) if any(video.values()) else Sampling(max_frames=DEFAULT_MAX_FRAMES)
+        self.sampling = Sampling(**spec.data.get("video", {}))
+        if not (self.sampling.fps or self.sampling.max_frames):
+            self.sampling = replace(self.sampling, max_frames=DEFAULT_MAX_FRAMES)
         self._source_type = _registered(spec, "doc_source", SOURCES)
         self.needs_outside_data: bool = getattr(self._source_type, "needs_outside_data", False)
         self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
@@ -69,6 +71,7 @@ class Task:
         self.analyses: dict[str, Analysis] = {
             name: _look_up(spec, ("analyses", index), ANALYSES)()
             for index, name in enumerate(spec.data.get("analyses", []))
+            if not self.sampling.control  # They would take its frames and times at face value.
         }
 
     @cached_property

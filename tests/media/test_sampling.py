@@ -50,15 +50,6 @@ def test_a_control_of_one_frame_ignores_the_rate_and_the_cap():
     assert Sampling(control="last_frame", max_frames=4).choose(clock(372, 30)) == (371,)
 
 
-def test_shuffling_alone_samples_as_a_task_without_settings_does():
-    assert Sampling(control="shuffled").choose(clock(372, 30)) == Sampling(max_frames=32).choose(clock(372, 30))
-
-
-def test_only_a_control_that_is_set_is_recorded():
-    assert vars(Sampling(fps=8, control=None)) == {"fps": 8, "max_frames": None}
-    assert vars(Sampling(fps=8, control="shuffled")) == {"fps": 8, "max_frames": None, "control": "shuffled"}
-
-
 @given(st.integers(2, 6), st.text(max_size=8))
 def test_a_shuffle_has_the_same_frames_and_never_the_true_order(count, content):
     chosen = tuple(range(count))

@@ -8,7 +8,7 @@ import pytest
 from harness import simple_evaluate
 from harness.api import Reply, UsageError
 from harness.spec.schema import load_schema
-from tests.support import Scripted, quiz_rows, text_of, write_task, write_yaml
+from tests.support import Scripted, quiz_rows, text_of, write_task, write_video, write_yaml
 
 
 def write_group(folder, **aggregate):
@@ -131,3 +131,16 @@ def test_overrides_apply_in_order_and_are_recorded(workdir):
     assert text_of(model.requests[0]) == "Question 0?"
     expected = {"max_gen_toks": 8, "until": ["."], "top_k": 5, "temperature": 0.5, "do_sample": True}
     assert model.requests[0].generation_kwargs == results["configs"]["quiz"]["generation_kwargs"] == expected
+
+
+@pytest.mark.parametrize(
+    ("video", "recorded"),
+    [
+        ({"fps": 8, "control": None}, {"fps": 8, "max_frames": None}),
+        ({"control": "shuffled"}, {"fps": None, "max_frames": 32, "control": "shuffled"}),
+    ],
+)
+def test_the_sampling_is_recorded_with_its_defaults(workdir, video, recorded):
+    write_video(workdir / "a.mp4")
+    path = write_task(workdir, doc_to_video="{{ 'a.mp4' }}", video=video)
+    assert simple_evaluate("oracle", tasks=[path], limit=1)["configs"]["quiz"]["video"] == recorded
