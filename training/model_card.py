@@ -53,9 +53,14 @@ def held_out_table(record: Record) -> str:
 
 
 def save_loss_curve(record: Record, path: Path) -> None:
+    from matplotlib.ticker import LogLocator
+
     figure, axes = new_figure("Training loss", "Step", "Loss for each trained token")
     axes.plot(range(1, len(record.losses) + 1), record.losses, marker="." if len(record.losses) < 100 else "")
     axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.locator_params(axis="x", integer=True)
     with atomic_path(path) as scratch:
         figure.savefig(scratch)

@@ -23,7 +23,7 @@ def launch(*arguments):
 
 @pytest.mark.blender
 def test_train_and_then_evaluate_by_the_folders_name(cli, base, workdir):
-    launch(SCRIPT, "--base_model", base, "--max_steps", 3)
+    launch(SCRIPT, "--base_model", base, "--max_steps", 3, "--held_out", 3)
     assert record_of(workdir / "Molmo2-SGCoT")["samples"] == 300
     command = ["run", "--tasks", "vet_cup,vre", "--model", "hf", "--model_args", "pretrained=Molmo2-SGCoT"]
     run = cli(*command, "--limit", 1, "--gen_kwargs", "max_gen_toks=4")
