@@ -73,7 +73,8 @@ def _find_base(recipe: Recipe, team: Team, *, check_machine: bool) -> Checkpoint
 
 def _check_is_same(earlier: Record, now: Record, folder: OutputFolder) -> None:
     if earlier.base != now.base:
-        raise folder.holds_another_run(f"the base model was {earlier.base}, not {now.base}")
+        hint = " (--revision names a commit)" if "revision" in earlier.base else ""
+        raise folder.holds_another_run(f"the base model was {earlier.base}, not {now.base}{hint}")
     if earlier.data_sha256 != now.data_sha256:
         raise folder.holds_another_run("the samples have changed since")
     if earlier.dtype != now.dtype and not folder.is_finished:

@@ -46,11 +46,12 @@ class Dealer:
         selection = select([*EVALUATION_TASKS, *recipe.samples])
         self._specs = {name: self._only_task(Selection(selection.catalog), name) for name in recipe.samples}
         evaluated = [Task(spec, Overrides()) for spec in selection.tasks.values()]
+        evaluated += [Task(spec, Overrides(assignments=recipe.task_overrides)) for spec in self._specs.values()]
         for task in evaluated:
             if not isinstance(task.source, ShellGameSource):
                 raise recipe.error("samples", f"{task.name} deals no shell games. Name a task such as vet_cup.")
         self.evaluated = {shuffle_of(plan_of(task.source.doc(n))) for task in evaluated for n in task.doc_ids()}
-        """The shuffles of `EVALUATION_TASKS`, and of the recipe's tasks as they are written."""
+        """The shuffles of `EVALUATION_TASKS`, and of the recipe's tasks both as written and with its overrides."""
 
     def deal(self, purpose: str, counts: Mapping[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
         """So many games of each task. Answers take turns, so their counts differ by at most one."""

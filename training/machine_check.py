@@ -35,6 +35,8 @@ class Size(NamedTuple):
 
     language_layers: int
     total: int
+    bytes_each: int = 2
+    """In the files that are downloaded."""
 
 
 KNOWN_SIZES = {"allenai/Molmo2-8B": Size(6_946_071_552, 8_661_703_120)}
@@ -44,13 +46,14 @@ KNOWN_SIZES = {"allenai/Molmo2-8B": Size(6_946_071_552, 8_661_703_120)}
 def measure(base: Checkpoint) -> Size:
     """From its config alone."""
     config = load_config(base, Options())
+    bytes_each = getattr(config.dtype, "itemsize", 2)
     with torch.device("meta"):
         try:
             model = AutoModelForImageTextToText.from_config(config)
         except ValueError as error:
             raise UsageError(f"{base.source} is not an image-text-to-text model. Name another --base_model.") from error
     in_layers = sum(weight.numel() for name, weight in model.named_parameters() if re.match(LANGUAGE_LAYERS, name))
-    return Size(in_layers, model.num_parameters())
+    return Size(in_layers, model.num_parameters(), bytes_each)
 
 
 def check_device(size: Size, recipe: Recipe, device: torch.device) -> None:
@@ -70,7 +73,7 @@ def check_device(size: Size, recipe: Recipe, device: torch.device) -> None:
 def check_disk(size: Size, recipe: Recipe, base: Checkpoint) -> None:
     if not base.commit:
         return
-    needed = 2 * size.total - sum(path.stat().st_size for path in base.folder.glob("*.safetensors"))
+    needed = size.bytes_each * size.total - sum(path.stat().st_size for path in base.folder.glob("*.safetensors"))
     if needed > (free := shutil.disk_usage(base.folder).free):
         lack = f"The download is at least {needed / _GIB:.1f} GiB, and the disk of HF_HOME has {free / _GIB:.1f} free"
         raise _too_small(recipe, lack)

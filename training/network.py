@@ -25,7 +25,7 @@ def compute_dtype(recipe: Recipe, device: torch.device) -> str:
 
 
 def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tuple[Any, Masker]:
-    """Loaded as `--model hf` loads it, so that the adapter meets the same weights and the same tokens there."""
+    """Loaded as `--model hf` loads it, so that the adapter meets the same modules and tokens there."""
     options = Options(
         dtype=compute_dtype(recipe, device),
         load_in_4bit=recipe.load_in_4bit,
@@ -40,11 +40,10 @@ def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tupl
         # On some CPUs bitsandbytes would repack a layer at its first evaluation, into a form that it can't train.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
-    if recipe.gradient_checkpointing:
-        engine.model.activation_checkpointing_enable()
     model = _with_adapter(engine.model, base, recipe)
     if recipe.gradient_checkpointing:
-        model.disable_input_require_grads()  # Or gradients would be taken back through the frozen vision tower.
+        engine.model.activation_checkpointing_enable()
+        engine.model.disable_input_require_grads()  # Or gradients would be taken back through the frozen vision tower.
     return model, Masker(engine.encoder, recipe, engine.fitter.context)
 
 

@@ -19,8 +19,9 @@ from harness.training.model_card import model_card, save_loss_curve
 from harness.training.recipe import Recipe
 from harness.training.record import Record
 
-# The base's identity stands in for `revision`.
-_KEYS_THAT_CHANGE_NO_WEIGHT = {"output_dir", "merge", "revision", "gradient_checkpointing", "save_steps"}
+_KEYS_THAT_CHANGE_NO_WEIGHT = {"output_dir", "merge", "gradient_checkpointing", "save_steps"}
+# These may move, since the base and the samples are compared by their content.
+_KEYS_THAT_NAME_INPUTS = {"base_model", "revision", "data", "arcs"}
 _SOMEONES_WORK = ("*.safetensors", "*config.json", "harness.json", "README.md", "recipe.yaml", "loss.png", "merged")
 _CURE = "Give another --output_dir, or delete that folder."
 
@@ -65,7 +66,7 @@ class OutputFolder:
         differences = [
             f"{key} was {json.dumps(record.recipe.get(key))}, not {json.dumps(value)}"
             for key, value in self._recipe.settings().items()
-            if key not in _KEYS_THAT_CHANGE_NO_WEIGHT and record.recipe.get(key) != value
+            if key not in _KEYS_THAT_CHANGE_NO_WEIGHT | _KEYS_THAT_NAME_INPUTS and record.recipe.get(key) != value
         ]
         if differences:
             raise self.holds_another_run("; ".join(differences))

@@ -51,7 +51,8 @@ def _samples(games: Sequence[Game], recipe: Recipe, tracer: Tracer, kind: str) -
         replies = _replies(game, recipe, track_text(plan, tracer(plan, rng), recipe.jitter, rng))
         reply = replies[plan.answer]
         if trained_from(reply, recipe.loss_after) is None:
-            raise recipe.error("reply", f"It has no text to train, with loss_after as {recipe.loss_after!r}.")
+            cure = " It makes only the held-out samples: give --held_out 0." if recipe.data else ""
+            raise recipe.error("reply", f"It has no text to train, with loss_after as {recipe.loss_after!r}.{cure}")
         rivals = tuple(text for text in replies if text != reply)
         samples.append(Sample(_prompt(game, recipe), reply, f"{kind} sample {number}", rivals))
     return samples

@@ -6,12 +6,14 @@ from typing import TypeVar
 import torch
 from accelerate import PartialState
 
+from harness.models.hf.devices import choose_device
+
 _Item = TypeVar("_Item")
 
 
 class Team:
     def __init__(self) -> None:
-        self._state = PartialState(cpu=not torch.accelerator.is_available())
+        self._state = PartialState(cpu=choose_device(None).type == "cpu")
         self.device: torch.device = self._state.device
         self.size: int = self._state.num_processes
         self.is_leader: bool = self._state.is_main_process

@@ -1,4 +1,4 @@
-# The prompt that SGCoT models are trained on.
+# The prompt that SGCoT models are trained on. Longer rows have no left, middle and right, so it lists their options.
 prompts:
   sgcot:
     doc_to_text: |-
@@ -7,7 +7,10 @@ prompts:
       {%- else -%}
       Track the Queen of Hearts and answer where is the Queen of Hearts at the end of the video.
       {%- endif %}
+      {%- if options | length > 3 %}
+      {{ options | lettered }}
+      {%- endif %}
     generation_kwargs:
       max_gen_toks: 1024
-      # Training teaches no end token, so the reply ends with its answer sentence.
-      stop_after: 'Answer:\s*\S[^.\n]*[.\n]'
+      # Training teaches no end token, so the reply ends with its answer sentence. Prose of other models is left whole.
+      stop_after: '</tracks>\s*Answer:\s*\w[^.\n]*[.\n]|Answer: (?:left|middle|right)\.'

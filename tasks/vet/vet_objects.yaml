@@ -5,7 +5,6 @@ matrix:
   cups:
     # With one number of swaps, the start alone would give the answer.
     2: {doc_source.objects: 2, doc_source.count: 40, doc_source.swaps: [4, 5]}
-    # The sgcot prompt lists no options, and is answered with left, middle or right.
-    4: {doc_source.objects: 4, prompts: {}}
-    5: {doc_source.objects: 5, prompts: {}}
+    4: {doc_source.objects: 4}
+    5: {doc_source.objects: 5}
 aggregate_metric_list: [{metric: exact_match}]

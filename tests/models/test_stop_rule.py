@@ -4,6 +4,7 @@ import pytest
 
 from harness.api.messages import before_stop
 from harness.run.task import Task
+from harness.spec.fields import Fields
 from harness.spec.overrides import Overrides
 from harness.spec.selection import select
 from tests.support import write_task
@@ -21,11 +22,23 @@ def settings(**overrides):
         (f"{TRACK} Answer: left. Answer: right.", f"{TRACK} Answer: left."),
         (f"{TRACK} Answer:\nSecond from left\nWhy", f"{TRACK} Answer:\nSecond from left\n"),
         (f"{TRACK} Answer: le", None),
+        ("Answer: middle. Answer: middle.", "Answer: middle."),
+        ("**Answer:**\nThe left cup.", None),
+        ("### Final Answer:\n\n$$\n\\boxed{left}\n$$", None),
+        ("Answer: At 12.0 s the ball is under the left cup.", None),
         ("<think>Answer: left.", None),
     ],
 )
 def test_the_sgcot_prompt_ends_with_the_answer_sentence(text, kept):
     assert before_stop(text, [], settings(prompt="sgcot")["stop_after"]) == kept
+
+
+@pytest.mark.parametrize(("objects", "ending"), [(3, "end of the video."), (4, "\n(D) Fourth from left")])
+def test_the_sgcot_prompt_lists_the_options_of_a_longer_row(objects, ending):
+    task = Task(
+        select(["vet_cup"]).tasks["vet_cup"], Overrides(prompt="sgcot", assignments={"doc_source.objects": objects})
+    )
+    assert Fields(task.spec).text(task.source.doc(0)).endswith(ending)
 
 
 def test_a_task_without_the_rule_asks_as_if_there_were_no_such_key():

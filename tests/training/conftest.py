@@ -6,6 +6,12 @@ from harness.training.command_line import main
 from tests.training.kit import SMALL_RUN
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """As in the launched processes, whose results these are compared with."""
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+
+
 @pytest.fixture
 def script(workdir, capsys):
     """Run sgcoot.py's command line in this process."""
@@ -35,5 +41,7 @@ def small_run(base):
 def trained(small_run, tmp_path_factory):
     """The folder of `small_run`, unbroken and in one process. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("trained")
-    assert main([*small_run, "--output_dir", str(folder)]) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ACCELERATE_USE_CPU", "true")
+        assert main([*small_run, "--output_dir", str(folder)]) == 0
     return folder

@@ -87,7 +87,8 @@ def test_a_finished_run_can_be_merged_and_then_trained_on(script, small_run, tra
     import torch
 
     folder = shutil.copytree(trained, workdir / "Molmo2-SGCoT")
-    finished, run = contents(folder), script(*small_run, "--merge")
+    moved = shutil.copytree(small_run[1], workdir / "moved")
+    finished, run = contents(folder), script(*small_run, "--merge", "--base_model", moved)
     assert (run.status, "is already trained" in run.err) == (0, True)
     assert contents(folder).items() > finished.items()
     base, adapted, merged = (
@@ -148,3 +149,26 @@ def test_a_run_that_cannot_work_leaves_no_adapter(script, small_run, workdir, fl
     assert run.status == 2
     assert message in run.err
     assert [path.name for path in (workdir / "Molmo2-SGCoT").iterdir()] == ["train.jsonl"]
+
+
+def test_the_papers_bfloat16_trains(script, small_run, workdir):
+    assert script(*small_run, "--dtype", "bfloat16", "--max_steps", 2, "--held_out", 0).status == 0
+    assert record_of(workdir / "Molmo2-SGCoT")["dtype"] == "bfloat16"
+    assert all(weight.any() for weight in weights_of(workdir / "Molmo2-SGCoT").values())
+
+
+@pytest.mark.parametrize("load_in_4bit", [True, False])
+@pytest.mark.parametrize(("is_on", "passes"), [(True, 2), (False, 1)])
+def test_checkpointing_computes_a_layer_again_and_takes_no_gradient_of_the_inputs(base, load_in_4bit, is_on, passes):
+    import torch
+
+    model, _ = network(base, load_in_4bit=load_in_4bit, gradient_checkpointing=is_on)
+    layer = next(
+        module
+        for name, module in model.named_modules()
+        if name.endswith("layers.0.self_attn.q_proj") and "language" in name
+    )
+    calls, tokens = [], torch.tensor([[5, 6, 7]])
+    layer.register_forward_pre_hook(lambda *_: calls.append(1))
+    model.train()(input_ids=tokens, mm_token_type_ids=tokens * 0, use_cache=False).logits.sum().backward()
+    assert (len(calls), model.get_input_embeddings()(tokens).requires_grad) == (passes, False)

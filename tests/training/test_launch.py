@@ -1,6 +1,7 @@
 """Real processes, started by `accelerate launch`."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -32,7 +33,7 @@ def test_train_and_then_evaluate_by_the_folders_name(cli, base, workdir):
     assert [(summary["n"], summary["errors"]) for summary in results["summary"].values()] == [(1, 0), (1, 0)]
     prompt, settings = cup["arguments"]["gen_args_0"].values()
     assert prompt.startswith("Track the cup that contains the ball")
-    assert settings["stop_after"].startswith("Answer:")
+    assert re.search(settings["stop_after"], "</tracks> Answer: left.")
 
 
 def test_two_processes_give_the_result_of_one(small_run, trained, workdir):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.tracks import image_tracks
 from harness.training.chats import as_jsonl
+from harness.training.games import Dealer, shuffle_of
 from harness.training.synthesis import prepare_data
 from harness.training.trajectories import track_text, true_trajectory
 from tests.training.kit import SCRIPT, points_of, recipe, rows_of, slots_of, text_in
@@ -80,3 +81,10 @@ def test_a_track_is_the_true_one_to_within_the_jitter(game, objects, swaps, jitt
     true = image_tracks(plan, [point.key for point in points])[plan.start]
     error = abs(np.array([(point.x, point.y) for point in points]) - true).max()
     assert jitter / 4 <= error <= jitter + 0.5
+
+
+@pytest.mark.parametrize(("overrides", "swaps", "seed"), [({"swaps": 4}, 4, 0), ({"seed": 3}, 5, 3)])
+def test_the_games_of_the_printed_evaluation_command_are_left_out_too(overrides, swaps, seed):
+    dealer = Dealer(recipe(task_overrides={f"doc_source.{key}": value for key, value in overrides.items()}))
+    trained = {shuffle_of(game.plan) for game in dealer.deal("training", {"vet_cup": 200})}
+    assert trained.isdisjoint(map(shuffle_of, islice(deal("cup", 3, swaps, seed), 50)))
