@@ -16,7 +16,7 @@ from statistics import median
 
 from harness.api.errors import UsageError
 from harness.api.source import Doc
-from harness.scoring.table import markdown_table
+from harness.report.markdown import markdown_table
 from harness.sources.puzzle_checks import figures_of, study_of
 from harness.sources.puzzles import PuzzleSource
 

@@ -20,7 +20,7 @@ from scipy.stats import binom
 from harness.api.source import Doc
 from harness.envs.shell_game.motion import frame_at, swap_start, total_frames
 from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Plan
-from harness.scoring.table import markdown_table
+from harness.report.markdown import markdown_table
 from harness.sources.shell_game import ShellGameSource
 from harness.sources.shell_game_records import plan_of
 from harness.spec.catalog import Catalog

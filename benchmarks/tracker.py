@@ -18,8 +18,8 @@ from harness import simple_evaluate
 from harness.envs.shell_game.continuity import longest_safe_gap
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.plan import Game
+from harness.report.markdown import markdown_table
 from harness.report.style import COLOURS, GREY, new_figure
-from harness.scoring.table import markdown_table
 
 GAMES: tuple[Game, ...] = ("cup", "card")
 SEEDS = range(5)

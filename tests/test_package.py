@@ -28,7 +28,7 @@ MAY_IMPORT = {
     "harness/envs": r"api|spec|scoring|envs",
     "harness/sources": r"api|spec|media|envs|sources",
     "harness/analysis": r"api|media|scoring|envs|sources|analysis|report.style",
-    "harness/report": r"api|scoring|report",
+    "harness/report": r"api|report",
     "harness": r"(?!models|renderers|training)",
 }
 

@@ -1,6 +1,5 @@
 """Samples, and the chat-style JSONL that holds them."""
 
-import codecs
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from harness.api.paths import user_path
 from harness.media.files import json_bytes
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
+from harness.spec.text_file import read_text
 from harness.training.recipe import Recipe
 
 MAX_BYTES = 2**28
@@ -76,23 +76,8 @@ def read_samples(path: Path, recipe: Recipe) -> list[Sample]:
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Those that aren't blank."""
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = read_text(path, MAX_BYTES, "Use a part of it.").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{path}: Can't read this file: {error.strerror}.") from error
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path}: Larger than {MAX_BYTES // 2**20} MiB. Use a part of it.")
-    try:
-        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: Not UTF-8 text. Save the file as UTF-8.") from error
 
 
 class _RowError(Exception):

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from harness.media.files import atomic_path
+from harness.report.markdown import markdown_table
 from harness.report.style import new_figure
-from harness.scoring.table import markdown_table
 from harness.spec.templates import fill
 from harness.training.recipe import Recipe
 from harness.training.record import Figures, Record

@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from harness.api.registry import MODELS
-from harness.scoring.table import markdown_table
+from harness.report.markdown import markdown_table
 from harness.spec.catalog import Catalog, listed
 
 logger = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
+from harness.report.markdown import markdown_table
 from harness.report.text import printable, report
 from harness.run.evaluate import save
 from harness.run.output import Output
@@ -14,7 +15,6 @@ from harness.run.rescoring import Rescoring, saved_rescoring
 from harness.run.results import Samples
 from harness.run.saved import is_run_file, newest_runs
 from harness.run.vetbench_rescoring import vetbench_rescorings
-from harness.scoring.table import markdown_table
 from harness.sources.vetbench_results import ResultFile
 from harness.spec.overrides import parse_assignments
 

@@ -8,9 +8,9 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.api.source import CheckedSource, GeneratedSource
 from harness.cli.flags import settings_from
+from harness.report.markdown import markdown_table
 from harness.run.rehearsal import MOST_FAULTS, rehearse, without_media
 from harness.run.task import Task, measures_of
-from harness.scoring.table import markdown_table
 from harness.spec.catalog import Catalog
 from harness.spec.selection import Selection
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.scoring.table import markdown_table
+from harness.report.markdown import markdown_table
 
 _LEFT = ("Tasks", "Version", "Filter", "Metric")
 _COUNTS = {"n": "n", "Requests": "requests", "Unparsed": "unparsed", "Illegal": "illegal", "Truncated": "truncated"}

@@ -5,7 +5,6 @@ from typing import Any
 
 from harness.api.registry import ANALYSES
 from harness.report.tables import contrasts_table, number, results_table
-from harness.scoring.table import describe_delivery
 
 _MOST_VALUES_PRINTED = 16
 
@@ -19,6 +18,13 @@ def report(results: Mapping[str, Any]) -> str:
 def printable(text: str) -> str:
     """Text from a task or a model may hold anything, such as a terminal's control codes."""
     return "".join(sign if sign.isprintable() else " " for sign in text)
+
+
+def describe_delivery(delivery: Mapping[str, Any]) -> str:
+    """An entry of the results' `video_delivery`, in words."""
+    rates = " to ".join(dict.fromkeys(f"{delivery[key]:g}" for key in ("min_fps", "max_fps") if delivery[key]))
+    form = "frames" if delivery["mode"] == "frames" else "files"
+    return f"videos sent as {form} at {f'{rates} fps' if rates else 'a rate that the provider chose'}"
 
 
 def _notes(results: Mapping[str, Any], task: str) -> Iterator[str]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.report.text import describe_delivery
 from harness.run.saved import SavedRun
 from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
 from harness.scoring.summary import cluster_of
-from harness.scoring.table import describe_delivery
 
 _MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
 

@@ -1,6 +1,5 @@
 """Reading one YAML file: safely, within limits, and with line numbers."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ import yaml
 
 from harness.api.errors import UsageError
 from harness.spec.located import KeyPath, Located, Place
+from harness.spec.text_file import read_text
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 64
@@ -38,7 +38,7 @@ for _name, _pattern in {
 
 def load_yaml(path: Path) -> Located:
     """The mapping in a file. An empty file is an empty mapping."""
-    text = _read_text(path)
+    text = read_text(path, MAX_BYTES, "Move the data to a file of its own.")
     try:
         _check_size(text, path)
         loader = _Loader(text)
@@ -58,21 +58,6 @@ def load_yaml(path: Path) -> Located:
         ) from error
     except (yaml.YAMLError, ValueError, KeyError) as error:
         raise UsageError(f"{path}: Not valid YAML: {error}") from error
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{path}: Can't read this file: {error.strerror}.") from error
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path}: Larger than {MAX_BYTES // 2**20} MiB. Move the data to a file of its own.")
-    try:
-        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: Not UTF-8 text. Save the file as UTF-8.") from error
 
 
 def _check_size(text: str, path: Path) -> None:
