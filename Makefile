@@ -10,8 +10,9 @@ demo: $(INSTALLED)
 		--model_args 'pretrained=HuggingFaceTB/SmolVLM2-256M-Video-Instruct,processor_kwargs={"do_image_splitting":false}' \
 		--video_args fps=2 --gen_kwargs max_gen_toks=64
 
+# With a process for each core, torch's own threads would only fight each other.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: types
 	$(BIN)/ruff check .
@@ -29,5 +30,5 @@ install: $(INSTALLED)
 # One resolve for everything: bpy pins NumPy.
 $(INSTALLED): setup.cfg
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[blender,hf,api,dev]'
+	$(BIN)/pip install --editable '.[blender,training,api,dev]'
 	touch $@

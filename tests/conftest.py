@@ -30,9 +30,10 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
-    """One cache for the whole session, cold at its start, so that each scene is rendered once."""
+    """One cache for the whole session, cold at its start, so that each scene is rendered once by all its workers."""
     with pytest.MonkeyPatch.context() as patch:
-        folder = tmp_path_factory.mktemp("cache")
+        own = tmp_path_factory.getbasetemp()
+        folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
         patch.setenv("HARNESS_CACHE", str(folder))
         patch.setenv("HF_DATASETS_CACHE", str(folder / "datasets"))
         yield folder

@@ -15,6 +15,8 @@ from harness.spec.yaml_file import load_yaml
 
 MAX_INCLUDE_DEPTH = 16
 YAML_SUFFIXES = (".yaml", ".yml")
+_PUZZLES = "puzzles"
+"""Shipped files that are no tasks, and would take most of the time of every command."""
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +34,8 @@ class Catalog:
     def load(cls, include_path: Iterable[str | Path] = ()) -> "Catalog":
         """The shipped specs, then those in each folder of `include_path`. A later folder overrides an earlier one."""
         catalog = cls()
-        for folder in (str(files("harness.tasks")), *include_path):
+        catalog.add_folder(Path(str(files("harness.tasks"))), leaving_out=_PUZZLES)
+        for folder in include_path:
             catalog.add_folder(user_path(folder))
         return catalog
 
@@ -44,12 +47,12 @@ class Catalog:
                 tagged.setdefault(str(tag), []).append(name)
         return tagged
 
-    def add_folder(self, folder: Path) -> list[str]:
-        """Add every task and group under `folder`, and give their names."""
+    def add_folder(self, folder: Path, leaving_out: str | None = None) -> list[str]:
+        """Add every task and group under `folder`, except in subfolders of one name, and give their names."""
         if not folder.is_dir():
             raise UsageError(f"{folder}: No such folder. --include_path takes a folder of task files.")
         found: dict[str, Located] = {}
-        for path in _yaml_files(folder):
+        for path in _yaml_files(folder, leaving_out):
             try:
                 spec = load_with_includes(path)
                 named = {spec_name(each): each for each in _expanded(spec)}
@@ -124,11 +127,11 @@ def _expanded(spec: Located) -> list[Located]:
     return expand(spec) if "matrix" in spec.data else [spec]
 
 
-def _yaml_files(folder: Path) -> Iterator[Path]:
+def _yaml_files(folder: Path, leaving_out: str | None) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") or entry.name == leaving_out:
             continue
         if entry.is_dir() and not entry.is_symlink():
-            yield from _yaml_files(entry)
+            yield from _yaml_files(entry, leaving_out)
         elif entry.suffix.lower() in YAML_SUFFIXES:
             yield entry

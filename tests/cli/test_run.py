@@ -1,6 +1,10 @@
 import pytest
 
 from harness.models.baselines import OracleBaseline
+from harness.run.task import Task
+from harness.sources.shell_game import ShellGameSource
+from harness.spec.catalog import Catalog
+from harness.spec.overrides import Overrides
 from tests.support import quiz_rows, saved_run, table_rows, write_task, write_video, write_yaml
 
 
@@ -15,10 +19,22 @@ def test_the_table_shows_interval_chance_and_counts(cli, workdir):
 
 
 @pytest.mark.blender
-def test_the_oracle_solves_every_shipped_task(cli, workdir):
-    assert cli("run", "--tasks", "*", "--model", "oracle", "--limit", "2").status == 0
+def test_the_oracle_solves_the_main_tasks(cli, workdir):
+    assert cli("run", "--tasks", "vet,vre", "--model", "oracle", "--limit", "2").status == 0
     summary = saved_run(workdir / "results")[0]["summary"]
-    assert summary.keys() >= {"vet", "vet_cup", "vet_card", "vre"}
+    assert summary.keys() == {"vet", "vet_cup", "vet_card", "vre"}
+    assert {(each["score"], each["unparsed"], each["illegal"]) for each in summary.values()} == {(1, 0, 0)}
+
+
+def test_and_every_other_that_needs_no_outside_data(cli, workdir, monkeypatch):
+    """One clip stands in for the videos, whose scenes would take Blender a quarter of an hour."""
+    clip = write_video(workdir / "clip.mp4")
+    monkeypatch.setattr(ShellGameSource, "locate", lambda *_: clip)
+    monkeypatch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
+    names = [name for name, spec in Catalog.load().tasks.items() if not Task(spec, Overrides()).needs_outside_data]
+    assert cli("run", "--tasks", *names, "--model", "oracle", "--limit", "2").status == 0
+    summary = saved_run(workdir / "results")[0]["summary"]
+    assert summary.keys() >= {"vet_balls", "vet_swaps_start", "vet_card_no_video", "vre_guided"}
     assert {(each["score"], each["unparsed"], each["illegal"]) for each in summary.values()} == {(1, 0, 0)}
 
 
