@@ -1,7 +1,7 @@
 """From the lines of a samples file to the scores of a task, and from tasks to groups."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,8 +56,8 @@ def scored_lines(lines: Sequence[Line], pipeline: str) -> list[Line]:
     return [line for line in lines if line["filter"] == pipeline and line["error"] is None]
 
 
-def cluster_of(line: Line) -> Hashable:
-    return line.get("cluster") or line["doc_id"]
+def cluster_of(line: Line) -> str:
+    return str(line.get("cluster") or line["doc_id"])
 
 
 def summarise_task(measures: Sequence[Measure], lines: Sequence[Line], planned: int, higher_is_better: bool) -> Summary:

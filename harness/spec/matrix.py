@@ -33,7 +33,7 @@ def expand(spec: Located) -> list[Located]:
     names = [task.data["task"] for task in tasks]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise spec.error(["matrix"], f"Two points would both be named {repeated[0]}. Remove or rename one.")
-    group = {
+    group: dict[str, Any] = {
         "group": spec.data["task"],
         "task": names,
         "matrix": {axis: [point.label for point in points] for axis, points in axes.items()},
