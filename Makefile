@@ -10,9 +10,10 @@ demo: $(INSTALLED)
 		--model_args 'pretrained=HuggingFaceTB/SmolVLM2-256M-Video-Instruct,processor_kwargs={"do_image_splitting":false}' \
 		--video_args fps=2 --gen_kwargs max_gen_toks=64
 
-# With a process for each core, torch's own threads would only fight each other.
+# With a process for each core, torch's own threads would only fight each other. xdist's own order would
+# leave the slow files, which have few tests, to the end.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: types
 	$(BIN)/ruff check .
