@@ -13,7 +13,7 @@ from harness.media.image import open_image
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
 from tests.models.hf.support import ask, load, request
-from tests.support import SMOL_VLM, write_video
+from tests.support import SMOL_VLM, write_video, write_yaml
 
 pytestmark = pytest.mark.hf
 
@@ -71,7 +71,10 @@ def test_a_hub_model_is_pinned_to_its_commit(model):
 
 @pytest.mark.blender
 def test_the_main_job_runs_and_a_second_run_loads_no_model(workdir):
-    command = [sys.executable, "-X", "importtime", "-m", "harness", "run", "--tasks", "vet_cup,vre", "--limit", "1"]
+    # Two attempts and a test take every path that ten do, each turn of which encodes its pictures again.
+    short_vre = {"task": "vre", "environment": {"type": "hidden_rule", "checkpoints": [2]}}
+    job = write_yaml(workdir / "job.yaml", {"group": "job", "task": ["vet_cup", short_vre]})
+    command = [sys.executable, "-X", "importtime", "-m", "harness", "run", "--tasks", job, "--limit", "1"]
     command += ["--model", "hf", "--model_args", f"pretrained={SMOL_VLM},processor_kwargs={json.dumps(UNSPLIT)}"]
     command += ["--video_args", "max_frames=4", "--gen_kwargs", "max_gen_toks=8"]
     first, second = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
