@@ -31,5 +31,5 @@ install: $(INSTALLED)
 # One resolve for everything: bpy pins NumPy.
 $(INSTALLED): setup.cfg
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[blender,training,api,dev]'
+	$(BIN)/pip install --editable '.[blender,training,api,games,dev]'
 	touch $@

@@ -17,6 +17,8 @@ settings.load_profile("seeded")
 AVAILABLE = {
     "blender": lambda: find_spec("bpy") or os.environ.get("HARNESS_BLENDER") or shutil.which("blender"),
     "api": lambda: find_spec("openai") and find_spec("anthropic") and find_spec("google.genai"),
+    "browser": lambda: find_spec("playwright") and shutil.which("chromium"),
+    "games": lambda: all(map(find_spec, ["ale_py", "mpe2", "pettingzoo", "pyspiel"])),
     "hf": lambda: find_spec("transformers") and find_spec("torch"),
 }
 
@@ -25,7 +27,7 @@ def pytest_runtest_setup(item):
     for extra, is_available in AVAILABLE.items():
         if item.get_closest_marker(extra) and not is_available():
             refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            refuse(f"needs the '{extra}' extra")
+            refuse(f"needs what the marker '{extra}' stands for: see docs/architecture.md")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -50,7 +50,7 @@ def test_import_directions(folder):
 
 
 def test_tasks_hold_no_code():
-    assert {path.name for path in source_files("tasks") if path.suffix != ".yaml"} == {"__init__.py"}
+    assert {path.name for path in source_files("tasks") if path.suffix not in (".yaml", ".jinja")} == {"__init__.py"}
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("schemas/*.json")), ids=lambda path: path.name)

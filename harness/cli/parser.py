@@ -52,6 +52,12 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
     ),
     "score": ("Score saved replies again: a run of ours, or VET-Bench's result files.", ["--output_path", "--set"]),
     "export": ("Write a run or a task in another format.", [*_CHOOSING, "--output_path"]),
+    "view": ("Look at runs in the browser: their scores, plots and samples.", []),
+    "play": (
+        "Play tasks yourself, in the browser. The same command again resumes.",
+        [*_CHOOSING, "--video_args", "--seed", "--max_cost", "--output_path", "--config"],
+    ),
+    "new": ("Start a task of your own, with example data that runs.", []),
 }
 
 
@@ -83,9 +89,19 @@ def parse_command(argv: Sequence[str]) -> dict[str, Any]:
     export.add_argument(
         "--format",
         required=True,
-        choices=["vetbench", "dataset"],
-        help="`vetbench`: a RUN as VET-Bench's result files; `dataset`: the puzzles of --tasks, for `datasets`",
+        choices=["csv", "markdown", "latex", "vetbench", "dataset"],
+        help="a table of scores; a RUN as VET-Bench's result files; or the puzzles of --tasks, for `datasets`",
     )
+    view, play, new = (commands.choices[name] for name in ("view", "play", "new"))
+    view.add_argument("folder", nargs="?", metavar="DIR", help="the --output_path of the runs (default: results)")
+    view.add_argument("--html", metavar="FILE", help="write one self-contained report instead of serving")
+    play.add_argument("--participant", metavar="NAME", help="the name that your results are saved under")
+    for server in (view, play):
+        server.add_argument("--host", help="the address to listen on (default 127.0.0.1, this computer alone)")
+        server.add_argument("--port", type=int, help="0 for any that is free")
+    new.add_argument("name", metavar="NAME", help="the task's name")
+    new.add_argument("--kind", choices=["video", "image", "text"], help="what its questions show (default video)")
+    new.add_argument("--output_path", "-o", metavar="PATH", help="the folder to make (default: tasks/NAME)")
 
     if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
         argv = ["run", *argv]  # As in lm-eval.

@@ -1,0 +1,1 @@
+"""`harness play`: a person as one more model."""

@@ -1,0 +1,1 @@
+"""`harness view`: saved and running runs, in the browser."""
