@@ -1,0 +1,88 @@
+"""When each frame of a clip appears. Headers are not trusted: only frames that decode count."""
+
+import json
+import logging
+from bisect import bisect_left, bisect_right
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from harness.api.errors import SampleError
+from harness.api.hashing import file_digest
+from harness.media.cache import cached
+from harness.media.decoding import decode
+
+MAX_OVERRUN_SECONDS = 2
+"""Annotations often end a little after their video does."""
+
+_SAME_TIME = 1e-4
+_VERSION = 2
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    sha256: str
+    times: list[float]
+    """Seconds from the first frame."""
+    duration: float
+    pixels: int
+    declared_frames: int
+    first_stamp: float | None
+    """The first frame's time stamp, if the clip can be entered midway by them."""
+
+    def window(self, path: Path, start: float, end: float | None) -> range:
+        """The frames that are on the screen from `start` until `end`."""
+        asked = f"{path}: The clip from {start:g} s to {'the end' if end is None else f'{end:g} s'}"
+        if end is not None and not start < end:
+            raise SampleError(f"{asked} is empty. Its end must come after its start.")
+        if not (0 <= start < self.duration and (end or 0) <= self.duration + MAX_OVERRUN_SECONDS):
+            raise SampleError(f"{asked} is outside the video, which lasts {self.duration:g} s. Give times in seconds.")
+        first = bisect_right(self.times, start + _SAME_TIME) - 1
+        stop = len(self.times) if end is None else bisect_left(self.times, end - _SAME_TIME)
+        return range(first, max(stop, first + 1))
+
+
+def read_timeline(path: Path) -> Timeline:
+    """It takes one pass through the clip, and is kept in the cache."""
+    try:
+        sha256 = file_digest(path)
+    except FileNotFoundError as error:
+        raise SampleError(f"{path}: No such video. Relative paths start at the task's file.") from error
+    except (OSError, ValueError) as error:
+        raise SampleError(f"{path}: Can't read this video ({error}).") from error
+
+    def save(scratch: Path) -> None:
+        scratch.write_text(json.dumps(asdict(_measure(path, sha256))))
+
+    timeline = Timeline(**json.loads(cached("timelines", [sha256, _VERSION], ".json", save).read_bytes()))
+    if timeline.declared_frames > len(timeline.times):
+        logger.warning(
+            "%s declares %d frames but holds %d. Sampling from those; check that the clip is whole.",
+            *(path, timeline.declared_frames, len(timeline.times)),
+        )
+    return timeline
+
+
+def _measure(path: Path, sha256: str) -> Timeline:
+    stamps: list[float] = []
+    for frame, header in decode(path):
+        stamps.append(frame.time if frame.pts is not None else stamps[-1] + header.period if stamps else 0.0)
+    if not stamps:
+        raise SampleError(f"{path}: The video has no frames. Replace the file.")
+    # AVI stamps frames in decoding order, while the decoder gives them in display order.
+    times = sorted(stamps)
+    last_shown = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else header.period
+    # A Matroska file that was cut off just ends early, without an error.
+    if times[-1] + last_shown < header.duration - max(1, 0.05 * header.duration):
+        raise SampleError(
+            f"{path}: The video ends at {times[-1]:.1f} s of its {header.duration:.1f}. Replace the file."
+        )
+    return Timeline(
+        sha256=sha256,
+        times=[round(time - times[0], 6) for time in times],
+        duration=round(times[-1] - times[0] + last_shown, 6),
+        pixels=frame.width * frame.height,
+        declared_frames=header.frames,
+        first_stamp=times[0] if header.is_indexed and stamps == sorted(set(stamps)) else None,
+    )
