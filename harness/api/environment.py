@@ -11,12 +11,15 @@ from harness.api.source import Doc
 Verdict = Literal["ok", "unparsed", "illegal", "truncated"]
 """What an environment made of a reply: used, unreadable, readable but not allowed, or cut off by the token cap."""
 
+Scale = Literal["fraction", "normalized", "raw"]
+"""What a metric's interval may assume: it stays within 0 and 1; they are typical ends, which it may pass; nothing."""
+
 NO_FILTER = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
-    """What one seat sees when it has to act. The fields after `messages` are unique within an episode."""
+    """What one seat sees when it has to act. The fields from `seat` to `repeat` are unique within an episode."""
 
     messages: tuple[Message, ...]
     seat: str = "player"
@@ -24,6 +27,10 @@ class Turn:
     branch: str = "main"
     retry: int = 0
     repeat: int = 0
+    actions: tuple[str, ...] = ()
+    """The actions that the messages offer, if they list any."""
+    guest: str | None = None
+    """Which of the environment's `guests` answers, if the model under test doesn't."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +41,8 @@ class Score:
     filter: str = NO_FILTER
     target: Any = ""
     extracted: Any = None
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """For the metrics that aren't fractions."""
 
 
 @dataclass(frozen=True, kw_only=True)

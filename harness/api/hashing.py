@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cache
 from pathlib import Path
 
 
@@ -19,3 +20,9 @@ def file_digest(path: Path) -> str:
 def derive_seed(*values: object) -> int:
     """A 63-bit seed that depends on `values` and on nothing else."""
     return int(digest(*values)[:16], 16) >> 1
+
+
+@cache
+def code_digest(path: Path) -> str:
+    """Of a module, or of the modules in a folder, so that nothing cached outlives the code that made it."""
+    return digest([file_digest(each) for each in (sorted(path.glob("*.py")) if path.is_dir() else [path])])

@@ -55,17 +55,44 @@ SOURCES = Registry(
     "doc_source type",
     "harness.sources",
     {
+        "game_episodes": "harness.sources.game_episodes:GameEpisodeSource",
+        "game_states": "harness.sources.game_states:GameStateSource",
         "perception_test": "harness.sources.perception_test:PerceptionTestSource",
         "puzzles": "harness.sources.puzzles:PuzzleSource",
         "shell_game": "harness.sources.shell_game:ShellGameSource",
         "vetbench": "harness.sources.vetbench:VetBenchSource",
         "vre_published": "harness.sources.vre_published:PublishedPuzzleSource",
+        "vsbench": "harness.sources.vsbench:VsBenchSource",
     },
 )
 ENVIRONMENTS = Registry(
     "environment type",
     "harness.environments",
-    {"hidden_rule": "harness.envs.puzzles.environment:HiddenRuleEnvironment"},
+    {
+        "game_decision": "harness.envs.games.decision:DecisionEnvironment",
+        "game_perception": "harness.envs.games.perception:PerceptionEnvironment",
+        "game_reasoning": "harness.envs.games.reasoning:ReasoningEnvironment",
+        "hidden_rule": "harness.envs.puzzles.environment:HiddenRuleEnvironment",
+        "vsbench_perception": "harness.envs.vsbench:PublishedPerceptionEnvironment",
+        "vsbench_reasoning": "harness.envs.vsbench:PublishedReasoningEnvironment",
+    },
+)
+GAMES = Registry(
+    "game",
+    None,
+    {
+        "atari_pong": "harness.envs.games.atari_pong:KIT",
+        "battle_of_the_colors": "harness.envs.games.grids:BATTLE_OF_THE_COLORS",
+        "breakthrough": "harness.envs.games.breakthrough:KIT",
+        "coin_dilemma": "harness.envs.games.grids:COIN_DILEMMA",
+        "hanabi": "harness.envs.games.hanabi:KIT",
+        "knights_archers_zombies": "harness.envs.games.knights_archers_zombies:KIT",
+        "kuhn_poker": "harness.envs.games.kuhn_poker:KIT",
+        "monster_hunt": "harness.envs.games.grids:MONSTER_HUNT",
+        "overcooked": "harness.envs.games.overcooked:KIT",
+        "simple_push": "harness.envs.games.simple_push:KIT",
+        "tic_tac_toe": "harness.envs.games.tic_tac_toe:KIT",
+    },
 )
 FILTERS = Registry(
     "filter",
@@ -87,13 +114,17 @@ ANALYSES = Registry(
     {
         "frame_rate": "harness.analysis.frame_rate:FrameRate",
         "learning": "harness.analysis.learning:Learning",
+        "moves": "harness.analysis.moves:Moves",
         "tracks": "harness.analysis.tracks:Tracks",
+        "yardsticks": "harness.analysis.yardsticks:Yardsticks",
     },
 )
 RENDERERS = Registry(
     "renderer",
     None,
     {
+        "game": "harness.renderers.games.files:picture_file",
+        "game_animation": "harness.renderers.games.files:animation_file",
         "puzzle": "harness.renderers.puzzles.picture:render_board",
         "shell_game": "harness.renderers.shell_game.renderer:ShellGameRenderer",
     },

@@ -36,7 +36,9 @@ def command(flags: dict[str, Any]) -> int:
                     played.append(spec.data)
                     _check(task, doc_ids := task.doc_ids(settings["limit"]), shown)
                     _play(task, doc_ids)
-                    print(f"{name}: {len(doc_ids)} documents are fine.")
+                    tried = len(doc_ids[: task.rehearsed_documents])
+                    some = f"The openings of {tried} of its " if task.rehearsed_documents else ""
+                    print(f"{name}: {some}{len(doc_ids)} documents are fine.")
         for group in selection.groups.values():
             if tasks.keys() >= set(group.tasks):
                 with _noting(faults):

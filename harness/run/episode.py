@@ -65,7 +65,8 @@ class Episode:
     def _request(self, turn: Turn) -> Request:
         # A seed for each request, not a running generator, which replies replayed from the journal would put off.
         seed = derive_seed(self.seed, self.task.name, self.doc_id, _place(turn))
-        return Request(messages=turn.messages, generation_kwargs=self.task.generation_kwargs, seed=seed)
+        settings = self.task.guest_kwargs.get(turn.guest or "", self.task.generation_kwargs)
+        return Request(messages=turn.messages, generation_kwargs=settings, seed=seed)
 
 
 def _place(turn: Turn) -> dict[str, Any]:

@@ -42,6 +42,8 @@ class Job:
         self.identity: Mapping[str, Any] = {}
         if isinstance(model, Model):
             self._adapt_to(model)
+        else:
+            self.tasks = build_tasks(self._selection, replace(settings.overrides, is_baseline=True))
         _rehearse_all(self.tasks, settings["limit"])
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
         self._share = self._episodes[ranks.rank :: ranks.size]

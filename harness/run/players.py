@@ -22,17 +22,20 @@ class BaselinePlayer:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
 
-    def recall(self, episode: Episode, exchange: Exchange) -> Reply:
-        return Reply(self._baseline.reply(episode.environment, exchange.turn, Random(exchange.request.seed)))
+    def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
+        return self._reply(episode, exchange)
 
     def may_ask(self) -> bool:
         return True
 
     def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
-        return ((pending, self.recall(*pending)) for pending in batch)
+        return ((pending, self._reply(*pending)) for pending in batch)
 
     def cancel(self) -> None:
         """Nothing is ever under way."""
+
+    def _reply(self, episode: Episode, exchange: Exchange) -> Reply:
+        return Reply(self._baseline.reply(episode.environment, exchange.turn, Random(exchange.request.seed)))
 
 
 class ModelPlayer:

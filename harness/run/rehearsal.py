@@ -2,18 +2,36 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from harness.api.environment import Stage
 from harness.api.errors import UsageError
-from harness.api.messages import Image, Video
+from harness.api.messages import Image, Reply, Video
 from harness.api.registry import MODELS
-from harness.run.episode import Episode
+from harness.run.episode import Episode, Exchange
 from harness.run.players import BaselinePlayer
 from harness.run.scheduler import play
 from harness.run.task import Task
 
 MOST_FAULTS = 10
+
+_OPENING_REQUESTS = 6
+
+
+class _Opener(BaselinePlayer):
+    """Plays the opening of an episode at random, after an empty reply that tries the way back from a bad one."""
+
+    def __init__(self) -> None:
+        super().__init__(MODELS.get("random")())
+
+    def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
+        if exchange is episode.transcript[0]:
+            return Reply("")
+        return super().recall(episode, exchange) if len(episode.transcript) <= _OPENING_REQUESTS else None
+
+    def may_ask(self) -> bool:
+        return False
 
 
 def without_media(stage: Stage) -> Stage:
@@ -26,9 +44,10 @@ def without_media(stage: Stage) -> Stage:
 
 def rehearse(task: Task, doc_ids: Iterable[int], stage: Stage) -> Iterator[Episode]:
     """Yield the oracle's episodes, then raise one `UsageError` for all the documents that couldn't be played."""
-    oracle = BaselinePlayer(MODELS.get("oracle")())
+    is_brief = task.rehearsed_documents is not None
+    oracle = _Opener() if is_brief else BaselinePlayer(MODELS.get("oracle")())
     doc_ids_by_fault: dict[str, list[int]] = {}
-    for doc_id in doc_ids:
+    for doc_id in islice(doc_ids, task.rehearsed_documents):
         try:
             yield from play([Episode(task, doc_id, seed=0, stage=stage)], oracle)
         except UsageError as error:

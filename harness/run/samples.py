@@ -53,6 +53,7 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
             "filtered_resps": [] if score.extracted is None else [score.extracted],
             "metrics": names,
             **{name: _metric_value(episode, score, name) for name in names},
+            **({"scales": dict(score.scales)} if score.scales else {}),
             "requests": requests,
         }
         for score in scores
@@ -78,6 +79,7 @@ def _metric_value(episode: Episode, score: Score, name: str) -> float:
 def _describe_exchange(exchange: Exchange) -> dict[str, Any]:
     return {
         **exchange.place,
+        **({"model": exchange.turn.guest} if exchange.turn.guest else {}),
         "messages": describe_messages(exchange.request.messages),
         "reply": exchange.reply and describe_reply(exchange.reply),
         "verdict": exchange.verdict,

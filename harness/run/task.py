@@ -24,7 +24,7 @@ from harness.scoring.summary import Measure, group_measures
 from harness.sources.dataset import DatasetSource
 from harness.spec.fields import Fields
 from harness.spec.generation import generation_settings
-from harness.spec.located import KeyPath, Located
+from harness.spec.located import KeyPath, Located, Place
 from harness.spec.matrix import check_point
 from harness.spec.overrides import Overrides
 from harness.spec.parameters import check_parameters
@@ -57,6 +57,13 @@ class Task:
         self._source_type = _registered(spec, "doc_source", SOURCES)
         self.needs_outside_data: bool = getattr(self._source_type, "needs_outside_data", False)
         self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
+        if overrides.is_baseline:
+            for key, value in getattr(self._environment_type, "for_baselines", {}).items():
+                self.spec = spec = spec.replace(("environment", key), value, Place("--model"))
+        self.rehearsed_documents: int | None = getattr(self._environment_type, "rehearsed_documents", None)
+        """If its documents are alike and its episodes long, only the opening of this many is rehearsed."""
+        self.guest_kwargs: dict[str, Mapping[str, Any]] = {}
+        """The `generation_kwargs` of the other models that it seats, once they are known."""
         self.is_question = self._environment_type is None
         self.has_media = not self.is_question or bool(spec.data.keys() & {"doc_to_image", "doc_to_video"})
         self._answer_metrics = question_metrics(spec) if self.is_question else []

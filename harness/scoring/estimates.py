@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from harness.api.environment import Scale
 from harness.scoring import lm_eval_adapter
 
 _QUANTILE = 0.975
@@ -30,29 +31,35 @@ def by_cluster(values: Sequence[float], clusters: Clusters) -> list[list[float]]
     return list(parts.values())
 
 
-def estimate_mean(values: Sequence[float], clusters: Clusters = None) -> Estimate:
+def estimate_mean(values: Sequence[float], clusters: Clusters = None, scale: Scale = "fraction") -> Estimate:
     """Wilson's interval for right-or-wrong scores, Student's t for the rest."""
     if not values:
         return Estimate()
     mean, parts = lm_eval_adapter.mean(values), by_cluster(values, clusters)
     stderr = _stderr(values, parts)
-    is_fraction = all(0 <= value <= 1 for value in values)
+    is_fraction = scale == "fraction" and all(0 <= value <= 1 for value in values)
     # Equal scores would give t no width. Wilson's assumes the widest spread that a fraction can have.
-    if set(values) <= {0, 1} or (is_fraction and not stderr):
+    if (scale != "raw" and set(values) <= {0, 1}) or (is_fraction and not stderr):
         return Estimate(mean, stderr, _wilson(mean, _effective_size(parts)))
-    if stderr is None:
-        return Estimate(mean)
+    if scale == "normalized" and stderr == 0:
+        # Episodes of a kind that wasn't seen may be this common, and are taken to score 0 or 1.
+        unseen = _wilson(0, _effective_size(parts))[1]
+        return Estimate(mean, stderr, (mean - unseen * max(mean, 0), mean + unseen * max(1 - mean, 0)))
+    if stderr is None or (scale == "raw" and not stderr):
+        return Estimate(mean, stderr)
     margin = _t_margin(stderr, len(parts))
     low, high = mean - margin, mean + margin
     return Estimate(mean, stderr, (max(low, 0.0), min(high, 1.0)) if is_fraction else (low, high))
 
 
-def estimate_difference(before: Sequence[float], after: Sequence[float], clusters: Clusters = None) -> Estimate:
+def estimate_difference(
+    before: Sequence[float], after: Sequence[float], clusters: Clusters = None, scale: Scale = "fraction"
+) -> Estimate:
     """The mean of paired changes: Bonett and Price's interval for right-or-wrong scores, Student's t for the rest."""
     changes = [new - old for old, new in zip(before, after, strict=True)]
     mean, parts = lm_eval_adapter.mean(changes), by_cluster(changes, clusters)
     stderr = _stderr(changes, parts)
-    if {*before, *after} <= {0, 1}:
+    if scale != "raw" and {*before, *after} <= {0, 1}:
         weight = _effective_size(parts) / len(changes)
         size = weight * len(changes) + 2
         up, down = (weight * changes.count(1) + 1) / size, (weight * changes.count(-1) + 1) / size
@@ -61,7 +68,7 @@ def estimate_difference(before: Sequence[float], after: Sequence[float], cluster
         centre, margin = mean, _t_margin(stderr, len(parts))
     else:
         return Estimate(mean, stderr)
-    bound = 1 if all(0 <= value <= 1 for value in (*before, *after)) else math.inf
+    bound = 1 if scale == "fraction" and all(0 <= value <= 1 for value in (*before, *after)) else math.inf
     return Estimate(mean, stderr, (max(centre - margin, -bound), min(centre + margin, bound)))
 
 

@@ -21,7 +21,7 @@ def p_above_chance(trials: Sequence[Trial]) -> float | None:
     if not trials:
         return None
     scores, chances, clusters = zip(*trials, strict=True)
-    if set(scores) <= {0, 1} and all(0 <= chance <= 1 for chance in chances):
+    if set(scores) <= {0, 1} and all(0 <= chance <= 1 for chance in chances) and any(chances):
         return _tail(round(sum(scores)), Counter((len(each), fmean(each)) for each in by_cluster(chances, clusters)))
     lead = estimate_mean([trial.score - trial.chance for trial in trials], clusters)
     return p_above_zero(lead.value, lead.stderr, len(set(clusters)))

@@ -1,10 +1,11 @@
 """From the lines of a samples file to the scores of a task, and from tasks to groups."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from harness.api.environment import Scale
 from harness.api.errors import unknown_name
 from harness.scoring.estimates import Estimate, combine, estimate_mean
 from harness.scoring.significance import Trial, p_above_chance, p_above_zero
@@ -34,7 +35,7 @@ class Summary:
     """What the test against chance was made on."""
     counts: Counter[str]
     """`planned`, `n` and `errors` count episodes, and `distinct` the clusters of the scored ones. `requests` and the
-    faults count the requests of the scored ones."""
+    faults count the requests of the scored ones to the model under test."""
 
     def headline(self) -> dict[str, Any]:
         score = next(iter(self.estimates.values()), Estimate())
@@ -60,17 +61,21 @@ def cluster_of(line: Line) -> str:
     return str(line.get("cluster") or line["doc_id"])
 
 
+def scale_of(lines: Iterable[Line], metric: str) -> Scale:
+    return next((line["scales"].get(metric, "fraction") for line in lines if "scales" in line), "fraction")
+
+
 def summarise_task(measures: Sequence[Measure], lines: Sequence[Line], planned: int, higher_is_better: bool) -> Summary:
     """`higher_is_better` is about the first measure."""
     scored = scored_lines(lines, measures[0].filter)
     failed = sum(line["filter"] == measures[0].filter for line in lines) - len(scored)
-    verdicts = [request["verdict"] for line in scored for request in line["requests"]]
+    verdicts = [request["verdict"] for line in scored for request in line["requests"] if "model" not in request]
     clusters, chances = list(map(cluster_of, scored)), [line["chance"] for line in scored]
     values = {each: [line[each.metric] for line in scored_lines(lines, each.filter)] for each in measures}
     can_test = higher_is_better and None not in chances
     trials = list(map(Trial, values[measures[0]], chances, clusters)) if can_test else []
     return Summary(
-        estimates={measure: estimate_mean(each, clusters) for measure, each in values.items()},
+        estimates={each: estimate_mean(values[each], clusters, scale_of(scored, each.metric)) for each in measures},
         chance=None if None in chances else estimate_mean(chances).value,
         p_value=p_above_chance(trials),
         trials=trials,

@@ -22,6 +22,8 @@ class Overrides:
     """Values by dotted key path, from `--set`."""
     video_args: Mapping[str, Any] = field(default_factory=dict)
     gen_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    is_baseline: bool = False
+    """Whether a baseline plays, for which an environment may save work."""
 
     def check_prompt(self, specs: Collection[Located]) -> None:
         """A task without the variant keeps its default, but some task must have it."""
@@ -37,8 +39,10 @@ class Overrides:
         if (prompt := self.prompt_for(spec)) in _variants(spec):
             check_schema(spec, "task")
             variant = spec.at("prompts", prompt)
-            for key, value in variant.without("generation_kwargs").data.items():
+            for key, value in variant.without("generation_kwargs", "environment").data.items():
                 spec = spec.replace((key,), value, variant.place(key))
+            for key, value in variant.data.get("environment", {}).items():
+                spec = spec.replace(("environment", key), value, variant.place("environment", key))
             spec = _with_generation(spec, variant.data.get("generation_kwargs", {}), variant.place("generation_kwargs"))
         spec = _with_generation(spec, self.preset_kwargs, Place("--model"))
         for dotted, value in self.assignments.items():

@@ -1,0 +1,43 @@
+"""OpenSpiel, imported on first use, and its tree search."""
+
+from collections.abc import Sequence
+from functools import cache
+from random import Random
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.extras import require
+
+_MEMORY_MB = 1000
+
+
+@cache
+def load_game(name: str) -> Any:
+    """`name` may have parameters, as in `breakthrough(rows=6)`."""
+    require("games", "pyspiel")
+    import pyspiel
+
+    return pyspiel.load_game(name)
+
+
+def state_after(name: str, history: Sequence[int]) -> Any:
+    state = load_game(name).new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
+
+
+def search(state: Any, rng: Random, uct_c: float, max_simulations: int, rollout_count: int) -> int:
+    """The action that MCTS picks, with random rollouts and no solver."""
+    import pyspiel
+
+    counts = (max_simulations, rollout_count)
+    if not isinstance(uct_c, int | float) or not all(type(count) is int and count >= 1 for count in counts):
+        raise UsageError("mcts: uct_c is a number, and max_simulations and rollout_count are whole numbers from 1.")
+    evaluator = pyspiel.RandomRolloutEvaluator(rollout_count, rng.getrandbits(31))
+    # With one simulation the root has no children yet.
+    simulations = max(max_simulations, 2)
+    bot = pyspiel.MCTSBot(
+        state.get_game(), evaluator, uct_c, simulations, _MEMORY_MB, False, rng.getrandbits(31), False
+    )
+    return int(bot.step(state))

@@ -1,0 +1,119 @@
+"""Positions that scripted players reach, each with the action that came next."""
+
+import inspect
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.hashing import code_digest, derive_seed
+from harness.api.source import Doc
+from harness.envs.games.game import SEATS, Odds, other
+from harness.envs.games.match import Match, new_game
+from harness.envs.games.players import MODEL, describe, seat_policies, spelled_out
+from harness.media.cache import cached
+from harness.media.files import write_json
+from harness.sources.game_episodes import GameSource
+
+State = dict[str, Any]
+
+
+class GameStateSource(GameSource):
+    """Each draw plays `matches` games between one pair of the mix, and takes `per_draw` of their positions."""
+
+    schema = "game_states"
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        game: str,
+        mix: Sequence[Mapping[str, Any]],
+        rules: Mapping[str, Any] | None = None,
+        count: int = 400,
+        seed: int = 0,
+        predicted: Sequence[int] = SEATS,
+        balance: Mapping[str, float] | None = None,
+        matches: int = 1,
+        per_draw: int = 1,
+    ) -> None:
+        super().__init__(game, rules, count, seed)
+        if any(spelled_out(player)["type"] == MODEL for pair in mix for player in pair["seats"]):
+            raise UsageError("doc_source.mix: Only scripted players can make samples. Replace `model`.")
+        self._pairs = [(pair["seats"], seat_policies(self._kit, pair["seats"], "doc_source.mix")) for pair in mix]
+        self._predicted, self._matches, self._per_draw = predicted, matches, per_draw
+        self._pair_order = list(islice(_in_turn([pair.get("share", 1) for pair in mix]), count))
+        kinds = list(balance or {})
+        self._kinds = (
+            [kinds[index] for index in islice(_in_turn(list(balance.values())), count + per_draw)] if balance else []
+        )
+        code = [code_digest(Path(inspect.getfile(each)).parent) for each in (self._kit.rules, Match)]
+        self._recipe = [self._about, mix, seed, list(predicted), list((balance or {}).items()), matches, per_draw]
+        self._recipe += [code, code_digest(Path(__file__))]
+
+    def doc(self, index: int) -> Doc:
+        """Kept in the cache, since a strong player may think for seconds."""
+        draw, position = divmod(index, self._per_draw)
+        path = cached(
+            "game_states", [self._recipe, draw], ".json", lambda scratch: write_json(scratch, self._draw(draw))
+        )
+        return {**self._about, "draw": draw, **json.loads(path.read_bytes())[position]}
+
+    def _draw(self, draw: int) -> list[State]:
+        states = [state for match in range(self._matches) for state in self._states(draw, match)]
+        Random(derive_seed(self._seed, draw)).shuffle(states)
+        taken = []
+        # Seats take turns within each pair of the mix, or a pair could be tied to one seat.
+        earlier = self._pair_order[:draw].count(self._pair_order[draw]) * self._per_draw
+        for position in range(self._per_draw):
+            index, mover = (
+                draw * self._per_draw + position,
+                self._predicted[(earlier + position) % len(self._predicted)],
+            )
+            movers = [state for state in states if state["seat"] == other(mover)]
+            if not movers:
+                raise UsageError(f"doc_source: Seat {mover} acts too seldom. Lower per_draw, or raise matches.")
+            wanted = (state for state in movers if not self._kinds or state["kind"] == self._kinds[index])
+            taken.append(next(wanted, movers[0]))
+            states.remove(taken[-1])
+        return taken
+
+    def _states(self, draw: int, number: int) -> Iterator[State]:
+        players, policies = self._pairs[self._pair_order[draw]]
+        seed = self._game_seed(draw, number)
+        match = Match(game := new_game({**self._about, "seed": seed}), policies, seed)
+        while game.acting():
+            odds, actions = match.choose()
+            for mover in actions.keys() & self._predicted:
+                seat, view = other(mover), game.view(other(mover))
+                known = self._kit.forecast(view, list(filter(None, policies))) if self._kit.forecast else odds[mover]
+                yield {
+                    "seed": seed,
+                    "step": len(match.moves),
+                    "seat": seat,
+                    "players": " and ".join(map(describe, players)),
+                    "view": view,
+                    "frames": game.frames(seat),
+                    "actions": game.apparent_actions(mover),
+                    "action": actions[mover],
+                    "kind": game.kind_of(actions[mover]),
+                    "accepted": game.same_effect(mover, actions[mover]),
+                    "best_possible": _best_bet(known, {each: game.same_effect(mover, each) for each in known}),
+                }
+            match.play(odds, actions)
+
+
+def _best_bet(odds: Odds, accepted: Mapping[str, Sequence[str]]) -> float:
+    return max(sum(chance for action, chance in odds.items() if guess in accepted[action]) for guess in odds)
+
+
+def _in_turn(shares: Sequence[float]) -> Iterator[int]:
+    """Indices in an order that keeps every beginning close to `shares` (Sainte-Laguë's method)."""
+    counts = [0] * len(shares)
+    while True:
+        index = max(range(len(shares)), key=lambda each: shares[each] / (2 * counts[each] + 1))
+        counts[index] += 1
+        yield index
