@@ -27,6 +27,10 @@ class Difference:
     pairs: int
     higher: int
     lower: int
+    tasks: tuple[str, ...] = ()
+    """A's and B's. A group has none."""
+    changed: tuple[int, ...] = ()
+    """The documents of those tasks whose scores differ."""
 
 
 class Comparison:
@@ -50,7 +54,7 @@ class Comparison:
     def _compare_task(self, *names: str) -> Difference | None:
         label = " > ".join(dict.fromkeys(names))
         sides = list(zip(self._runs, names, strict=True))
-        (metric, filter_a), (metric_b, filter_b) = (_first_measure(run, name) for run, name in sides)
+        (metric, filter_a), (metric_b, filter_b) = (run.first_measure(name) for run, name in sides)
         if metric != metric_b:
             self.warnings.append(f"{label}: Not compared, since the scores are {metric} and {metric_b}.")
             return None
@@ -70,6 +74,8 @@ class Comparison:
             pairs=len(shared),
             higher=sum(new > old for old, new in zip(before, after, strict=True)),
             lower=sum(new < old for old, new in zip(before, after, strict=True)),
+            tasks=names,
+            changed=tuple(doc_id for doc_id in shared if a[doc_id][metric] != b[doc_id][metric]),
         )
 
     def _compare_groups(self, tasks: Mapping[str, Difference]) -> Iterator[Difference]:
@@ -89,11 +95,6 @@ class Comparison:
                     higher=sum(part.higher for part in parts),
                     lower=sum(part.lower for part in parts),
                 )
-
-
-def _first_measure(run: SavedRun, task: str) -> tuple[str, str]:
-    metric, _, pipeline = next(iter(run.results["intervals"][task])).partition(",")
-    return metric, pipeline
 
 
 def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:

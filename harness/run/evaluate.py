@@ -14,11 +14,12 @@ from harness.api.model import Model
 from harness.media.files import atomic_path
 from harness.report.plots import plots
 from harness.run.job import Job
-from harness.run.journal import Journal
+from harness.run.ledger import JournalWithSpool
 from harness.run.output import Output, folder_name, without_secrets
 from harness.run.ranks import Ranks
 from harness.run.results import Samples, build_results
 from harness.run.settings import Settings
+from harness.run.spool import open_spool
 
 _RECORDED_PACKAGES = ("visual-harness", "lm-eval", "av", "bpy", "pillow", "torch", "transformers", "peft")
 
@@ -73,12 +74,20 @@ def evaluate(settings: Settings) -> dict[str, Any]:
             job.follow()
             return {}
         output = Output.prepare(settings["output_path"], settings.model_name) if settings["output_path"] else None
-        with job.watch_for_twin(output.folder if output else None):
-            ledger = job.lead(Journal(output.journal if output else None))
+        folder, names = output.folder if output else None, [task.name for task in job.tasks]
+        outline = _results(job, settings, dict.fromkeys(names, ()), started, spent=0.0)
+        with job.watch_for_twin(folder), open_spool(folder, outline) as spool:
+            ledger = job.lead(JournalWithSpool(output.journal if output else None, spool))
+            samples = ledger.samples(names)
+            results = _results(job, settings, samples, started, ledger.spent)
+            if output:
+                save(output, results, samples)
+    return results | {"samples": samples}
 
-    samples = ledger.samples([task.name for task in job.tasks])
-    results = build_results(job.tasks, job.groups, samples, settings["limit"]) | {
-        "spent": ledger.spent if isinstance(job.model, Model) and job.model.has_price else None,
+
+def _results(job: Job, settings: Settings, samples: Samples, started: float, spent: float) -> dict[str, Any]:
+    return build_results(job.tasks, job.groups, samples, settings["limit"]) | {
+        "spent": spent if isinstance(job.model, Model) and job.model.has_price else None,
         "config": without_secrets(settings.values),
         "model_source": settings.preset.model,
         "model_name": settings.model_name,
@@ -88,9 +97,6 @@ def evaluate(settings: Settings) -> dict[str, Any]:
         "date": started,
         "total_evaluation_time_seconds": str(time.time() - started),
     }
-    if output:
-        save(output, results, samples)
-    return results | {"samples": samples}
 
 
 def save(output: Output, results: Mapping[str, Any], samples: Samples) -> None:

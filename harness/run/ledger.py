@@ -3,12 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
 
 from tqdm import tqdm
 
 from harness.run.journal import Journal
+from harness.run.spool import Spool
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,14 @@ class Books(Protocol):
     def finish(self, task: str, lines: list[Json]) -> None: ...
 
 
+class JournalWithSpool(Journal):
+    """Both stores of a run: the one for its replies, and the one for its finished samples."""
+
+    def __init__(self, folder: Path | None, spool: Spool) -> None:
+        super().__init__(folder)
+        self.spool = spool
+
+
 class Ledger:
     def __init__(self, journal: Journal, max_cost: float | None, progress: "tqdm[Any]") -> None:
         self.spent = 0.0
@@ -38,7 +48,7 @@ class Ledger:
         self._journal = journal
         self._max_cost = max_cost
         self._progress = progress
-        self._lines: dict[str, list[Json]] = {}
+        self._spool = journal.spool if isinstance(journal, JournalWithSpool) else Spool()
         self._tally: Counter[str] = Counter()
         self._lock = Lock()
 
@@ -66,12 +76,11 @@ class Ledger:
         if lines[0]["error"] is not None:
             logger.error("%s, document %d failed: %s", task, lines[0]["doc_id"], lines[0]["error"])
         with self._lock:
-            self._lines.setdefault(task, []).extend(lines)
+            self._spool.append(task, lines)
             self._progress.update()
 
     def samples(self, tasks: Sequence[str]) -> Mapping[str, list[Json]]:
-        """In document order, which isn't the order in which episodes end."""
-        return {task: sorted(self._lines.get(task, []), key=lambda line: line["doc_id"]) for task in tasks}
+        return {task: list(self._spool.lines(task)) for task in tasks}
 
     def _count(self, kind: str) -> None:
         self._tally[kind] += 1

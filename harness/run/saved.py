@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
@@ -48,6 +50,11 @@ class SavedRun:
             return [name]
         return list(dict.fromkeys(task for member in members for task in self.tasks_below(member)))
 
+    def first_measure(self, task: str) -> tuple[str, str]:
+        """The metric and the filter of the task's score."""
+        metric, _, pipeline = next(iter(self.results["intervals"][task])).partition(",")
+        return metric, pipeline
+
     def spec(self, name: str) -> Located:
         """A task or a group, as it ran."""
         return Located(self.results["configs"][name], {(): Place(self.path)})
@@ -65,14 +72,16 @@ class SavedRun:
                 check_schema(Located(line, {(): place}), "sample")
                 if line["filter"] == (pipeline := pipeline or line["filter"]):
                     lines[line["doc_id"]] = line
-        summary, scored = self.results["summary"][task], sum(line["error"] is None for line in lines.values())
-        for kind, count, expected in (
-            ("scored", scored, summary["n"]),
-            ("failed", len(lines) - scored, summary["errors"]),
-        ):
+        scored = sum(line["error"] is None for line in lines.values())
+        self.check_counts(task, scored, failed=len(lines) - scored)
+        return lines
+
+    def check_counts(self, task: str, scored: int, failed: int) -> None:
+        """Raises `UsageError` unless these, which were found in the samples file, are what the results state."""
+        summary, path = self.results["summary"][task], self.samples_path(task)
+        for kind, count, expected in (("scored", scored, summary["n"]), ("failed", failed, summary["errors"])):
             if count != expected:
                 raise UsageError(f"{path} has {count} {kind} samples, but the run had {expected}. Restore the file.")
-        return lines
 
     def scored_lines(self, task: str, pipeline: str) -> dict[int, dict[str, Any]]:
         """The lines of the task's samples file that have a score through this filter, by document."""
@@ -85,6 +94,23 @@ def newest_runs(folder: Path) -> list[Path]:
     for path in sorted(filter(is_run_file, folder.rglob("*.json")), key=_time, reverse=True):
         by_folder.setdefault(path.parent, []).append(path)
     return sorted(next(filterfalse(_is_rescoring, paths), paths[0]) for paths in by_folder.values())
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """For reading a file beyond what its schema vouches for: a missing or mistyped part is the file's fault."""
+    try:
+        yield
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        StopIteration,
+        RecursionError,
+    ) as error:
+        raise UsageError(f"{path}: Not as harness wrote it ({error!r}). Restore the file.") from error
 
 
 def is_run_file(path: Path) -> bool:

@@ -1,0 +1,87 @@
+"""The finished samples of a run under way. They wait on disk, where `harness view` can read them.
+
+A spool is a hidden folder beside the results. It goes when its run ends, however that ends, or else when the next run
+begins. Nothing in it is needed to resume: that is the journal's job.
+"""
+
+import io
+import json
+import secrets
+import shutil
+import socket
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+
+from harness.media.files import json_bytes, write_json
+
+PREFIX = ".running-"
+OUTLINE = "outline"
+"""The results file as it stands before any episode has ended."""
+LINES = "lines"
+"""Each is a task's name, a tab, and a line of its samples file."""
+
+_LOCK, _HOST = "lock", "host"
+_QUIET_SECONDS = 600
+
+Json = dict[str, Any]
+
+
+class Spool:
+    def __init__(self, file: BinaryIO | None = None) -> None:
+        """With no file, the lines stay in memory."""
+        self._file = file or io.BytesIO()
+        self._offsets: dict[str, list[tuple[int, int]]] = {}
+
+    def append(self, task: str, lines: Sequence[Json]) -> None:
+        self._file.seek(0, io.SEEK_END)
+        for line in lines:
+            self._offsets.setdefault(task, []).append((line["doc_id"], self._file.tell()))
+            self._file.write(b"%b\t%b\n" % (task.encode(), json_bytes(line)))
+        self._file.flush()
+
+    def lines(self, task: str) -> Iterator[Json]:
+        """In document order, which isn't the order in which episodes end."""
+        for _, offset in sorted(self._offsets.get(task, [])):
+            self._file.seek(offset)
+            yield json.loads(self._file.readline().partition(b"\t")[2])
+
+
+@contextmanager
+def open_spool(model_folder: Path | None, outline: Mapping[str, Any]) -> Iterator[Spool]:
+    if model_folder is None:
+        yield Spool()
+        return
+    for other in model_folder.glob(f"{PREFIX}*/{OUTLINE}"):
+        if not is_running(other.parent):
+            shutil.rmtree(other.parent, ignore_errors=True)
+    folder = model_folder / f"{PREFIX}{secrets.token_hex(8)}"
+    folder.mkdir()
+    with ExitStack() as held:
+        held.callback(shutil.rmtree, folder, ignore_errors=True)
+        with suppress(OSError, NotImplementedError):  # This file system has no locks.
+            held.enter_context(FileLock(folder / _LOCK))
+            (folder / _HOST).write_text(socket.gethostname())
+        # Read through this handle too, so that the run survives the folder's removal.
+        file = held.enter_context((folder / LINES).open("w+b"))
+        write_json(folder / OUTLINE, outline)
+        yield Spool(file)
+
+
+def is_running(folder: Path) -> bool:
+    """The system frees a dead process's lock. Another machine's lock may not show here, so recent lines count too."""
+    try:
+        is_recent = time.time() - (folder / LINES).stat().st_mtime < _QUIET_SECONDS
+    except OSError:
+        return False
+    try:
+        with FileLock(folder / _LOCK, blocking=False):
+            return is_recent and (folder / _HOST).read_text() != socket.gethostname()
+    except Timeout:
+        return True
+    except (OSError, NotImplementedError):
+        return is_recent
