@@ -57,3 +57,11 @@ class CheckedSource(Source, Protocol):
 
     def check(self, index: int, new_environment: Callable[[], "Environment"]) -> Finding:
         """`new_environment` builds the task's environment, with real media."""
+
+
+@runtime_checkable
+class AnimatedSource(Source, Protocol):
+    """A source of games, whose finished episodes can be shown as films."""
+
+    def animations(self, doc: Doc, details: Mapping[str, Any]) -> Mapping[str, Path]:
+        """By file name. `details` are those of the episode's outcome."""

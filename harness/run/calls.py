@@ -1,54 +1,69 @@
-"""Calls to a model that are under way."""
+"""Calls to models that are under way."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from queue import SimpleQueue
 from threading import Thread
-from typing import Generic, TypeVar
+from typing import Protocol
 
-Batch = TypeVar("Batch")
-Answer = TypeVar("Answer")
+from harness.api.messages import Reply
+from harness.run.episode import Episode, Exchange
+
+Pending = tuple[Episode, Exchange]
+Answer = tuple[Pending, Reply]
 
 logger = logging.getLogger(__name__)
 
 
-class Calls(Generic[Batch, Answer]):
-    """Up to `limit` at a time, each on a thread. With a limit of 1 there is no thread, so Ctrl-C reaches the model."""
+class Player(Protocol):
+    batch_size: int
+    num_concurrent: int
 
-    def __init__(self, ask: Callable[[Batch], Iterable[Answer]], limit: int, cancel: Callable[[], None]) -> None:
-        self._ask = ask
-        self._limit = limit
-        self._cancel = cancel
-        self._running = 0
+    def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
+        """The reply, if it can be had without asking a model."""
+
+    def may_ask(self) -> bool: ...
+
+    def ask(self, batch: Sequence[Pending]) -> Iterable[Answer]:
+        """One reply for each of `batch`, in any order. Up to `num_concurrent` threads call this at a time."""
+
+    def cancel(self) -> None: ...
+
+
+class Calls:
+    """Each on a thread, unless its player takes one at a time: then there is none, so Ctrl-C reaches the model."""
+
+    def __init__(self) -> None:
+        self._running: Counter[Player] = Counter()
         self._threads: list[Thread] = []
-        self._finished: SimpleQueue[list[Answer] | BaseException] = SimpleQueue()
+        self._finished: SimpleQueue[tuple[Player, list[Answer] | BaseException]] = SimpleQueue()
 
-    @property
-    def has_room(self) -> bool:
-        return self._running < self._limit
+    def has_room(self, player: Player) -> bool:
+        return self._running[player] < player.num_concurrent
 
     @property
     def is_idle(self) -> bool:
-        return self._running == 0
+        return self._running.total() == 0
 
-    def start(self, batch: Batch) -> None:
-        if self._limit == 1:
-            self._finished.put(list(self._ask(batch)))
+    def start(self, player: Player, batch: Sequence[Pending]) -> None:
+        if player.num_concurrent == 1:
+            self._finished.put((player, list(player.ask(batch))))
         else:
             # Not a pool: Python joins those at exit, and a second Ctrl-C must be able to leave.
             self._threads = [
                 *filter(Thread.is_alive, self._threads),
-                Thread(target=self._call, args=[batch], daemon=True),
+                Thread(target=self._call, args=[player, batch], daemon=True),
             ]
             self._threads[-1].start()
-        self._running += 1
+        self._running[player] += 1
 
     def collect(self, wait: bool) -> list[Answer]:
         """The answers of the calls that have ended, after waiting for one if told to. Raises what a call raised."""
         answers: list[Answer] = []
         while wait or not self._finished.empty():
-            result, wait = self._finished.get(), False
-            self._running -= 1
+            (player, result), wait = self._finished.get(), False
+            self._running[player] -= 1
             if isinstance(result, BaseException):
                 raise result
             answers += result
@@ -56,14 +71,15 @@ class Calls(Generic[Batch, Answer]):
 
     def close(self) -> None:
         """Let the calls that are out come back: they are paid for, and journal their replies as they arrive."""
-        if self._running > self._finished.qsize():
-            self._cancel()
+        if self._running.total() > self._finished.qsize():
+            for player in +self._running:
+                player.cancel()
             logger.info("Waiting for the requests that were already sent. Ctrl-C abandons them.")
         for thread in filter(Thread.is_alive, self._threads):
             thread.join()
 
-    def _call(self, batch: Batch) -> None:
+    def _call(self, player: Player, batch: Sequence[Pending]) -> None:
         try:
-            self._finished.put(list(self._ask(batch)))
+            self._finished.put((player, list(player.ask(batch))))
         except BaseException as error:  # noqa: BLE001 (raised again on the main thread)
-            self._finished.put(error)
+            self._finished.put((player, error))

@@ -8,7 +8,7 @@ from harness.api.errors import UsageError
 from harness.report.text import describe_delivery
 from harness.run.saved import SavedRun
 from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
-from harness.scoring.summary import cluster_of
+from harness.scoring.summary import cluster_of, scale_of
 
 _MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
 
@@ -65,12 +65,13 @@ class Comparison:
         if not shared:
             return None
         clusters = [a[doc_id].get("cluster") or cluster_of(b[doc_id]) for doc_id in shared]
+        scale = scale_of(a.values(), metric)
         return Difference(
             label,
             metric,
-            estimate_mean(before, clusters),
-            estimate_mean(after, clusters),
-            estimate_difference(before, after, clusters),
+            estimate_mean(before, clusters, scale),
+            estimate_mean(after, clusters, scale),
+            estimate_difference(before, after, clusters, scale),
             pairs=len(shared),
             higher=sum(new > old for old, new in zip(before, after, strict=True)),
             lower=sum(new < old for old, new in zip(before, after, strict=True)),
@@ -109,7 +110,7 @@ def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:
             "environment settings": {
                 key: value
                 for key, value in run.results["configs"][task].get("environment", {}).items()
-                if key != "templates"
+                if key not in ("templates", "pictures")
             },
             **{f"models' {key}": run.results["model_identity"].get(key, []) for key in _MODEL_SETTINGS},
             "filters": run.results["configs"][task].get("filter_list"),

@@ -14,14 +14,18 @@ from harness.api.model import Model
 from harness.media.files import atomic_path
 from harness.report.plots import plots
 from harness.run.job import Job
-from harness.run.ledger import JournalWithSpool
+from harness.run.journal import Journal
 from harness.run.output import Output, folder_name, without_secrets
 from harness.run.ranks import Ranks
+from harness.run.recordings import record_episodes
 from harness.run.results import Samples, build_results
 from harness.run.settings import Settings
 from harness.run.spool import open_spool
 
-_RECORDED_PACKAGES = ("visual-harness", "lm-eval", "av", "bpy", "pillow", "torch", "transformers", "peft")
+_RECORDED_PACKAGES = (
+    *("visual-harness", "lm-eval", "av", "bpy", "pillow", "torch", "transformers", "peft"),
+    *("open_spiel", "ale-py", "pettingzoo", "mpe2"),
+)
 
 logger = logging.getLogger(__name__)
 
@@ -77,22 +81,27 @@ def evaluate(settings: Settings) -> dict[str, Any]:
         folder, names = output.folder if output else None, [task.name for task in job.tasks]
         outline = _results(job, settings, dict.fromkeys(names, ()), started, spent=0.0)
         with job.watch_for_twin(folder), open_spool(folder, outline) as spool:
-            ledger = job.lead(JournalWithSpool(output.journal if output else None, spool))
+            ledger = job.lead(Journal(output.journal if output else None), spool)
             samples = ledger.samples(names)
             results = _results(job, settings, samples, started, ledger.spent)
             if output:
                 save(output, results, samples)
+                record_episodes(output.folder, job.tasks, samples)
     return results | {"samples": samples}
 
 
 def _results(job: Job, settings: Settings, samples: Samples, started: float, spent: float) -> dict[str, Any]:
+    guests = {
+        task: {name: each.identity for name, each in named.items()} for task, named in job.guests.items() if named
+    }
     return build_results(job.tasks, job.groups, samples, settings["limit"]) | {
-        "spent": spent if isinstance(job.model, Model) and job.model.has_price else None,
+        "spent": spent if job.has_price else None,
         "config": without_secrets(settings.values),
         "model_source": settings.preset.model,
         "model_name": settings.model_name,
         "model_name_sanitized": folder_name(settings.model_name),
         "model_identity": without_secrets(job.identity),
+        **({"other_models": without_secrets(guests)} if guests else {}),
         "packages": {name: found.version for name in _RECORDED_PACKAGES for found in metadata.distributions(name=name)},
         "date": started,
         "total_evaluation_time_seconds": str(time.time() - started),

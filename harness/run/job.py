@@ -14,17 +14,19 @@ from tqdm import tqdm
 from harness import __version__
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
-from harness.api.model import Baseline, Model
+from harness.api.model import Model
 from harness.media.cache import cache_path
 from harness.run.episode import Episode
+from harness.run.guests import invite
 from harness.run.journal import Journal
 from harness.run.ledger import Books, Ledger
-from harness.run.players import BaselinePlayer, ModelPlayer, episode_key
+from harness.run.players import episode_key, player_for
 from harness.run.ranks import Ranks
 from harness.run.rehearsal import rehearse, without_media
 from harness.run.samples import sample_lines
 from harness.run.scheduler import play
 from harness.run.settings import Settings, as_json
+from harness.run.spool import Spool
 from harness.run.task import Task, build_tasks
 
 logger = logging.getLogger(__name__)
@@ -37,13 +39,16 @@ class Job:
         self._ranks = ranks
         self._selection = settings.select()
         self.groups = self._selection.groups
-        self.tasks = build_tasks(self._selection, settings.overrides)
+        self._overrides = settings.overrides
+        self.tasks = build_tasks(self._selection, self._overrides)
         self.model = model = settings.create_model()
         self.identity: Mapping[str, Any] = {}
         if isinstance(model, Model):
             self._adapt_to(model)
         else:
-            self.tasks = build_tasks(self._selection, replace(settings.overrides, is_baseline=True))
+            self._rebuild_tasks(is_baseline=True)
+        self.guests = invite(self.tasks, self._overrides)
+        self.has_price = self._check_prices()
         _rehearse_all(self.tasks, settings["limit"])
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
         self._share = self._episodes[ranks.rank :: ranks.size]
@@ -52,13 +57,15 @@ class Job:
             if ranks.rank == 0:
                 _forewarn(task)
 
-    def lead(self, journal: Journal) -> Ledger:
+    def lead(self, journal: Journal, spool: Spool) -> Ledger:
         """Play rank 0's share, and keep the books until every rank has played its own."""
         self._ranks.agree(self._fingerprint())
         if self._settings["fresh"]:
-            journal.start_afresh((self._key(task, doc_id), task.settings_key) for task, doc_id in self._episodes)
+            journal.start_afresh(
+                (key, task.settings_key) for task, doc_id in self._episodes for key in self._keys(task, doc_id)
+            )
         with tqdm(total=len(self._episodes), desc="Episodes", unit="episode", smoothing=0, miniters=0) as progress:
-            ledger = Ledger(journal, self._settings["max_cost"], progress)
+            ledger = Ledger(journal, spool, self._settings["max_cost"], progress)
             self._ranks.serve(ledger)
             try:
                 self._play_share(ledger)
@@ -73,7 +80,7 @@ class Job:
     def watch_for_twin(self, folder: Path | None) -> Iterator[None]:
         """Warn if the same run is under way in another process, since each would pay for every reply."""
         with ExitStack() as held:
-            if folder is not None and isinstance(self.model, Model):
+            if folder is not None and self._models():
                 lock = cache_path("locks", [str(folder.resolve()), self._fingerprint()], ".lock")
                 try:
                     held.enter_context(FileLock(lock, blocking=False))
@@ -90,29 +97,51 @@ class Job:
         self._ranks.leave()
 
     def _adapt_to(self, model: Model) -> None:
-        if self._settings["max_cost"] is not None and not model.has_price:
-            raise UsageError("--max_cost needs the model's prices. Add input_price= and output_price= to --model_args.")
         if self._settings["prompt"] is None and (prompt := model.trained_prompt()):
-            self.tasks = build_tasks(self._selection, replace(self._settings.overrides, prompt=prompt))
+            self._rebuild_tasks(prompt=prompt)
         for task in self.tasks:
             model.check(task.generation_kwargs)
         self.identity = as_json(model.identity())
 
+    def _rebuild_tasks(self, **changes: Any) -> None:
+        self._overrides = replace(self._overrides, **changes)
+        self.tasks = build_tasks(self._selection, self._overrides)
+
+    def _models(self) -> dict[str, Model]:
+        """Those that aren't baselines, by the name of their settings."""
+        guests = {f"the seat of {name}": each.model for named in self.guests.values() for name, each in named.items()}
+        everyone = {"--model_args": self.model, **guests}
+        return {name: model for name, model in everyone.items() if isinstance(model, Model)}
+
+    def _check_prices(self) -> bool:
+        """Whether any model has a price. One without may be a local one, so beside one with a price it may play."""
+        unpriced = [name for name, model in self._models().items() if not model.has_price]
+        has_price = len(unpriced) < len(self._models())
+        if self._settings["max_cost"] is not None and unpriced:
+            cure = f"Add input_price= and output_price= to {' and '.join(unpriced)}."
+            if not has_price:
+                raise UsageError(f"--max_cost needs the model's prices. {cure}")
+            logger.warning("--max_cost can't count a model that has no price. %s", cure)
+        return has_price
+
     def _play_share(self, books: Books) -> None:
-        model = self.model
-        player = BaselinePlayer(model) if isinstance(model, Baseline) else ModelPlayer(model, self.identity, books)
+        host = player_for(self.model, self.identity, books)
+        seated = {(task, name): guest for task, named in self.guests.items() for name, guest in named.items()}
+        players = {guest: player_for(guest.model, guest.identity, books) for guest in seated.values()}
         # Once nothing may be asked, only an episode with journaled replies can still end.
         episodes = (
             Episode(task, doc_id, self._settings["seed"])
             for task, doc_id in self._share
-            if books.may_ask() or books.knows(self._key(task, doc_id))
+            if books.may_ask() or any(map(books.knows, self._keys(task, doc_id)))
         )
-        with closing(play(episodes, player)) as ended:
+        with closing(play(episodes, host, {seat: players[guest] for seat, guest in seated.items()})) as ended:
             for episode in ended:
                 books.finish(episode.task.name, sample_lines(episode))
 
-    def _key(self, task: Task, doc_id: int) -> str:
-        return episode_key(self.identity, task, doc_id, self._settings["seed"])
+    def _keys(self, task: Task, doc_id: int) -> list[str]:
+        """An episode has one for each model in it."""
+        identities = [self.identity, *(guest.identity for guest in self.guests[task.name].values())]
+        return [episode_key(identity, task, doc_id, self._settings["seed"]) for identity in identities]
 
     def _fingerprint(self) -> str:
         tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
 
@@ -33,22 +32,14 @@ class Books(Protocol):
     def finish(self, task: str, lines: list[Json]) -> None: ...
 
 
-class JournalWithSpool(Journal):
-    """Both stores of a run: the one for its replies, and the one for its finished samples."""
-
-    def __init__(self, folder: Path | None, spool: Spool) -> None:
-        super().__init__(folder)
-        self.spool = spool
-
-
 class Ledger:
-    def __init__(self, journal: Journal, max_cost: float | None, progress: "tqdm[Any]") -> None:
+    def __init__(self, journal: Journal, spool: Spool, max_cost: float | None, progress: "tqdm[Any]") -> None:
         self.spent = 0.0
         self.is_stopping = False
         self._journal = journal
         self._max_cost = max_cost
         self._progress = progress
-        self._spool = journal.spool if isinstance(journal, JournalWithSpool) else Spool()
+        self._spool = spool
         self._tally: Counter[str] = Counter()
         self._lock = Lock()
 

@@ -7,10 +7,10 @@ from harness.api.errors import HarnessError, UsageError
 from harness.api.hashing import digest
 from harness.api.messages import Reply
 from harness.api.model import Baseline, Model
+from harness.run.calls import Pending, Player
 from harness.run.episode import Episode, Exchange
 from harness.run.ledger import Books
 from harness.run.records import describe_messages, describe_reply, restore_reply
-from harness.run.scheduler import Pending
 from harness.run.task import Task
 
 
@@ -84,6 +84,10 @@ class ModelPlayer:
     def _broken_protocol(self) -> HarnessError:
         name = type(self._model).__name__
         return HarnessError(f"{name}.generate must yield (position, Reply(text)) exactly once for each request.")
+
+
+def player_for(model: Model | Baseline, identity: object, books: Books) -> Player:
+    return BaselinePlayer(model) if isinstance(model, Baseline) else ModelPlayer(model, identity, books)
 
 
 def episode_key(identity: object, task: Task, doc_id: int, seed: int) -> str:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from harness.api.errors import UsageError
 from harness.api.messages import Message, Reply, Text
 from harness.api.source import Doc
+from harness.run.calls import Pending
 from harness.run.episode import Episode, Exchange
 from harness.run.output import HIDDEN
 from harness.run.rehearsal import without_media
 from harness.run.samples import sample_lines
-from harness.run.scheduler import Pending, play
+from harness.run.scheduler import play
 from harness.run.task import Task
 from harness.spec.located import Located, key_path
 from harness.spec.overrides import Overrides
@@ -91,7 +92,7 @@ class RecordedTask(Task):
         return lines
 
 
-@dataclass
+@dataclass(eq=False)
 class _Player:
     recording: Recording
     path: Path

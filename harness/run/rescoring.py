@@ -16,7 +16,10 @@ from harness.run.saved import SavedRun, is_samples_file
 from harness.run.task import measures_of
 from harness.spec.selection import Group
 
-_ABOUT_THE_RUN = ("config", "model_source", "model_identity", "packages", "total_evaluation_time_seconds", "rescored")
+_ABOUT_THE_RUN = (
+    *("config", "model_source", "model_identity", "other_models", "packages"),
+    *("total_evaluation_time_seconds", "rescored"),
+)
 
 
 @dataclass(frozen=True)

@@ -1,68 +1,70 @@
-"""The one loop: it keeps enough episodes alive to fill the model's batches and connections."""
+"""The one loop: it keeps enough episodes alive to fill the models' batches and connections."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from typing import Protocol
 
-from harness.api.messages import Reply
-from harness.run.calls import Calls
-from harness.run.episode import Episode, Exchange
+from harness.run.calls import Calls, Pending, Player
+from harness.run.episode import Episode
 
-Pending = tuple[Episode, Exchange]
-
-
-class Player(Protocol):
-    batch_size: int
-    num_concurrent: int
-
-    def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
-        """The reply, if it can be had without asking a model."""
-
-    def may_ask(self) -> bool: ...
-
-    def ask(self, batch: Sequence[Pending]) -> Iterable[tuple[Pending, Reply]]:
-        """One reply for each of `batch`, in any order. Up to `num_concurrent` threads call this at a time."""
-
-    def cancel(self) -> None: ...
+GuestPlayers = Mapping[tuple[str, str], Player]
+"""By the task's name and the guest's."""
 
 
-def play(episodes: Iterable[Episode], player: Player) -> Generator[Episode, None, None]:
+def play(
+    episodes: Iterable[Episode], host: Player, guests: GuestPlayers | None = None
+) -> Generator[Episode, None, None]:
     """Yield each episode when it has ended or failed. One that needs a reply which may not be asked for is dropped.
 
     An episode starts only when the next batch has room for it, so its media are made while earlier requests are out.
     """
-    unstarted = iter(episodes)
-    answered: deque[Episode] = deque()
-    pending: deque[Pending] = deque()
-    with closing(Calls(player.ask, player.num_concurrent, player.cancel)) as calls:
+    queues = _Queues(iter(episodes), host, guests or {})
+    with closing(Calls()) as calls:
         while True:
-            yield from _fill(pending, answered, unstarted, player)
-            if not pending and calls.is_idle:
+            yield from queues.fill()
+            if not any(queues.pending.values()) and calls.is_idle:
                 return
-            if can_start := bool(pending) and calls.has_room:
-                batch = [pending.popleft() for _ in range(min(player.batch_size, len(pending)))]
+            ready = [player for player, pending in queues.pending.items() if pending and calls.has_room(player)]
+            for player in ready:
+                batch = queues.next_batch(player)
                 if player.may_ask():
-                    calls.start(batch)
-            for (episode, exchange), reply in calls.collect(wait=not can_start):
+                    calls.start(player, batch)
+            for (episode, exchange), reply in calls.collect(wait=not ready):
                 exchange.reply = reply
                 if not episode.is_waiting:
-                    answered.append(episode)
+                    queues.answered.append(episode)
 
 
-def _fill(
-    pending: deque[Pending], answered: deque[Episode], unstarted: Iterator[Episode], player: Player
-) -> Iterator[Episode]:
-    """Advance the answered episodes, and start new ones until a batch is full. Yields those that end."""
-    while answered or len(pending) < player.batch_size:
-        episode = answered.popleft() if answered else next(unstarted, None)
-        if episode is None:
-            return
+class _Queues:
+    def __init__(self, unstarted: Iterator[Episode], host: Player, guests: GuestPlayers) -> None:
+        self.answered: deque[Episode] = deque()
+        self.pending: dict[Player, deque[Pending]] = {player: deque() for player in (host, *guests.values())}
+        self._unstarted = unstarted
+        self._host = host
+        self._guests = guests
+
+    def next_batch(self, player: Player) -> list[Pending]:
+        pending = self.pending[player]
+        return [pending.popleft() for _ in range(min(player.batch_size, len(pending)))]
+
+    def fill(self) -> Iterator[Episode]:
+        """Advance the answered episodes, and start new ones until the batches could be full. Yields those that end."""
+        room = sum(player.batch_size for player in self.pending)
+        while self.answered or sum(map(len, self.pending.values())) < room:
+            episode = self.answered.popleft() if self.answered else next(self._unstarted, None)
+            if episode is None:
+                return
+            if self._advance(episode):
+                yield episode
+
+    def _advance(self, episode: Episode) -> bool:
+        """As far as it goes without asking. Whether it has ended."""
         while exchanges := episode.advance():
             for exchange in exchanges:
+                player = self._guests.get((episode.task.name, exchange.turn.guest or ""), self._host)
                 exchange.reply = player.recall(episode, exchange)
+                if exchange.reply is None:
+                    self.pending[player].append((episode, exchange))
             if episode.is_waiting:
-                pending.extend((episode, exchange) for exchange in exchanges if exchange.reply is None)
-                break
-        else:
-            yield episode
+                return False
+        return True

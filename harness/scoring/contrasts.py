@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.api.errors import unknown_name
 from harness.scoring.estimates import Estimate, estimate_difference
-from harness.scoring.summary import Line, Measure, cluster_of, scored_lines
+from harness.scoring.summary import Line, Measure, cluster_of, scale_of, scored_lines
 from harness.spec.located import Located
 
 Measures = Mapping[str, Sequence[Measure]]
@@ -37,7 +37,7 @@ def contrasts(group: Located, measures: Measures, samples: Mapping[str, Sequence
             logger.warning(group.describe(["contrasts", label], problem))
         after = [lines[end][line["doc_id"]][metric] if end in lines else end for line in pairs]
         before, clusters = [line[metric] for line in pairs], list(map(cluster_of, pairs))
-        change = estimate_difference(before, after, clusters) if pairs else Estimate()
+        change = estimate_difference(before, after, clusters, scale_of(pairs, metric)) if pairs else Estimate()
         found[str(label)] = {
             "from": start,
             "to": end,

@@ -103,7 +103,7 @@ class GameStateSource(GameSource):
                     "accepted": game.same_effect(mover, actions[mover]),
                     "best_possible": _best_bet(known, {each: game.same_effect(mover, each) for each in known}),
                 }
-            match.play(odds, actions)
+            match.play(actions)
 
 
 def _best_bet(odds: Odds, accepted: Mapping[str, Sequence[str]]) -> float:

@@ -57,3 +57,17 @@ def test_a_paired_difference_of_right_or_wrong_scores_covers_the_truth():
         estimate_difference(*zip(*rng.choices(outcomes, weights, k=50), strict=True)).ci95 for _ in range(2000)
     ]
     assert 0.93 < sum(low <= 0.15 <= high for low, high in intervals) / 2000 < 0.97
+
+
+def test_a_return_that_happens_to_look_like_a_fraction_is_not_taken_for_one():
+    low, high = estimate_mean([0.0, 0.1, 0.9], scale="normalized").ci95
+    assert low < 0 < 1 < high
+    assert estimate_mean([0.0, 0.0, 1.0], scale="raw").ci95[0] < 0
+    assert estimate_mean([0.0] * 10, scale="raw").ci95 is None
+
+
+@pytest.mark.parametrize("value", [-0.01, 0.5, 1.2])
+def test_equal_normalized_returns_still_get_an_interval(value):
+    (low, high), (near_low, near_high) = (estimate_mean([value] * n, scale="normalized").ci95 for n in (10, 100))
+    assert low <= near_low <= value <= near_high <= high
+    assert high - low > 0.25 > near_high - near_low > 0

@@ -95,7 +95,7 @@ class DecisionEnvironment:
     def outcome(self) -> Outcome:
         game, moves = self._match.game, self._match.moves
         measures = dict(game.measures(self._tested))
-        luck = fmean(self._match.luck[seat] for seat in self._tested)
+        luck = fmean(self._match.luck()[seat] for seat in self._tested)
         score = normalise(measures | {"return": measures["return"] - luck}, self._anchors["measures"])
         metrics = {"normalized_return": score, "return": measures["return"]}
         return Outcome(

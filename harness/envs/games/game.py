@@ -63,8 +63,8 @@ class Game(ABC):
         """How the seats under test did, once the game is over. It has `return`, and whatever else is reported."""
         return {"return": fmean(self.returns()[seat] for seat in tested)}
 
-    def luck(self, odds: Mapping[int, Odds], actions: Mapping[int, str]) -> Sequence[float]:
-        """How much chance favours each seat in the step about to be played, given the odds of the scripted seats.
+    def luck(self, policies: Sequence[Policy | None]) -> Sequence[float]:
+        """How much chance favoured each seat, once the game is over. A seat that isn't scripted has no policy.
 
         It is taken off the return before normalising, so its mean must be 0 against any play.
         """

@@ -7,7 +7,7 @@ from harness.api.errors import UsageError
 from harness.api.hashing import derive_seed
 from harness.api.registry import GAMES
 from harness.api.source import Doc
-from harness.envs.games.game import SEATS, Game, Kit, Odds, Policy
+from harness.envs.games.game import Game, Kit, Odds, Policy
 
 
 def kit_of(doc: Doc) -> Kit:
@@ -30,7 +30,6 @@ class Match:
         """`seed` drives the players. The game has its own."""
         self.game = game
         self.moves: list[dict[int, str]] = []
-        self.luck = [0.0 for _ in SEATS]
         self._policies = policies
         self._seed = seed
 
@@ -52,17 +51,19 @@ class Match:
                 actions[seat] = draw(odds[seat], rng)
         return odds, actions
 
-    def play(self, odds: Mapping[int, Odds], actions: Mapping[int, str]) -> None:
-        self.luck = [total + part for total, part in zip(self.luck, self.game.luck(odds, actions), strict=True)]
+    def play(self, actions: Mapping[int, str]) -> None:
         self.game.play(actions)
         self.moves.append(dict(sorted(actions.items())))
 
     def step(self, given: Mapping[int, str]) -> None:
         """With an action for each open seat."""
-        odds, actions = self.choose()
-        self.play(odds, {**actions, **given})
+        _, actions = self.choose()
+        self.play({**actions, **given})
 
     def play_on(self) -> None:
         """Until the game is over, or an open seat must act."""
         while self.game.acting() and not self.open_seats():
             self.step({})
+
+    def luck(self) -> Sequence[float]:
+        return self.game.luck(self._policies)

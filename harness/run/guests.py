@@ -1,0 +1,43 @@
+"""The other models that a task seats beside the one under test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.hashing import digest
+from harness.api.model import Baseline, Model
+from harness.run.settings import Settings, as_json
+from harness.run.task import Task
+from harness.spec.overrides import Overrides
+
+
+@dataclass(frozen=True, eq=False)
+class Guest:
+    model: Model | Baseline
+    identity: Mapping[str, Any]
+
+
+Guests = Mapping[str, Mapping[str, Guest]]
+"""By task, and by the name that its turns give."""
+
+
+def invite(tasks: Sequence[Task], overrides: Overrides) -> Guests:
+    """Each is made once, however many tasks seat it. It gets its own preset's settings, and none of the host's."""
+    made: dict[str, Guest] = {}
+    guests: dict[str, dict[str, Guest]] = {task.name: {} for task in tasks}
+    for task in (task for task in tasks if not task.is_question):
+        for name, given in getattr(task.new_environment(task.stage), "guests", {}).items():
+            try:
+                settings = Settings.check(given)
+                if (key := digest(settings["model"], settings["model_args"])) not in made:
+                    model = settings.create_model()
+                    made[key] = Guest(model, as_json(model.identity()) if isinstance(model, Model) else {})
+                own = {"preset_kwargs": settings.preset.generation_kwargs, "gen_kwargs": settings["gen_kwargs"]}
+                task.guest_kwargs[name] = Task(task.written_spec, replace(overrides, **own)).generation_kwargs
+                if isinstance(model := made[key].model, Model):
+                    model.check(task.guest_kwargs[name])
+            except UsageError as error:
+                raise task.spec.error(["environment", "seats"], f"For the seat of {name}: {error}") from error
+            guests[task.name][name] = made[key]
+    return guests
