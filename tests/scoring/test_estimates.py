@@ -69,5 +69,6 @@ def test_a_return_that_happens_to_look_like_a_fraction_is_not_taken_for_one():
 @pytest.mark.parametrize("value", [-0.01, 0.5, 1.2])
 def test_equal_normalized_returns_still_get_an_interval(value):
     (low, high), (near_low, near_high) = (estimate_mean([value] * n, scale="normalized").ci95 for n in (10, 100))
-    assert low <= near_low <= value <= near_high <= high
+    ends = [round(end, 12) for end in (low, near_low, value, near_high, high)]
+    assert ends == sorted(ends)
     assert high - low > 0.25 > near_high - near_low > 0

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 from harness.api.environment import Outcome, Score, Stage, Turn, Verdict
+from harness.api.errors import UsageError
 from harness.api.messages import Message, Reply, Text
 from harness.api.source import Doc
 from harness.envs.games.anchors import check_anchors, normalise
@@ -60,8 +61,10 @@ class DecisionEnvironment:
         }
 
     def reset(self, doc: Doc, seed: int) -> None:
+        if "swapped" not in doc:
+            raise UsageError("environment: This one plays whole games. Set doc_source.type to game_episodes.")
         self._doc = doc
-        self._order = SEATS[::-1] if doc.get("swapped") else SEATS
+        self._order = SEATS[::-1] if doc["swapped"] else SEATS
         """For each seat, its entry of `seats`."""
         players = [self._players[index] for index in self._order]
         self._match = Match(new_game(doc), seat_policies(kit_of(doc), players, "environment.seats"), seed)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from harness.api.errors import UsageError
 from harness.api.hashing import derive_seed
 from harness.api.registry import GAMES
 from harness.api.source import Doc
@@ -11,8 +10,6 @@ from harness.envs.games.game import Game, Kit, Odds, Policy
 
 
 def kit_of(doc: Doc) -> Kit:
-    if not {"game", "rules", "seed"} <= doc.keys():
-        raise UsageError("This environment needs a game's documents. Use doc_source type game_episodes or game_states.")
     kit: Kit = GAMES.get(doc["game"])
     return kit
 

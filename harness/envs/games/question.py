@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from harness.api.environment import Stage, Turn, Verdict
+from harness.api.errors import UsageError
 from harness.api.messages import Reply
 from harness.api.source import Doc
 from harness.envs.games.wording import Wording
@@ -20,6 +21,8 @@ class PositionQuestion(ABC):
         self._wording = Wording(**wording)
 
     def reset(self, doc: Doc, seed: int) -> None:
+        if "view" not in doc:
+            raise UsageError("environment: This one asks about positions. Set doc_source.type to game_states.")
         self._doc = doc
         self._unasked = [self._question()]
 

@@ -1,0 +1,90 @@
+from collections import Counter
+
+import pytest
+
+from harness import simple_evaluate
+from harness.api import UsageError
+from harness.sources.game_states import GameStateSource
+from tests.support import Scripted, text_of
+
+pytestmark = pytest.mark.games
+
+MIX = [{"seats": ["random", "random"], "share": 3}, {"seats": ["oracle", {"type": "oracle", "noise": 0.5}]}]
+
+
+def docs(**settings):
+    source = GameStateSource(None, **{"game": "tic_tac_toe", "mix": MIX, "count": 16, "per_draw": 2, **settings})
+    return [source.doc(index) for index in range(len(source))]
+
+
+def task(**source):
+    source = {"type": "game_states", "game": "tic_tac_toe", "mix": MIX, "count": 16, "per_draw": 2, **source}
+    environment = {"type": "game_reasoning", "observation": "text"}
+    return {"task": "next", "doc_source": source, "environment": environment, "analyses": ["yardsticks"]}
+
+
+@pytest.mark.parametrize("per_draw", [1, 2])
+def test_pairs_keep_their_shares_and_each_has_both_seats(per_draw):
+    assert Counter((doc["players"], doc["seat"]) for doc in docs(per_draw=per_draw)) == {
+        ("random and random", 0): 6,
+        ("random and random", 1): 6,
+        ("oracle and oracle(noise=0.5)", 0): 2,
+        ("oracle and oracle(noise=0.5)", 1): 2,
+    }
+
+
+def test_a_document_depends_on_the_seed_and_its_index_alone(tmp_path, monkeypatch):
+    expected = docs()
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
+    assert docs(count=3) == expected[:3] != docs(count=3, seed=1)
+
+
+def test_no_position_of_a_game_is_taken_twice():
+    assert len({(doc["seed"], doc["step"]) for doc in docs(per_draw=4)}) == 16
+
+
+def test_the_view_is_that_of_the_seat_that_waits():
+    for doc in docs(predicted=[1]):
+        assert (doc["seat"], doc["view"]["mark"], doc["action"][0]) == (0, "X", "O")
+        assert doc["action"] in doc["actions"]
+
+
+def test_kinds_of_action_are_balanced():
+    taken = docs(predicted=[0], balance={"X(0,0)": 3, "X(1,1)": 1}, matches=60, count=8, mix=MIX[:1])
+    assert Counter(doc["action"] for doc in taken) == {"X(0,0)": 6, "X(1,1)": 2}
+
+
+def test_nobody_can_predict_random_play_better_than_chance():
+    results = simple_evaluate("oracle", tasks=[task(mix=MIX[:1])], output_path=None)
+    summary = results["summary"]["next"]
+    assert summary["score"] == 1
+    assert results["analyses"]["next"]["yardsticks"]["best_possible"] == pytest.approx(summary["chance"])
+
+
+def test_a_prediction_is_scored_once_and_never_replaced():
+    model = Scripted('{"action": "(1,1)"}')
+    results = simple_evaluate(model, tasks=[task()], output_path=None)
+    lines = results["samples"]["next"]
+    assert [line["accuracy"] for line in lines] == [line["doc"]["action"].endswith("(1,1)") for line in lines]
+    assert results["summary"]["next"]["illegal"] == sum(line["doc"]["view"]["board"][1][1] != "." for line in lines) > 0
+    assert len(model.requests) == 16
+    assert "of the other player" in text_of(model.requests[0])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"mix": [{"seats": ["model", "random"]}]}, "Only scripted players"),
+        ({"per_draw": 20}, "acts too seldom"),
+        ({"game": "chess"}, "Unknown value 'chess'"),
+    ],
+)
+def test_wrong_settings(source, message):
+    with pytest.raises(UsageError, match=message):
+        simple_evaluate("random", tasks=[task(**source)], output_path=None)
+
+
+def test_an_environment_says_which_source_it_needs():
+    wrong = task() | {"doc_source": {"type": "game_episodes", "game": "tic_tac_toe"}}
+    with pytest.raises(UsageError, match="game_states"):
+        simple_evaluate("random", tasks=[wrong], output_path=None)
