@@ -1,0 +1,19 @@
+task: vs_kuhn_poker_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: kuhn_poker
+  count: 1200
+  both_seats: true
+environment:
+  type: game_decision
+  seats: [model, nash]
+  fallback: random
+  anchors:
+    source: exact # The paper rounds -1/9 to -0.1.
+    seats: [model, nash]
+    measures:
+      return: {random: -0.1111111111111111, oracle: 0}
+cluster_by: "{{ episode // 12 }}" # A whole set: the six deals, from both seats.
+metadata:
+  version: 1

@@ -1,0 +1,11 @@
+task: vs_kuhn_poker_perception
+include: ../_perception.yaml
+doc_source:
+  type: game_states
+  game: kuhn_poker
+  count: 400
+  matches: 5
+  mix:
+    - seats: [random, random]
+metadata:
+  version: 1

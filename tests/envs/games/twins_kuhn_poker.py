@@ -1,0 +1,21 @@
+"""Every pair of hands that differ only in the other's card, up to a showdown."""
+
+from harness.envs.games.game import SEATS
+from harness.envs.games.kuhn_poker.hand import BET, CARDS, DEALS, PASS, deals_with
+from harness.envs.games.kuhn_poker.rules import KuhnPoker
+
+UNFINISHED = [(), (PASS,), (BET,), (PASS, BET)]
+
+
+def hand(deal, history):
+    game = KuhnPoker(DEALS.index(deal))
+    for action in history:
+        game.play({game.acting()[0]: action})
+    return game
+
+
+def twins(histories=UNFINISHED):
+    for seat in SEATS:
+        for card in CARDS:
+            for history in histories:
+                yield *(hand(deal, history) for deal in deals_with(card, seat)), seat
