@@ -50,11 +50,11 @@ class QuestionEnvironment:
         return Outcome(scores=scores, chance=chance, details=details)
 
     def oracle_reply(self, turn: Turn) -> str:
-        return self._say_option(self._accepted[0]) if self._choices else self._say(self.fields.targets(self._doc)[:1])
+        return self.say_option(self._accepted[0]) if self._choices else self.say(self.fields.targets(self._doc)[:1])
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         """One of the options. An open question has nothing to draw from, and gets no answer."""
-        return self._say_option(rng.randrange(len(self._choices))) if self._choices else ""
+        return self.say_option(rng.randrange(len(self._choices))) if self._choices else ""
 
     def _parts(self) -> tuple[Part, ...]:
         """Media stand at their `<image>` or `<video>` marks in the text, or else before it."""
@@ -107,10 +107,10 @@ class QuestionEnvironment:
     def _is(answer: str, wording: str) -> bool:
         return answer.casefold() == wording.casefold()
 
-    def _say_option(self, index: int) -> str:
-        return self._say([self._label(self.pipelines[0], index), ascii_uppercase[index], self._choices[index]])
+    def say_option(self, index: int) -> str:
+        return self.say([self._label(self.pipelines[0], index), ascii_uppercase[index], self._choices[index]])
 
-    def _say(self, wordings: Sequence[str]) -> str:
+    def say(self, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
         for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
             if self._is(self._extract(self.pipelines[0], [reply]), wordings[0]):
