@@ -1,17 +1,18 @@
 """Samples, and the chat-style JSONL that holds them."""
 
-import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.api.errors import SampleError, UsageError
 from harness.api.messages import Message, Part, Text, Video
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.media.files import json_bytes
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
+from harness.sources.json_file import JsonError, json_values, read_json_rows
 from harness.spec.text_file import read_text
 from harness.training.recipe import Recipe
 
@@ -62,35 +63,34 @@ def as_jsonl(samples: Sequence[Sample]) -> bytes:
 def read_samples(path: Path, recipe: Recipe) -> list[Sample]:
     """Raises one `UsageError` for the bad rows."""
     samples, problems = [], []
-    for number, line in numbered_lines(path):
+    for origin, rows in _rows(path):
         try:
-            samples.append(_sample(line, f"{path}:{number}", path.parent, recipe))
+            samples += [_sample(row, origin, path.parent, recipe) for row in rows]
+        except JsonError as error:
+            problems.append(f"{origin}: {error} Each line holds one whole row.")
         except (_RowError, SampleError) as error:
-            problems.append(f"{path}:{number}: {error}")
-            if len(problems) == _MOST_PROBLEMS:
-                break
+            problems.append(f"{origin}: {error}")
+        if len(problems) == _MOST_PROBLEMS:
+            break
     if problems or not samples:
         raise UsageError("\n".join(problems) or f"{path}: There are no rows. Each line needs one such as {_A_ROW}.")
     return samples
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Those that aren't blank."""
-    lines = read_text(path, MAX_BYTES, "Use a part of it.").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+def _rows(path: Path) -> Iterator[tuple[str, Iterable[Any]]]:
+    """By place: each line's, which are parsed only when asked for, or each of the file's one JSON list."""
+    text = read_text(path, MAX_BYTES, "Use a part of it.")
+    if re.match(r"\s*\[", text):
+        return ((f"{path}, record {number}", [row]) for number, row in enumerate(read_json_rows(path, None), start=1))
+    lines = re.split(r"\r\n|\r|\n", text)
+    return ((f"{path}:{number}", json_values(line)) for number, line in enumerate(lines, start=1))
 
 
 class _RowError(Exception):
     pass
 
 
-def _sample(line: str, origin: str, folder: Path, recipe: Recipe) -> Sample:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise _RowError(
-            f"Not valid JSON ({getattr(error, 'msg', error)}). Write one whole row on each line."
-        ) from error
+def _sample(row: Any, origin: str, folder: Path, recipe: Recipe) -> Sample:
     entries = row.get("messages") if isinstance(row, dict) else None
     if not isinstance(entries, list):
         raise _RowError(f"Expected a row such as {_A_ROW}.")
@@ -107,13 +107,14 @@ def _sample(line: str, origin: str, folder: Path, recipe: Recipe) -> Sample:
 
 
 def _message(entry: Any, folder: Path, recipe: Recipe) -> Message:
-    if not isinstance(entry, dict) or entry.get("role") not in _ROLES:
+    role: Any = str(entry.get("role")).strip().lower() if isinstance(entry, dict) else None
+    if role not in _ROLES:
         raise _RowError(f'Each message needs a "role", one of {", ".join(_ROLES)}.')
     content = entry.get("content")
     items = [{"type": "text", "text": content}] if isinstance(content, str) else content
     if not isinstance(items, list) or not items:
         raise _RowError('Each message needs a "content": text, or a list of parts.')
-    return Message(entry["role"], tuple(_part(item, folder, recipe) for item in items))
+    return Message(role, tuple(_part(item, folder, recipe) for item in items))
 
 
 def _part(item: Any, folder: Path, recipe: Recipe) -> Part:
@@ -126,7 +127,7 @@ def _part(item: Any, folder: Path, recipe: Recipe) -> Part:
         return Text(item["text"])
     if recipe.video is None:
         raise _RowError("It has a video, and the recipe is text only. Say how to sample it, as with --video {fps:8}.")
-    path = folder / user_path(item["video"])
+    path = written_path(folder, item["video"])
     if not path.is_file():
         raise _RowError(f"There is no video {path}. Relative paths start at this file.")
     return open_video(path, Sampling(**recipe.video))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
-from harness.api.paths import user_path
+from harness.api.paths import user_path, written_path
 from harness.spec.catalog import YAML_SUFFIXES, listed
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
@@ -95,7 +95,7 @@ def _absolute_paths(spec: Located) -> dict[str, Any]:
     """What a recipe reads starts at the file that names it. So the saved recipe works from anywhere."""
 
     def path(key: str, value: str) -> Path:
-        return spec.place(key).folder / user_path(value)
+        return written_path(spec.place(key).folder, value)
 
     def task(name: str) -> str:
         return str(path("samples", name)) if Path(name).suffix.lower() in YAML_SUFFIXES else name

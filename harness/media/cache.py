@@ -1,5 +1,6 @@
 """Generated files, kept under `HARNESS_CACHE` and named by what they were made from."""
 
+import errno
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ from platformdirs import user_cache_path
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
 from harness.api.paths import user_path
-from harness.media.files import atomic_path
+from harness.media.files import NO_ROOM, atomic_path
 
 
 def cache_root() -> Path:
@@ -32,11 +33,22 @@ def cached(kind: str, recipe: object, suffix: str, make: Callable[[Path], object
         locks.mkdir(parents=True, exist_ok=True)
         lock = FileLock(locks / f"{digest(kind, path.name)[:32]}.lock").acquire()
     except OSError as error:
-        raise UsageError(
-            f"Can't write to the cache at {cache_root()}: {error.strerror}. Set HARNESS_CACHE to a writable folder."
-        ) from error
-    with lock:
-        if not path.exists():
-            with atomic_path(path) as scratch:
-                make(scratch)
+        raise _unwritable(error) from error
+    try:
+        with lock:
+            if not path.exists():
+                with atomic_path(path) as scratch:
+                    make(scratch)
+    except OSError as error:
+        is_own_file = str(error.filename).startswith(str(path.parent))
+        if error.errno in NO_ROOM or (is_own_file and error.errno in (errno.EACCES, errno.EROFS)):
+            raise _unwritable(error) from error
+        raise
     return path
+
+
+def _unwritable(error: OSError) -> UsageError:
+    return UsageError(
+        f"Can't write to the cache at {cache_root()}: {error.strerror}. Set HARNESS_CACHE to a writable folder with "
+        "room, and run the command again: finished work is kept."
+    )

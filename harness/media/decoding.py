@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.api.errors import SampleError
+from harness.media.limits import MAX_FRAME_PIXELS
 
 if TYPE_CHECKING:
     from av import VideoFrame
 
 # FFmpeg would also "decode" text files, and follow playlists to other files and hosts.
 _CONTAINERS = "mov,matroska,webm,avi,gif,apng,mpeg,mpegts,flv,ogg,asf"
+# Decoders count their padding too. This stops a stream that grows midway, or whose header understates it.
+_DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}
+_OPTIONS = {"format_whitelist": _CONTAINERS, **_DECODER_OPTIONS}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ def decode(path: Path, seek: float = 0) -> "Generator[tuple[VideoFrame, Header],
     import av
 
     try:
-        with av.open(f"file:{path}", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=_OPTIONS, metadata_errors="ignore") as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise SampleError(f"{path}: The file has no video stream. Replace it.")
@@ -42,6 +46,9 @@ def decode(path: Path, seek: float = 0) -> "Generator[tuple[VideoFrame, Header],
                 duration=_declared_duration(stream),
                 is_indexed=container.format.name.startswith(("mov", "matroska")),
             )
+            if stream.width * stream.height * max(header.pixel_aspect, 1) > MAX_FRAME_PIXELS:
+                raise SampleError(f"{path}: Its frames have over {MAX_FRAME_PIXELS:,} pixels. Scale the video down.")
+            stream.codec_context.options = dict(_DECODER_OPTIONS)
             if seek and stream.time_base:
                 container.seek(int(seek / stream.time_base), stream=stream)
             for frame in container.decode(stream):

@@ -1,11 +1,14 @@
 """Writing files so that a reader sees all of one or none of it."""
 
+import errno
 import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -18,6 +21,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:  # These name no file, and the user must know which disk is full.
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -4,18 +4,21 @@ import json
 import logging
 from bisect import bisect_left, bisect_right
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from harness.api.errors import SampleError
 from harness.api.hashing import file_digest
 from harness.media.cache import cached
 from harness.media.decoding import decode
+from harness.media.limits import MAX_HOURS, check_file
 
 MAX_OVERRUN_SECONDS = 2
 """Annotations often end a little after their video does."""
 
+_SLOW_TO_HASH_BYTES = 2**26
 _SAME_TIME = 1e-4
-_VERSION = 2
+_VERSION = 3
 
 logger = logging.getLogger(__name__)
 
@@ -45,11 +48,11 @@ class Timeline:
 
 def read_timeline(path: Path) -> Timeline:
     """It takes one pass through the clip, and is kept in the cache."""
+    status = check_file(path, "video")
     try:
-        sha256 = file_digest(path)
-    except FileNotFoundError as error:
-        raise SampleError(f"{path}: No such video. Relative paths start at the task's file.") from error
-    except (OSError, ValueError) as error:
+        is_large = status.st_size > _SLOW_TO_HASH_BYTES
+        sha256 = _digest_once(path, (status.st_size, status.st_ctime_ns)) if is_large else file_digest(path)
+    except OSError as error:
         raise SampleError(f"{path}: Can't read this video ({error}).") from error
 
     def save(scratch: Path) -> None:
@@ -64,10 +67,20 @@ def read_timeline(path: Path) -> Timeline:
     return timeline
 
 
+@lru_cache(maxsize=1024)
+def _digest_once(path: Path, version: tuple[int, int]) -> str:
+    """A long video is opened for each of its clips."""
+    return file_digest(path)
+
+
 def _measure(path: Path, sha256: str) -> Timeline:
     stamps: list[float] = []
+    pixels = 0
     for frame, header in decode(path):
         stamps.append(frame.time if frame.pts is not None else stamps[-1] + header.period if stamps else 0.0)
+        pixels = pixels or round(frame.width * header.pixel_aspect) * frame.height
+        if abs(stamps[-1] - stamps[0]) > MAX_HOURS * 3600:
+            raise SampleError(f"{path}: The video's times span over {MAX_HOURS} hours. Cut it, or encode it again.")
     if not stamps:
         raise SampleError(f"{path}: The video has no frames. Replace the file.")
     # AVI stamps frames in decoding order, while the decoder gives them in display order.
@@ -82,7 +95,7 @@ def _measure(path: Path, sha256: str) -> Timeline:
         sha256=sha256,
         times=[round(time - times[0], 6) for time in times],
         duration=round(times[-1] - times[0] + last_shown, 6),
-        pixels=frame.width * frame.height,
+        pixels=pixels,
         declared_frames=header.frames,
         first_stamp=times[0] if header.is_indexed and stamps == sorted(set(stamps)) else None,
     )

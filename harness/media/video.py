@@ -12,10 +12,9 @@ from harness.api.errors import SampleError
 from harness.api.messages import Video
 from harness.media.cut import window_copy
 from harness.media.decoding import decode
+from harness.media.limits import MAX_SAMPLED_BYTES
 from harness.media.sampling import Sampling
 from harness.media.timeline import read_timeline
-
-MAX_SAMPLED_BYTES = 4 * 2**30
 
 
 def open_video(path: Path, sampling: Sampling, start: float | None = None, end: float | None = None) -> Video:

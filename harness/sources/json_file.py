@@ -1,11 +1,35 @@
 """Reading local JSON and JSON Lines files. Arrow would make a time of "2020-01-05", 3.0 of 3, and 7 of "007"."""
 
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.sources.missing_files import LFS_CURE, is_lfs_pointer
+from harness.sources.local_text import read_data_text
+from harness.spec.text_file import line_at
+
+MAX_DEPTH = 64
+
+_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined keep their byte-order marks.
+_CURES = {
+    "```": "Remove the Markdown fence.",
+    "//": "JSON has no comments.",
+    "/*": "JSON has no comments.",
+    "#": "JSON has no comments.",
+    "'": "Text goes in double quotes.",
+    "\u201c": "Text goes in straight quotes.",
+    "\\": "Write a backslash as \\\\, or use / in a path.",
+}
+
+
+class JsonError(Exception):
+    """Whoever knows the file adds the place."""
+
+    def __init__(self, problem: str, position: int) -> None:
+        super().__init__(problem)
+        self.position = position
 
 
 def read_json_rows(path: Path, field: str | None) -> list[dict[str, Any]]:
@@ -28,24 +52,55 @@ def read_json(path: Path) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def _values(path: Path) -> list[Any]:
-    if is_lfs_pointer(content := path.read_bytes()):
-        raise UsageError(f"{path}: This is a Git LFS pointer, not the data. {LFS_CURE}")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError as error:
-        raise UsageError(f"{path}: Not UTF-8 text. Save the file as UTF-8.") from error
-    decoder, position = json.JSONDecoder(), 0
-    values: list[Any] = []
-    while True:
-        while text[position : position + 1].isspace():
-            position += 1
-        if position == len(text):
-            return values
+def json_values(text: str) -> Iterator[Any]:
+    """The values that follow one another in `text`. Raises `JsonError`."""
+    decoder, end = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
+    too_deep = f"The record is too deeply nested: the limit is {MAX_DEPTH} levels. Flatten it."
+    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
         try:
-            value, position = decoder.raw_decode(text, position)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise UsageError(f"{path}:{error.lineno}: Not valid JSON: {error.msg}. Correct that line.") from error
-        except (RecursionError, ValueError) as error:
-            raise UsageError(f"{path}: Record {len(values) + 1} is too large or too deeply nested.") from error
-        values.append(value)
+            raise JsonError(f"Not valid JSON: {error.msg.removesuffix(' at')}. {_cure(error)}", error.pos) from error
+        except KeyError as error:
+            problem = f"An object that starts here or below has the key {error} twice, with two values. Keep one."
+            raise JsonError(problem, start) from error
+        except RecursionError as error:
+            raise JsonError(too_deep, start) from error
+        except ValueError as error:
+            raise JsonError("The record has a number with thousands of digits. Quote it.", start) from error
+        if _is_too_deep(value):
+            raise JsonError(too_deep, start)
+        yield value
+
+
+def _values(path: Path) -> list[Any]:
+    text = read_data_text(path)
+    try:
+        return list(json_values(text))
+    except JsonError as error:
+        raise UsageError(f"{path}:{line_at(text[: error.position])}: {error}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        for key, value in pairs:
+            if mapping[key] != value:
+                raise KeyError(key)
+    return mapping
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        children = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        if not (level := [child for each in children for child in each if isinstance(child, (dict, list))]):
+            return False
+    return True
+
+
+def _cure(error: json.JSONDecodeError) -> str:
+    if re.search(r",(\s*[\]}])?\Z", error.doc[max(0, error.pos - 200) : error.pos + 1]):
+        return "Remove the comma after the last item."
+    found = (cure for sign, cure in _CURES.items() if error.doc.startswith(sign, error.pos))
+    return next(found, "Correct that line.")

@@ -1,11 +1,13 @@
 """The `data_files` of a task: finding them from the task's file, and reading plain CSV and JSON exactly."""
 
+import re
 from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
 from harness.api.errors import unknown_name
-from harness.api.paths import user_path
+from harness.api.paths import written_path
+from harness.sources.columns import columns_read
 from harness.sources.csv_file import read_csv_rows
 from harness.sources.json_file import read_json_rows
 from harness.spec.catalog import listed
@@ -22,13 +24,15 @@ def find_data_files(spec: Located) -> dict[str, list[Path | str]]:
     def find(value: Any, keys: KeyPath) -> list[Path | str]:
         if "://" in str(value):
             return [str(value)]
-        folder = spec.place(*keys).folder / options.get("data_dir", "")
-        given = user_path(str(value).replace("\\", "/"))
-        if (folder / given).is_file():
-            return [folder / given]
-        matches = glob(str(Path(escape(str(folder))) / given), recursive=True)  # noqa: PTH207 (may be absolute)
+        if re.search(r"[\0-\x1f]", str(value)):
+            raise spec.error(keys, f"In double quotes a backslash is an escape, which makes this {value!r}. Use /.")
+        folder = written_path(spec.place(*keys).folder, options.get("data_dir") or "")
+        if (given := written_path(folder, str(value))).is_file():
+            return [given]
+        pattern = written_path(Path(escape(str(folder))), str(value))
+        matches = glob(str(pattern), recursive=True)  # noqa: PTH207 (may be absolute)
         if not (paths := sorted(path for path in map(Path, matches) if path.is_file())):
-            raise spec.error(keys, f"No such file: {folder / given}. Relative paths start at the task's file.")
+            raise spec.error(keys, f"No such file: {given}. Relative paths start at the task's file.")
         return [*paths]
 
     given = options["data_files"]
@@ -48,13 +52,15 @@ def read_plain_rows(spec: Located, split_key: str) -> list[dict[str, Any]] | Non
         raise spec.error([split_key], unknown_name("split", spec.data[split_key], splits))
     files = splits[spec.data[split_key]]
     paths = [path for path in files if isinstance(path, Path) and path.suffix.lower() in _PLAIN_SUFFIXES]
-    if paths != files or options.keys() - {"data_files", "data_dir", *_PLAIN_OPTIONS[kind]}:
+    delimiter = options.get("delimiter") or options.get("sep")
+    has_other_options = options.keys() - {"data_files", "data_dir", *_PLAIN_OPTIONS[kind]}
+    if paths != files or has_other_options or (delimiter and not re.fullmatch(r'[^"\r\n]', str(delimiter))):
         return None
     rows = []
     for path in paths:
         if kind == "json":
             rows += read_json_rows(path, options.get("field"))
         else:
-            rows += read_csv_rows(path, options.get("delimiter") or options.get("sep"), options.get("encoding"))
+            rows += read_csv_rows(path, delimiter and str(delimiter), options.get("encoding"), columns_read(spec))
     empty = dict.fromkeys(column for row in rows for column in row)
     return [empty | row for row in rows]

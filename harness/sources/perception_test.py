@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.api.source import Doc
 from harness.media.cut import cut_copy
 from harness.sources.missing_files import list_faults, video_fault
@@ -38,7 +38,7 @@ class PerceptionTestSource:
         min_swaps: int = 0,
         path: str | None = None,
     ) -> None:
-        self._root = None if path is None else folder / user_path(path)
+        self._root = None if path is None else written_path(folder, path)
         chosen = (each for each in clips if cups in (None, each.get("cups")) and each.get("swaps", 0) >= min_swaps)
         by_number = {number: each for each in chosen for number in each["ids"]}
         self.clips = {

@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.api.environment import Environment
 from harness.api.errors import SampleError, UsageError, unknown_name
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.api.registry import RENDERERS
 from harness.api.source import Doc, Finding
 from harness.envs.puzzles.board import Board
@@ -29,7 +29,7 @@ class PuzzleSource:
     def __init__(
         self, folder: Path, *, path: str, seed: int = 0, ids: Sequence[int] | None = None, guided: bool = False
     ) -> None:
-        location = folder / user_path(path)
+        location = written_path(folder, path)
         self._folder, unread = _read_folder(location)
         known = {file.id for file in self._folder}
         missing = sorted(set(ids or ()) - known)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.api.source import Doc
 from harness.envs.shell_game.plan import Game
 from harness.sources.hub import dataset_file, dataset_folder
@@ -49,7 +49,7 @@ class VetBenchSource:
         self._swaps = swaps
         self._objects = objects
         self._about = about
-        self._local_root = None if path is None else folder / user_path(path)
+        self._local_root = None if path is None else written_path(folder, path)
         self._revision = revision
         self._file_names = (_QUESTIONS, f"{game}.json")
         self._subset = subset_folder(game, swaps, objects, about)

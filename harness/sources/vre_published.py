@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.api.source import Doc
 from harness.media.cache import cached
 from harness.sources.hub import dataset_folder
@@ -42,7 +42,7 @@ class PublishedPuzzleSource:
         if path is None:
             location = dataset_folder(REPO, [f"*{suffix}" for suffix in (*TABLE_SUFFIXES, ".png")], revision)
         else:
-            location = folder / user_path(path)
+            location = written_path(folder, path)
         docs: dict[str, Doc] = {}
         for file in find_tables(location, split="test"):
             for number, row in enumerate(read_table(file), start=1):

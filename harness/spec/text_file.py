@@ -1,22 +1,67 @@
 """Reading a text file as people save it."""
 
-import codecs
+import json
+import logging
+import re
 from pathlib import Path
 
 from harness.api.errors import UsageError
 
+_CHUNK = 2**20
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+# Any bytes decode as Windows-1252. Runs of accents, its rarest signs, and signs inside words mean another code page.
+_NOT_WESTERN = re.compile(
+    rb"[\xc0-\xff]{3}|[\x80-\xff]{5}|[\x81-\x83\x87\x88\x8d-\x90\x9d\x9f]"
+    rb"|[a-z][\x8a\x8e\xa1\xa3\xa5\xaf\xb1\xb3\xb6\xb9\xbc\xbe\xbf][a-z]"
+)
 
-def read_text(path: Path, max_bytes: int, if_larger: str) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark. `if_larger` is the cure for a file over `max_bytes`."""
+logger = logging.getLogger(__name__)
+
+
+class EncodingError(UsageError):
+    pass
+
+
+def read_text(path: Path, max_bytes: int, if_larger: str, encoding: str | None = None) -> str:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252, unless `encoding` is given. `if_larger` is the cure for a large file."""
+    content = _read_bytes(path, max_bytes)
+    if content is None:
+        raise UsageError(f"{path}: Larger than {max_bytes // 2**20:,} MiB. {if_larger}")
+    if content.startswith(_ARCHIVES):
+        raise UsageError(f"{path}: This is a spreadsheet or an archive, not text. Export or unpack it as UTF-8 text.")
+    name = encoding or json.detect_encoding(bytes(content[:4]))
     try:
+        return content.decode(name).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        place = f"{path}:{line_at(error.object[: error.start].decode(name, 'replace'))}"
+        if encoding or name != "utf-8" or not _is_windows_1252(content):
+            raise EncodingError(f"{place}: Not {name.upper().removesuffix('-SIG')} text. Save it as UTF-8.") from error
+        sample = content[max(0, error.start - 15) : error.start + 15].decode("cp1252")
+        logger.warning("%s: Not UTF-8, so read as Windows-1252. If %r looks wrong, save it as UTF-8.", place, sample)
+        return content.decode("cp1252")
+    except (LookupError, UnicodeError) as error:
+        raise UsageError(f"{path}: Can't read it as {name!r}. Name an encoding such as cp1250.") from error
+
+
+def line_at(text_before: str) -> int:
+    """The number of the line on which this text ends, with any system's line ends."""
+    return text_before.count("\n") + text_before.count("\r") - text_before.count("\r\n") + 1
+
+
+def _read_bytes(path: Path, max_bytes: int) -> bytearray | None:
+    """None if there are more. A pipe has no size to go by."""
+    content = bytearray()
+    try:
+        if path.stat().st_size > max_bytes:
+            return None
         with path.open("rb") as file:
-            content = file.read(max_bytes + 1)
+            while len(content) <= max_bytes and (chunk := file.read(_CHUNK)):
+                content += chunk
     except OSError as error:
         raise UsageError(f"{path}: Can't read this file: {error.strerror}.") from error
-    if len(content) > max_bytes:
-        raise UsageError(f"{path}: Larger than {max_bytes // 2**20} MiB. {if_larger}")
-    try:
-        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: Not UTF-8 text. Save the file as UTF-8.") from error
+    return content if len(content) <= max_bytes else None
+
+
+def _is_windows_1252(content: bytearray) -> bool:
+    is_partly_utf8 = not content.decode("utf-8", "ignore").isascii()
+    return not is_partly_utf8 and not _NOT_WESTERN.search(content)

@@ -17,6 +17,12 @@ MAX_VALUES = 200_000
 
 _TAG = "tag:yaml.org,2002:"
 _JSON_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
+_CURES = {
+    r"^```": "Remove the Markdown fence.",
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"^[ \w-]*:?\xa0": "There is a no-break space here or just above, as in text from a web page. Type a plain one.",
+    r": [\u2018\u201c]": "Use straight quotes, not curly ones.",
+}
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -52,12 +58,22 @@ def load_yaml(path: Path) -> Located:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(filter(None, [error.context, error.problem]))
+        cure = _cure(problem, text.splitlines()[max(0, mark.line - 1) : mark.line + 1] if mark else [])
         raise UsageError(
-            f"{Place(path, mark.line + 1 if mark else None)}: Not valid YAML: {problem}. Indent with spaces, "
-            "and quote any text that starts with '{' or holds ': '."
+            f"{Place(path, mark.line + 1 if mark else None)}: Not valid YAML: {problem}. {cure}"
         ) from error
     except (yaml.YAMLError, ValueError, KeyError) as error:
         raise UsageError(f"{path}: Not valid YAML: {error}") from error
+
+
+def _cure(problem: str, lines: list[str]) -> str:
+    """`lines` end with the one at which the parser gave up. What is wrong there is often invisible."""
+    if "nesting depth" in problem:  # The parser reads ahead, and may meet its own limit before ours.
+        return f"Flatten it to {MAX_DEPTH} levels."
+    if re.search("escape|hexa?decimal", problem):
+        return "In double quotes a backslash is an escape. Use single quotes, or / in a path."
+    found = (cure for pattern, cure in _CURES.items() if any(re.search(pattern, line) for line in lines))
+    return next(found, "Indent with spaces, and quote any text that starts with '{' or holds ': '.")
 
 
 def _check_size(text: str, path: Path) -> None:

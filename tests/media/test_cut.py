@@ -82,3 +82,11 @@ def test_a_window_over_everything_is_the_video_itself(tmp_path):
 def test_a_window_outside_the_video_fails_its_sample(tmp_path, start, end, problem):
     with pytest.raises(SampleError, match=rf"a\.mp4: .*{problem}"):
         open_video(write_video(tmp_path / "a.mp4"), EVERY_FRAME, start, end)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_window_late_in_a_long_video(tmp_path, name):
+    """x264 starts a new group of pictures every 250 frames at the latest, which is where seeking lands."""
+    path = write_video(tmp_path / name, frames=260)
+    for first in (249, 250, 252):
+        assert numbers(open_video(path, EVERY_FRAME, first / 10, (first + 2) / 10)) == [first % 32, first % 32 + 1]

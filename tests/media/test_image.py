@@ -29,3 +29,22 @@ def test_a_missing_or_cut_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(SampleError, match=r"a\.png: Can't read"):
         open_image(path)
+
+
+def test_palettes_alpha_and_rotation_give_the_clean_picture(tmp_path):
+    clean = PIL.Image.new("RGB", (3, 2), "white")
+    clean.putpixel((0, 0), (255, 0, 0))
+    palette = PIL.Image.new("P", clean.size)
+    palette.putpalette([0, 0, 0, 255, 0, 0])
+    palette.putpixel((0, 0), 1)
+    palette.save(tmp_path / "palette.png", transparency=0)
+    palette.save(tmp_path / "palette.gif", transparency=0)
+    PIL.Image.open(tmp_path / "palette.png").convert("RGBA").save(tmp_path / "alpha.webp", lossless=True)
+    clean.convert("CMYK").save(tmp_path / "print.tiff")
+    turns = PIL.Image.Transpose
+    for tag, turn in {2: turns.FLIP_LEFT_RIGHT, 3: turns.ROTATE_180, 6: turns.ROTATE_90, 8: turns.ROTATE_270}.items():
+        (exif := PIL.Image.Exif())[0x0112] = tag
+        clean.transpose(turn).save(tmp_path / f"turned_{tag}.png", exif=exif)
+    for path in tmp_path.iterdir():
+        picture = open_image(path).load()
+        assert (picture.size, picture.tobytes()) == (clean.size, clean.tobytes()), path.name

@@ -2,7 +2,9 @@ import struct
 import subprocess
 import sys
 
+import av
 import numpy as np
+import PIL.Image
 import pytest
 
 from harness.api.errors import SampleError
@@ -101,3 +103,39 @@ print(int(torch.ones(3).sum()))
 """
     done = subprocess.run([sys.executable, "-c", program, write_video(tmp_path / "a.mp4")], capture_output=True)
     assert done.stdout.split() == [b"2", b"3"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"), [("a.webm", "libvpx-vp9", "yuv420p"), ("a.mp4", "libx264", "yuv444p")]
+)
+def test_odd_sizes(tmp_path, name, codec, pixels):
+    with av.open(str(tmp_path / name), "w") as file:
+        stream = file.add_stream(codec, rate=10, width=33, height=17, pix_fmt=pixels)
+        for index in range(3):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((17, 33, 3), 80 * index, np.uint8), "rgb24")))
+        file.mux(stream.encode())
+    frames = open_video(tmp_path / name, Sampling()).load()
+    assert frames.shape == (3, 17, 33, 3)
+    assert frames.mean(axis=(1, 2, 3)) == pytest.approx([0, 80, 160], abs=3)
+    assert open_video(tmp_path / name, Sampling(), start=0.1).load().mean(axis=(1, 2, 3)) == pytest.approx(
+        [80, 160], abs=4
+    )
+
+
+def test_a_gif_is_the_same_clip_as_an_mp4(tmp_path):
+    clean = open_video(write_video(tmp_path / "a.mp4", times=[0, 0.1, 0.5, 0.6]), Sampling())
+    first, *later = map(PIL.Image.fromarray, clean.load())
+    first.save(tmp_path / "a.gif", save_all=True, append_images=later, duration=[100, 400, 100, 100], loop=0)
+    gif = open_video(tmp_path / "a.gif", Sampling())
+    assert gif.times == clean.times
+    assert np.array_equal(gif.load(), clean.load())
+    assert open_video(tmp_path / "a.gif", Sampling(), start=0.3).times == pytest.approx([0, 0.2, 0.3])
+
+
+def test_a_header_that_understates_the_frames(tmp_path):
+    path = write_video(tmp_path / "a.avi", frames=30, codec="mpeg4")
+    clean = open_video(path, Sampling(fps=1))
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, content.index(b"strh") + 40, 7)
+    path.write_bytes(content)
+    assert open_video(path, Sampling(fps=1)).times == clean.times

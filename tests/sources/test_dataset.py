@@ -59,7 +59,7 @@ def test_json_values_stay_as_written(tmp_path):
         ("a.csv", b"question,answer\nRed, or blue?,red\n", r"a\.csv:2: The row has 3 cells"),
         ("a.csv", b'question,answer\n"Why?,x\n', r"a\.csv:2: Not valid CSV"),
         ("a.csv", b"answer,answer\n1,2", "Two columns are named 'answer'"),
-        ("a.csv", b"question\ncaf\xe9", "encoding: cp1252"),
+        ("a.csv", b"question\n\xea\xe0\xf4\xe5", r"a\.csv:2: Not UTF-8.*encoding: cp1251"),
         ("a.csv", b"", "has no documents"),
         ("a.json", b'{"a": 1}\n{"a": 2,}\n', r"a\.json:2: Not valid JSON"),
         ("a.json", b'[{"a": 1}, 2]', "Record 2 is not an object"),

@@ -28,7 +28,7 @@ def test_a_users_rows_replace_the_synthesised_ones(script, workdir, encoding, ne
     ("line", "message"),
     [
         (row()[:-5], "Not valid JSON"),
-        ("[" * 100_000, "Not valid JSON"),
+        ("[" * 100_000, "The record is too deeply nested"),
         ('{"prompt": "Where?"}', "Expected a row such as"),
         (row(roles=("assistant", "user")), "The messages must end with"),
         (row(roles=("human", "gpt")), 'Each message needs a "role"'),
