@@ -70,10 +70,10 @@ def _last_stated(text: str, options: Options) -> set[str] | None:
         if _CONDITIONAL.search(before):
             conditional |= named
             continue
-        *kept, afterthought = _RETRACTION.split(_MARKUP.sub("", text[statement.end() :]))
-        if named and kept:
-            return _implied(afterthought, options) or named
-        if named or (before.lower().endswith("final ") and ":" in statement[0] and "\n" not in statement[0]):
+        if named:
+            *kept, afterthought = _RETRACTION.split(_MARKUP.sub("", text[statement.end() :]))
+            return (_implied(afterthought, options) or named) if kept else named
+        if before.lower().endswith("final ") and ":" in statement[0] and "\n" not in statement[0]:
             return named
     return conditional or None
 

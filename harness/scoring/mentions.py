@@ -20,7 +20,10 @@ _IDIOM = re.compile(
     r"|middle of the (?:video|clip)|^\d\. [A-Z]\w*)\b",
     re.IGNORECASE,
 )
-_REASON = re.compile(r"(?<=\w)\W* (?:because|since)\b.*|^.*?(?:\bnot|n['\u2019]t)\b[^,]*,? but\b", re.IGNORECASE)
+# Only the first denial between two commas is tried, or a reply that repeats one would take quadratic time.
+_REASON = re.compile(
+    r"(?<=\w)\W* (?:because|since)\b.*|^(?:[^,]*+,)*?(?>[^,]*?(?:\bnot|n['\u2019]t)\b)[^,]*,? but\b", re.IGNORECASE
+)
 _NOT_AN_ANSWER = re.compile(
     r"\b(?:not?|cannot|never|neither|nor|unable|impossible|unclear|whether|if|than|wrong|incorrect|empty|nothing"
     r"|almost|from|next to|beside"
@@ -75,7 +78,7 @@ class Options:
     def asserted(self, sentence: str) -> set[str]:
         """What a sentence names, unless it denies, doubts, asks, or tells how things began."""
         rest = _REASON.sub("", self._mask(_IDIOM.sub("_idiom_", sentence)))
-        named = set(re.findall(r"_option([A-Z])_", rest))
+        named = self.letters.intersection(re.findall(r"_option([A-Z])_", rest))  # A reply may write one itself.
         for found in _LETTER.finditer(rest):
             letter = found[1] or found[2]
             starts_sentence = rest[: found.start()].rstrip(" *\"'")[-1:] in ("", ":", "-")

@@ -10,8 +10,10 @@ from harness.api.errors import UsageError
 
 MAX_DEPTH = 32
 
-_KEY = re.compile(r"[\s,]*([\w.-]+)\s*=(?:\s+(?![\s\w.-]*=))?")
-_END_OF_VALUE = re.compile(r"\s*(?:,|\Z)|\s+(?=[\w.-]+=)")
+_KEY = re.compile(r"[\s,]*([\w.-]+)\s*=(?:\s++(?![\s\w.-]*=))?")
+_NOTHING_MORE = re.compile(r"[\s,]*+\Z")
+_END_OF_VALUE = re.compile(r"\s*+(?:,|\Z)|\s++(?=[\w.-]+=)")
+_PLAIN_VALUE = re.compile(r"(?:[^\s,]++|\s++(?![\w.-]+=))*+")
 _QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _BARE_KEY = re.compile(r"[\w.-]+")
 _BARE_ITEM = re.compile(r"[^,\[\]{}]+")
@@ -32,7 +34,7 @@ def parse_arguments(arguments: str | Mapping[str, Any] | None, flag: str) -> dic
         return parsed
     pairs: dict[str, Any] = {}
     position = 0
-    while arguments[position:].replace(",", "").strip():
+    while not _NOTHING_MORE.match(arguments, position):
         key = _KEY.match(arguments, position)
         if key is None:
             where = f"after the value of {list(pairs)[-1]!r}" if pairs else "at the start"
@@ -55,8 +57,9 @@ def _next_value(text: str, start: int) -> tuple[Any, int]:
         value, end = _structure(text, start, depth=0)
         if _END_OF_VALUE.match(text, end):
             return value, end
-    plain = _END_OF_VALUE.split(text[start:], maxsplit=1)[0]
-    return _scalar(plain.strip()), start + len(plain)
+    plain = _PLAIN_VALUE.match(text, start)
+    assert plain  # It may be empty.
+    return _scalar(plain[0].strip()), plain.end()
 
 
 def _scalar(text: str) -> Any:

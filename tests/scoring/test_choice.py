@@ -155,6 +155,10 @@ WORDS = st.sampled_from(
 CHATTER = st.lists(WORDS | st.text(max_size=5), max_size=30).map(" ".join)
 
 
+def test_a_reply_that_looks_like_the_readers_own_marks():
+    assert read_choice("_optionZ_", ["left", "right"]) is None
+
+
 @given(CHATTER, st.lists(st.text(max_size=8) | WORDS, min_size=1, max_size=26))
 def test_only_this_questions_letters_come_back(reply, choices):
     assert read_choice(reply, choices) in (None, *ascii_uppercase[: len(choices)])
