@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.report.likeness import tasks_below
 from harness.run.results import FORMAT_VERSION
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
@@ -45,10 +46,7 @@ class SavedRun:
         return list(self.results["n-samples"])
 
     def tasks_below(self, name: str) -> list[str]:
-        """A group's tasks at every depth, each once."""
-        if (members := self.results["group_subtasks"].get(name)) is None:
-            return [name]
-        return list(dict.fromkeys(task for member in members for task in self.tasks_below(member)))
+        return tasks_below(self.results, name)
 
     def first_measure(self, task: str) -> tuple[str, str]:
         """The metric and the filter of the task's score."""

@@ -1,0 +1,35 @@
+"""`harness view`"""
+
+import logging
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.paths import user_path
+from harness.web.server import LOOPBACK, Server
+from harness.web.view.app import make_viewer_app
+from harness.web.view.library import Library
+from harness.web.view.report import write_report
+
+_USUAL_PORT = 7575
+
+logger = logging.getLogger(__name__)
+
+
+def command(flags: dict[str, Any]) -> int:
+    folder = user_path(flags.get("folder") or "results")
+    if not folder.is_dir():
+        problem = "Not a folder" if folder.exists() else "No such folder"
+        raise UsageError(f"{folder}: {problem}. Give the --output_path of your runs: harness view DIR.")
+    library = Library(folder)
+    if "html" in flags:
+        if flags.keys() & {"host", "port"}:
+            raise UsageError("--html writes a file and starts no server. Leave out --host and --port.")
+        contents = write_report(library, path := user_path(flags["html"]))
+        print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB). {contents}")
+        return 0
+    with Server(make_viewer_app(library), flags.get("host"), flags.get("port"), _USUAL_PORT) as server:
+        if server.host not in (LOOPBACK, "localhost", "::1"):
+            logger.warning("Anyone who can reach this address can read these runs.")
+        print(f"Showing {folder} at {server.url}/ until Ctrl-C.", flush=True)
+        server.wait()
+    return 0

@@ -1,0 +1,87 @@
+"""Many runs, task by task. Only scores that were got under the same conditions are ranked together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from harness.api.hashing import digest
+from harness.report.likeness import Json, caption, conditions, labels, model_settings, planned, tasks_below
+
+
+@dataclass(frozen=True)
+class Entrant:
+    results: Json
+    folder: PurePath
+    """Relative to the folder that was searched."""
+    is_running: bool = False
+    label: str = ""
+
+    @property
+    def id(self) -> str:
+        """The same while it runs and once it is saved."""
+        return digest(self.folder.as_posix(), self.results["date"])[:12]
+
+    def headline(self, name: str) -> dict[str, Any]:
+        """The summary of a task or a group, with what the earliest results files leave out."""
+        costs = [self.results["usage"][task]["cost"] for task in tasks_below(self.results, name)]
+        stated = [cost for cost in costs if cost is not None]
+        return {
+            "marks": [],
+            "p_value": None,
+            **self.results["summary"][name],
+            "planned": planned(self.results, name),
+            "cost": sum(stated) if stated else None,
+        }
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Runs under equal conditions, the best first. Unfinished ones come last, and have no rank."""
+
+    caption: str
+    places: Sequence[tuple[int | None, Entrant]]
+
+
+def labelled(entrants: Sequence[Entrant]) -> list[Entrant]:
+    names = labels([(each.results, each.folder) for each in entrants])
+    return [replace(each, label=name) for each, name in zip(entrants, names, strict=True)]
+
+
+def check_rankable(entrant: Entrant) -> None:
+    """Reads all that a leaderboard will, so that a damaged file fails alone."""
+    labelled([entrant])
+    leaderboard([entrant])
+    for name in entrant.results["summary"]:
+        entrant.headline(name)
+
+
+def leaderboard(entrants: Sequence[Entrant]) -> dict[str, list[Cohort]]:
+    """By task or group. A contestant's newest run under some conditions stands for its earlier ones."""
+    boards: dict[str, dict[str, dict[object, Entrant]]] = {}
+    for each in sorted(entrants, key=lambda each: each.results["date"]):
+        results = each.results
+        contestant = (each.folder, results["model_name"], digest(model_settings(results)), each.is_running and each.id)
+        for name in results["summary"]:
+            boards.setdefault(name, {}).setdefault(digest(conditions(results, name)), {})[contestant] = each
+    return {name: _cohorts(name, [list(alike.values()) for alike in boards[name].values()]) for name in sorted(boards)}
+
+
+def _cohorts(name: str, parts: Sequence[Sequence[Entrant]]) -> list[Cohort]:
+    """The fullest test comes first."""
+    parts = sorted(parts, key=lambda alike: (-planned(alike[0].results, name), -len(alike)))
+    everyones = [conditions(alike[0].results, name) for alike in parts]
+    return [Cohort(caption(alike[0].results, name, everyones), _ranked(name, alike)) for alike in parts]
+
+
+def _ranked(name: str, alike: Sequence[Entrant]) -> list[tuple[int | None, Entrant]]:
+    sign = -1 if next(iter(alike[0].results["higher_is_better"][name].values()), True) else 1
+
+    def shortfall(each: Entrant) -> float | None:
+        summary = each.results["summary"][name]
+        is_whole = summary["score"] is not None and not (summary["incomplete"] or each.is_running)
+        return sign * summary["score"] if is_whole else None
+
+    ranked = sorted(value for value in map(shortfall, alike) if value is not None)
+    places = [(None if (value := shortfall(each)) is None else ranked.index(value) + 1, each) for each in alike]
+    return sorted(places, key=lambda place: (place[0] is None, place[0], place[1].label))

@@ -1,0 +1,41 @@
+"""Finding every run under a folder, finished or not."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.report.leaderboard import Entrant, check_rankable
+from harness.run import spool
+from harness.run.saved import SavedRun, blaming, is_run_file
+
+
+def results_files(folder: Path) -> Iterator[Path]:
+    """Those of the finished runs, and the outline of each run under way. Links to folders are followed."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(here.resolve())
+        spools = (here / name for name in sorted(folders) if name.startswith(spool.PREFIX))
+        yield from (each / spool.OUTLINE for each in spools if _is_live(each))
+        yield from filter(is_run_file, (here / name for name in sorted(files) if name.endswith(".json")))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+
+
+def _is_live(folder: Path) -> bool:
+    return (folder / spool.OUTLINE).exists() and spool.is_running(folder)
+
+
+def is_outline(path: Path) -> bool:
+    return path.name == spool.OUTLINE
+
+
+def entrant_of(run: SavedRun, searched: Path) -> Entrant:
+    """Raises `UsageError` if the results can't be ranked."""
+    folder = run.path.parents[1] if is_outline(run.path) else run.path.parent
+    entrant = Entrant(run.results, folder.relative_to(searched), is_running=is_outline(run.path))
+    with blaming(run.path):
+        check_rankable(entrant)
+    return entrant

@@ -1,0 +1,135 @@
+"""What to plot, for all the finished runs together. The page does the drawing.
+
+A chart has `categories` and `series`, and each series has a point, or None, for each category. In a `lines` chart the
+categories run across, and in a `dots` chart they run down.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.report.leaderboard import Cohort, Entrant
+from harness.report.tables import marks_of
+from harness.run.saved import blaming
+from harness.web.view.index import Json
+
+_DIMENSIONS = {"perception": "Perception", "reasoning": "Strategic reasoning", "decision": "Decision-making"}
+_STOPPING = {"stopped": "stopped", "stopped_too_early": "too early", "stopped_too_late": "too late"}
+
+Boards = Mapping[str, Sequence[Cohort]]
+Points = dict[Any, Json]
+"""By category."""
+Reader = Callable[[Entrant, str], Iterator[tuple[str, Points]]]
+"""Gives a run's series for a task or a group, each with what its name adds to the run's."""
+
+
+def charts(boards: Boards) -> list[Json]:
+    found = []
+    for name in boards:
+        read = partial(_series, boards, name)
+        found += [
+            _chart("Sweeps", name, "lines", read(_sweep), y="score", x=_axis(boards, name)),
+            _chart("Learning curves", name, "lines", read(_curve), y="test score", x="attempts before the test"),
+            _chart(
+                "Failure steps and other contrasts", name, "dots", read(_contrasts), x="paired difference", zero=True
+            ),
+            _chart("Knowing when to stop", name, "dots", read(_stopping), x="share of puzzles"),
+        ]
+    found += [_by_game(boards, dimension, title) for dimension, title in _DIMENSIONS.items()]
+    return [chart for chart in found if chart["series"]]
+
+
+def _chart(section: str, title: str, kind: str, series: Sequence[tuple[Json, Points]], **axes: object) -> Json:
+    categories = list(dict.fromkeys(category for _, points in series for category in points))
+    if kind == "lines":  # A named point, such as a control, stands after the line.
+        categories.sort(key=lambda each: (True, 0) if isinstance(each, str) else (False, each))
+    filled = [about | {"points": list(map(points.get, categories))} for about, points in series]
+    return {"section": section, "title": title, "kind": kind, **axes, "categories": categories, "series": filled}
+
+
+def _series(boards: Boards, name: str, read: Reader) -> list[tuple[Json, Points]]:
+    series = []
+    for cohort in boards[name]:
+        for entrant in (each for _, each in cohort.places if not each.is_running):
+            with suppress(UsageError), blaming(Path(entrant.folder)):  # No schema covers the findings of analyses.
+                for variant, points in read(entrant, name):
+                    note = ", ".join(filter(None, [variant, cohort.caption]))
+                    series.append(({"label": entrant.label, "note": note}, points))
+    return series
+
+
+def _score(entrant: Entrant, task: str) -> Json:
+    summary = entrant.headline(task)
+    return {"value": summary["score"], "ci95": summary["ci95"], "chance": summary["chance"], "marks": marks_of(summary)}
+
+
+def _finding(entrant: Entrant, name: str, estimate: Json) -> Json:
+    return {"value": estimate["value"], "ci95": estimate["ci95"], "marks": marks_of(entrant.headline(name))}
+
+
+def _axis(boards: Boards, group: str) -> str:
+    matrix = boards[group][0].places[0][1].results["configs"][group].get("matrix") or [""]
+    return str(next(iter(matrix)))
+
+
+def _sweep(entrant: Entrant, group: str) -> Iterator[tuple[str, Points]]:
+    """The first axis runs across. Each combination of the others is a line."""
+    if matrix := entrant.results["configs"][group].get("matrix"):
+        (_, points), *others = matrix.items()
+        tasks, lines = entrant.results["group_subtasks"][group], list(product(*(labels for _, labels in others)))
+        for index, labels in enumerate(lines):
+            name = ", ".join(f"{axis} {label}" for (axis, _), label in zip(others, labels, strict=True))
+            scores = [_score(entrant, task) for task in tasks[index :: len(lines)]]
+            yield name, dict(zip(map(_as_number, points), scores, strict=True))
+
+
+def _as_number(label: Any) -> float | str:
+    """JSON has made text of the numbers that were keys."""
+    try:
+        return float(label) if math.isfinite(float(label)) and not isinstance(label, bool) else str(label)
+    except (TypeError, ValueError):
+        return str(label)
+
+
+def _learning(entrant: Entrant, task: str) -> Json | None:
+    """Only where the model explored for itself."""
+    learning = entrant.results.get("analyses", {}).get(task, {}).get("learning")
+    return learning if learning and learning["stopping"] else None
+
+
+def _curve(entrant: Entrant, task: str) -> Iterator[tuple[str, Points]]:
+    if learning := _learning(entrant, task):
+        points = [_finding(entrant, task, each) | {"chance": learning["chance"]} for each in learning["curve"]]
+        yield "", dict(zip(learning["checkpoints"], points, strict=True))
+
+
+def _stopping(entrant: Entrant, task: str) -> Iterator[tuple[str, Points]]:
+    if learning := _learning(entrant, task):
+        yield "", {label: _finding(entrant, task, learning["stopping"][key]) for key, label in _STOPPING.items()}
+
+
+def _contrasts(entrant: Entrant, group: str) -> Iterator[tuple[str, Points]]:
+    if contrasts := entrant.results.get("contrasts", {}).get(group):
+        estimates = {label: each | {"value": each["difference"]} for label, each in contrasts.items()}
+        yield "", {label: _finding(entrant, group, each) for label, each in estimates.items()}
+
+
+def _by_game(boards: Boards, dimension: str, title: str) -> Json:
+    """A series for each model. Where it played a game under several conditions, the fullest test stands."""
+    by_model: dict[str, Points] = {}
+    for task, cohorts in boards.items():
+        if game := re.fullmatch(f"vs_(.+)_{dimension}", task):
+            for cohort in cohorts:
+                for entrant in (each for _, each in cohort.places if not each.is_running):
+                    point = _score(entrant, task)
+                    point["marks"] = ", ".join(filter(None, [point["marks"], cohort.caption]))
+                    by_model.setdefault(entrant.label, {}).setdefault(game[1].replace("_", " "), point)
+    series = [({"label": label, "note": ""}, points) for label, points in by_model.items()]
+    axis = {"perception": "score", "reasoning": "accuracy", "decision": "normalised return"}[dimension]
+    return _chart("VS-Bench's three dimensions", title, "dots", series, x=axis)

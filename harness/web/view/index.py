@@ -1,0 +1,127 @@
+"""Where each sample lies in its file, with the little that lists and comparisons need of it."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import Any, BinaryIO, NamedTuple
+
+from harness.api.errors import UsageError
+from harness.run.saved import blaming
+
+FAULTS = ("unparsed", "illegal", "truncated")
+_HASHES = ("prompt_hash", "target_hash", "media_hash")
+
+Json = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    doc_id: int
+    score: float | None
+    """None if the episode failed."""
+    chance: float | None
+    requests: int
+    faults: tuple[str, ...]
+    cost: float | None
+    cluster: str | None
+    hashes: tuple[int, ...]
+    temperatures: tuple[float | None, ...]
+
+    @classmethod
+    def of(cls, line: Json, metric: str) -> "Entry":
+        replies = [request["reply"] for request in line["requests"] if request["reply"]]
+        costs = [cost for reply in replies if (cost := (reply["usage"] or {}).get("cost")) is not None]
+        return cls(
+            doc_id=int(line["doc_id"]),
+            score=float(line[metric]) if line["error"] is None else None,
+            chance=line["chance"],
+            requests=len(line["requests"]),
+            faults=tuple(request["verdict"] for request in line["requests"] if request["verdict"] in FAULTS),
+            cost=sum(costs) if costs else None,
+            cluster=line.get("cluster"),
+            hashes=tuple(hash(line[key]) for key in _HASHES),
+            temperatures=tuple(
+                {each["details"]["temperature"] for each in replies if "temperature" in each["details"]}
+            ),
+        )
+
+    def as_line(self, metric: str) -> Json:
+        """All of a line that `Comparison` reads."""
+        requests = [{"reply": {"details": {"temperature": each}}} for each in self.temperatures]
+        line = {"doc_id": self.doc_id, metric: self.score, "cluster": self.cluster, "requests": requests}
+        return line | dict(zip(_HASHES, self.hashes, strict=True))
+
+
+class SampleIndex:
+    """Of a task's samples file or, with several tasks, of a spool. Each line is parsed once, as the file grows."""
+
+    def __init__(self, path: Path, measures: Mapping[str, tuple[str, str]], is_spool: bool) -> None:
+        self._path = path
+        self._measures = measures
+        self._is_spool = is_spool
+        self._lock = Lock()
+        self._stamp: tuple[int, ...] = ()
+        self._clear()
+
+    def entries(self, task: str) -> list[Entry]:
+        """In document order."""
+        with self._lock, self._open() as file:
+            self._catch_up(file)
+            if task not in self._sorted:
+                self._sorted[task] = sorted(self._entries[task].values(), key=lambda entry: entry.doc_id)
+            return self._sorted[task]
+
+    def lines(self, task: str, doc_id: int) -> list[Json]:
+        """One for each filter, that of the score first."""
+        with self._lock, self._open() as file, blaming(self._path):
+            self._catch_up(file)
+            if doc_id not in self._entries[task]:
+                raise UsageError(f"This run has no document {doc_id} of {task}.")
+            lines = []
+            for offset in self._offsets[task, doc_id]:
+                file.seek(offset)
+                lines.append(self._parse(file.readline())[1])
+            return sorted(lines, key=lambda line: line["filter"] != self._measures[task][1])
+
+    def _open(self) -> BinaryIO:
+        try:
+            return self._path.open("rb")
+        except OSError as error:
+            cure = "Keep a run's files together, under their names."
+            raise UsageError(f"{self._path}: Can't read it: {error.strerror}. {cure}") from error
+
+    def _clear(self) -> None:
+        self._end = 0
+        self._entries: dict[str, dict[int, Entry]] = {task: {} for task in self._measures}
+        self._sorted: dict[str, list[Entry]] = {}
+        self._offsets: dict[tuple[str, int], tuple[int, ...]] = {}
+
+    def _catch_up(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        if not self._is_spool and (stamp := (status.st_size, status.st_mtime_ns)) != self._stamp:
+            self._stamp = stamp
+            self._clear()
+        file.seek(self._end)
+        while self._end < status.st_size and (text := file.readline()):
+            if self._is_spool and not text.endswith(b"\n"):  # It is being written.
+                break
+            # A damaged line is missed when the entries are counted against the results.
+            with suppress(UsageError), blaming(self._path):
+                self._add(*self._parse(text))
+            self._end += len(text)
+
+    def _parse(self, text: bytes) -> tuple[str, Json]:
+        if not self._is_spool:
+            return next(iter(self._measures)), json.loads(text)
+        task, _, rest = text.partition(b"\t")
+        return task.decode(), json.loads(rest)
+
+    def _add(self, task: str, line: Json) -> None:
+        metric, pipeline = self._measures[task]
+        key = (task, int(line["doc_id"]))
+        if line["filter"] == pipeline:
+            self._entries[task][key[1]] = Entry.of(line, metric)
+            self._sorted.pop(task, None)
+        self._offsets[key] = (*self._offsets.get(key, ()), self._end)

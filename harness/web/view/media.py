@@ -1,0 +1,91 @@
+"""A sample's own pictures and videos. A file is shown only if it has the content that the run recorded."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+
+import PIL.Image
+
+from harness.api.hashing import file_digest
+from harness.media.cache import cache_root
+from harness.media.image import load_image
+from harness.media.video import load_frames
+from harness.web.view.index import Json
+
+SHEET_COLUMNS = 10
+SHEET_FRAMES = 100
+_TILE_WIDTH = 176
+_VIDEO_TYPES = {".webm": "video/webm", ".mkv": "video/webm", ".ogv": "video/ogg"}
+_PICTURE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+_FOLDERS_UP = 4
+
+
+def locate(part: Json, results_path: Path) -> Path | None:
+    """Where the file was or, if the run has been moved, in this computer's cache or near the results."""
+    return next((path for path in _candidates(part["path"], results_path) if _digest(path) == part["sha256"]), None)
+
+
+def _candidates(recorded: str, results_path: Path) -> Iterator[Path]:
+    yield Path(recorded)
+    ending = PureWindowsPath(recorded).parts[-2:]  # This splits at either kind of slash.
+    yield cache_root().joinpath(*ending)
+    for folder in results_path.absolute().parents[:_FOLDERS_UP]:
+        yield from (folder / recorded, folder.joinpath(*ending))
+
+
+def _digest(path: Path) -> str | None:
+    try:
+        status = path.stat()
+        return _known_digest(path, status.st_size, status.st_ctime_ns) if path.is_file() and status.st_size else None
+    except (OSError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _known_digest(path: Path, *_stamp: int) -> str:
+    return file_digest(path)
+
+
+def sent_frames(part: Json, delivery: Json | None) -> list[tuple[int, float]]:
+    """The index and the time of each frame that reached the model. There are none if it was sent the file."""
+    if delivery and delivery["mode"] == "native":
+        return []
+    sampled = list(zip(part["indices"], part["times"], strict=True))
+    if not (delivery and delivery["times"]):
+        return sampled
+    return [(min(sampled, key=lambda frame: abs(frame[1] - time))[0], time) for time in delivery["times"]]
+
+
+def video_type(path: Path) -> str:
+    """Never one that a browser would run, whatever the file's name."""
+    return _VIDEO_TYPES.get(path.suffix.lower(), "video/mp4")
+
+
+def picture(path: Path) -> tuple[bytes, str]:
+    """The content and its type. What a browser might not show, or might animate, is converted as for a model."""
+    content = path.read_bytes()
+    known = next((kind for start, kind in _PICTURE_TYPES.items() if content.startswith(start)), None)
+    return (content, known) if known else (_encoded(load_image(path), "PNG"), "image/png")
+
+
+def frame(path: Path, index: int) -> tuple[bytes, str]:
+    return _encoded(PIL.Image.fromarray(load_frames(path, [index])[0]), "PNG"), "image/png"
+
+
+def sheet(path: Path, indices: Sequence[int]) -> tuple[bytes, str]:
+    """Small copies of the frames, in rows of `SHEET_COLUMNS`."""
+    frames = load_frames(path, indices)
+    width, height = _TILE_WIDTH, max(round(_TILE_WIDTH * frames.shape[1] / frames.shape[2]), 1)
+    whole = PIL.Image.new("RGB", (width * SHEET_COLUMNS, height * -(-len(frames) // SHEET_COLUMNS)))
+    for number, pixels in enumerate(frames):
+        row, column = divmod(number, SHEET_COLUMNS)
+        whole.paste(
+            PIL.Image.fromarray(pixels).resize((width, height), reducing_gap=1.5), (column * width, row * height)
+        )
+    return _encoded(whole, "JPEG"), "image/jpeg"
+
+
+def _encoded(image: PIL.Image.Image, form: str) -> bytes:
+    image.save(content := io.BytesIO(), form)
+    return content.getvalue()

@@ -1,0 +1,53 @@
+// A request as the model got it, and its reply as it came.
+
+import { el } from "../static/dom.js";
+import * as format from "./format.js";
+import { picture } from "./media.js";
+import { badge, folded, notice } from "./widgets.js";
+
+/** The media in `staged` are shown elsewhere, so only their places are marked. */
+export function exchange(request, staged) {
+  const { messages } = request;
+  const newest = messages.findLastIndex((message) => message.role === "assistant") + 1;
+  const list = (some) => el("div.stack.tight", some.map((each) => message(each, staged, messages.length > 1)));
+  return el(
+    "div.stack",
+    el(
+      "section.stack.tight.prompt",
+      el("h3", "Prompt"),
+      newest > 0 && folded(format.plural(newest, "earlier message"), () => list(messages.slice(0, newest))),
+      list(messages.slice(newest)),
+    ),
+    request.reply ? reply(request) : notice("", "This request was never answered."),
+  );
+}
+
+function message({ role, parts }, staged, showsRole) {
+  const part = (each) => {
+    if (each.type === "text") return each.text;
+    const number = staged.length > 1 && staged.includes(each) ? ` ${staged.indexOf(each) + 1}` : "";
+    return each.type === "image" && !staged.includes(each) ? picture(each) : el("span.place", badge("accent", each.type + number));
+  };
+  return el("div.block", showsRole && el("span.role", role), el("pre", parts.map(part)));
+}
+
+function reply({ reply, verdict, model }) {
+  const { reasoning, pieces, usage, error } = reply;
+  const tokens = usage && `${format.count(usage.input_tokens)} tokens in, ${format.count(usage.output_tokens)} out`;
+  const thinking = (text) => text && el("span.muted", { title: "Thinking, which the filters don't read" }, text);
+  const text = pieces.join("") ? [thinking(pieces[0]), pieces[1], thinking(pieces[2])] : el("em.muted", "(empty)");
+  return [
+    reasoning && el("section.stack.tight.reasoning", el("h3", "Reasoning"), el("div.block", el("pre.muted", reasoning))),
+    el(
+      "section.stack.tight.reply",
+      el(
+        "div.row",
+        el("h3", "Reply"),
+        model && badge("", model),
+        verdict && verdict !== "ok" && badge("warn", verdict),
+        usage && el("span.muted.small", tokens, usage.cost !== null && `, ${format.dollars(usage.cost)}`),
+      ),
+      error ? notice("bad", error) : el("div.block", el("pre", text)),
+    ),
+  ];
+}

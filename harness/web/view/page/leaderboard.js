@@ -1,0 +1,117 @@
+// Every task's runs, ranked, with the papers' figures under them.
+
+import { el } from "../static/dom.js";
+import * as format from "./format.js";
+import { go, link } from "./route.js";
+import { axisLabels, intervalBar, scale } from "./scale.js";
+import { FAULTS, badge, chooser, heading, marks, notice } from "./widgets.js";
+
+const PUBLISHED_SHOWN = 3;
+const COLUMNS = ["Score", "", "95% CI", "Chance", "n", "Bad replies", "Failed", "Cost"];
+
+export function leaderboardScreen(overview, query) {
+  const boards = new Map(overview.boards.map((board) => [board.name, board]));
+  const members = new Set(overview.boards.flatMap((board) => board.members));
+  const roots = overview.boards.filter((board) => !members.has(board.name));
+  const chosen = boards.get(query.task);
+  const below = (board) => board.members.map((name) => boards.get(name));
+  // A group with no score of its own is shown by its members.
+  const scored = (board) => (board.cohorts.length ? [board] : below(board).flatMap(scored));
+  const shown = new Set((chosen ? [chosen, ...below(chosen)] : roots).flatMap(scored));
+
+  const holds = (board) => board === chosen || below(board).some(holds);
+  const branch = (board, depth) => [[board.name, depth], ...(holds(board) ? below(board) : []).flatMap((each) => branch(each, depth + 1))];
+  const tree = [["", 0], ...roots.flatMap((board) => branch(board, 0))];
+  const item = ([name, depth]) =>
+    el(
+      "a",
+      { href: link("leaderboard", { task: name || undefined }), "aria-current": name === (chosen?.name ?? "") && "page", style: { "--depth": depth } },
+      el("span", name || "All tasks"),
+      boards.get(name)?.members.length > 0 && el("span.muted.small", boards.get(name).members.length),
+    );
+  const options = tree.map(([name, depth]) => [name, "\u2003".repeat(depth) + (name || "All tasks")]);
+  return el(
+    "div.with-side",
+    el("aside.tree", { "data-keep": "tree" }, tree.map(item), chooser("Task", options, chosen?.name, (task) => go("leaderboard", { task }))),
+    el("div.stack", overview.problems.map((text) => notice("warn", `Left out: ${text}`)), [...shown].map((board) => boardCard(board, board === chosen))),
+  );
+}
+
+function boardCard(board, isChosen) {
+  const { cohorts, published } = board;
+  const rows = cohorts.flatMap((cohort) => cohort.rows);
+  const extent = rows.flatMap((row) => [row.score, row.chance, ...(row.ci95 ?? [])]);
+  const axis = scale([0, 1, ...extent, ...(published?.rows ?? []).map((row) => row.score)]);
+  const titles = COLUMNS.map((title) => (title ? el("th.number", title) : el("th.bar", axisLabels(axis))));
+  const metrics = new Set(cohorts.map((each) => each.metric + (each.higher_is_better ? "" : ", lower is better")));
+  const title = el("a.plain", { href: link("leaderboard", { task: board.name }) }, board.name);
+  return el(
+    "section.card.stack.tight",
+    { "aria-label": board.name },
+    heading(title, el("span.muted", [...metrics].join("; "), board.members.length > 0 && `, over ${board.members.length} members`)),
+    el(
+      "table.board",
+      el("thead", el("tr", el("th.rank", "#"), el("th.model", "Model"), titles)),
+      cohorts.map((cohort) => cohortRows(board, cohort, axis)),
+      published && publishedRows(board, axis, isChosen),
+    ),
+  );
+}
+
+const captionRow = (...content) => el("tr.caption", el("td", { colspan: COLUMNS.length + 2 }, content));
+
+function cohortRows(board, cohort, axis) {
+  const isApart = cohort !== board.cohorts[0];
+  const caption = cohort.caption || (isApart && "other settings");
+  return el(
+    "tbody",
+    caption && captionRow(isApart && el("strong", "Ranked apart: "), caption),
+    cohort.rows.map((row) => runRow(board, row, axis)),
+  );
+}
+
+function runRow(board, row, axis) {
+  const samples = (show) => link("samples", { run: row.run, task: board.name, show });
+  const fact = (label, content, isQuiet) => el("td.number.fact", { "data-label": label, class: isQuiet && "quiet" }, content);
+  const counted = (value, show, tone, title) => (value ? el("a.toned", { href: samples(show), class: tone, title }, format.count(value)) : "0");
+  const kinds = FAULTS.filter((fault) => row[fault]);
+  const bad = kinds.reduce((sum, fault) => sum + row[fault], 0);
+  const badTitle = `${kinds.map((fault) => `${row[fault]} ${fault}`).join(", ")}, of ${format.plural(row.requests, "request")}`;
+  return el(
+    "tr",
+    el("td.rank", row.rank ?? "–"),
+    el("td.model", el("div.row", el("a.plain", { href: samples() }, row.label), marks(row, row.is_running))),
+    el("td.number.score", format.score(row.score)),
+    el("td.bar", intervalBar(axis, row, row.rank === null && "unranked")),
+    fact("95% CI", format.interval(row.ci95)),
+    fact("chance", format.score(row.chance)),
+    fact("n", format.count(row.n)),
+    fact("bad replies", counted(bad, kinds[0], "warn", badTitle), !bad),
+    fact("failed", counted(row.errors, "failed", "bad"), !row.errors),
+    fact("cost", format.dollars(row.cost), row.cost === null),
+  );
+}
+
+function publishedRows({ name, published }, axis, isChosen) {
+  const rows = isChosen ? published.rows : published.rows.slice(0, PUBLISHED_SHOWN);
+  const more = published.rows.length - rows.length;
+  const paperRow = (row) =>
+    el(
+      "tr",
+      el("td.rank"),
+      el("td.model", row.label),
+      el("td.number.score", format.score(row.score)),
+      el("td.bar", intervalBar(axis, row, "published")),
+      el("td.filler", { colspan: COLUMNS.length - 2 }),
+    );
+  return el(
+    "tbody.published",
+    captionRow(
+      badge("", "published"),
+      !published.is_comparable && badge("warn", "not comparable"),
+      `${published.source}. ${published.note} `,
+      more > 0 && el("a", { href: link("leaderboard", { task: name }) }, `Show ${more} more`),
+    ),
+    rows.map(paperRow),
+  );
+}

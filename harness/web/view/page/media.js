@@ -1,0 +1,89 @@
+// Pictures, videos, and the frames of a video that reached the model.
+
+import { el, fill } from "../static/dom.js";
+import * as format from "./format.js";
+import { source } from "./source.js";
+import { trackedVideo } from "./tracks.js";
+import { notice } from "./widgets.js";
+
+function missing(part) {
+  const why = part.url ? "isn't in this report" : "is missing, or has changed since the run";
+  return notice("missing", `The ${part.type} ${part.name} ${why}.`);
+}
+
+const addressOf = (part) => part.url && source.medium(part.url);
+
+export function picture(part) {
+  const src = addressOf(part);
+  if (!src) return missing(part);
+  return el("img.picture", { src, alt: "A picture that the model was shown", onclick: () => enlarge(() => [el("img", { src, alt: "" })], 0, 1) });
+}
+
+export function stage(parts, tracks) {
+  const show = (part) => (part.type === "image" ? picture(part) : video(part, tracks));
+  return parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show));
+}
+
+function video(part, tracks) {
+  const src = addressOf(part);
+  const player = src && el("video", { src, controls: !tracks, playsinline: true, preload: "auto" });
+  if (player) player.muted = true;
+  const shown = tracks ? trackedVideo(player, tracks) : player;
+  const holder = el("div.stack.tight", !player && missing(part), shown);
+  player?.addEventListener("error", () => holder.prepend(notice("", `This browser can't play ${part.name}.`)));
+  return holder;
+}
+
+export function frameStrip(part) {
+  const { times, sheets, sheet_shape: shape } = part;
+  const tile = (time, index) => {
+    const sheet = Math.floor(index / shape.frames);
+    const place = index % shape.frames;
+    const rows = Math.ceil(Math.min(shape.frames, times.length - sheet * shape.frames) / shape.columns);
+    const style = { "--columns": shape.columns, "--rows": rows, "--column": place % shape.columns, "--row": Math.floor(place / shape.columns) };
+    const crop = el("span.crop", { style }, el("img", { src: images[sheet], alt: "", onload: fit }));
+    return el("button.frame", { onclick: () => open(index), disabled: !source.isLive }, crop, format.seconds(time));
+    function fit({ target }) {
+      crop.style.aspectRatio = target.naturalWidth / shape.columns / (target.naturalHeight / rows);
+    }
+  };
+  const images = sheets.map(source.medium);
+  const full = (index) => [el("img", { src: `${part.url}&frame=${index}`, alt: "" }), `Frame ${index + 1} of ${times.length}, at ${format.seconds(times[index])}`];
+  const open = (index) => enlarge(full, index, times.length);
+  const isShown = images.length > 0 && images.every(Boolean);
+  return el(
+    "section.stack.tight.frames",
+    el("div.row", el("h3", "What the model got"), el("span.muted.small", describeDelivery(part))),
+    isShown ? el("div.strip", times.map(tile)) : times.length > 0 && el("p.muted.small", `At ${times.map((time) => time.toFixed(2)).join(", ")} s.`),
+  );
+}
+
+function describeDelivery({ delivery, times, sampled, is_shuffled }) {
+  const rate = delivery?.fps ? `${format.brief(delivery.fps)} fps` : "a rate that it didn't state";
+  if (delivery?.mode === "native") return `The whole file. The provider chose the frames, at ${rate}.`;
+  const frames = format.plural(times.length, "frame") + (is_shuffled ? ", shuffled on purpose" : "");
+  if (!delivery) return `${frames}, as the task sampled them. The model didn't say what it used.`;
+  return `${frames}${delivery.fps && times.length > 1 ? ` at ${rate}` : ""}${times.length < sampled ? `, thinned from ${sampled}` : ""}`;
+}
+
+/** `describe(index)` gives a picture and its caption. */
+function enlarge(describe, start, total) {
+  let now = start;
+  const content = el("div.stack.tight");
+  const move = (by) => {
+    const [image, caption] = describe((now = Math.max(0, Math.min(now + by, total - 1))));
+    fill(content, image);
+    fill(label, caption);
+  };
+  const label = el("span.muted");
+  const steps = total > 1 && [-1, 1].map((by) => el("button", { "aria-label": by < 0 ? "Previous frame" : "Next frame", onclick: () => move(by) }, by < 0 ? "‹" : "›"));
+  const dialog = el(
+    "dialog.card",
+    { onclose: () => dialog.remove(), onkeydown: ({ key }) => key.match(/^Arrow(Left|Right)$/) && move(key === "ArrowLeft" ? -1 : 1) },
+    content,
+    el("div.row.apart", el("div.row", steps, label), el("button", { onclick: () => dialog.close() }, "Close")),
+  );
+  move(0);
+  document.body.append(dialog);
+  dialog.showModal();
+}
