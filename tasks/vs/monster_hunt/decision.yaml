@@ -1,0 +1,17 @@
+task: vs_monster_hunt_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: monster_hunt
+  count: 10
+environment:
+  type: game_decision
+  seats: [model, model]
+  fallback: random
+  anchors:
+    source: paper
+    seats: [model, model]
+    measures:
+      return: {random: -20.2, oracle: 176.2} # Of both players together.
+metadata:
+  version: 1
