@@ -39,12 +39,13 @@ class GameStateSource(GameSource):
         balance: Mapping[str, float] | None = None,
         matches: int = 1,
         per_draw: int = 1,
+        first_step: int = 0,
     ) -> None:
         super().__init__(game, rules, count, seed)
         if any(spelled_out(player)["type"] == MODEL for pair in mix for player in pair["seats"]):
             raise UsageError("doc_source.mix: Only scripted players can make samples. Replace `model`.")
         self._pairs = [(pair["seats"], seat_policies(self._kit, pair["seats"], "doc_source.mix")) for pair in mix]
-        self._predicted, self._matches, self._per_draw = predicted, matches, per_draw
+        self._predicted, self._matches, self._per_draw, self._first_step = predicted, matches, per_draw, first_step
         self._pair_order = list(islice(_in_turn([pair.get("share", 1) for pair in mix]), count))
         kinds = list(balance or {})
         self._kinds = (
@@ -52,7 +53,7 @@ class GameStateSource(GameSource):
         )
         code = [code_digest(Path(inspect.getfile(each)).parent) for each in (self._kit.rules, Match)]
         self._recipe = [self._about, mix, seed, list(predicted), list((balance or {}).items()), matches, per_draw]
-        self._recipe += [code, code_digest(Path(__file__))]
+        self._recipe += [first_step, code, code_digest(Path(__file__))]
 
     def doc(self, index: int) -> Doc:
         """Kept in the cache, since a strong player may think for seconds."""
@@ -64,6 +65,7 @@ class GameStateSource(GameSource):
 
     def _draw(self, draw: int) -> list[State]:
         states = [state for match in range(self._matches) for state in self._states(draw, match)]
+        states = [state for state in states if state["step"] >= self._first_step]
         Random(derive_seed(self._seed, draw)).shuffle(states)
         taken = []
         # Seats take turns within each pair of the mix, or a pair could be tied to one seat.

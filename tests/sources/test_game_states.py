@@ -49,6 +49,10 @@ def test_the_view_is_that_of_the_seat_that_waits():
         assert doc["action"] in doc["actions"]
 
 
+def test_openings_can_be_left_out():
+    assert min(doc["step"] for doc in docs()) < 3 == min(doc["step"] for doc in docs(first_step=3))
+
+
 def test_kinds_of_action_are_balanced():
     taken = docs(predicted=[0], balance={"X(0,0)": 3, "X(1,1)": 1}, matches=60, count=8, mix=MIX[:1])
     assert Counter(doc["action"] for doc in taken) == {"X(0,0)": 6, "X(1,1)": 2}
