@@ -92,7 +92,7 @@ def spec_name(spec: Located) -> str:
 
 
 def load_with_includes(path: Path) -> Located:
-    return merge_includes(load_yaml(path))
+    return merge_includes(load_yaml(path, may_name_functions=True))
 
 
 def merge_includes(spec: Located) -> Located:
@@ -112,7 +112,7 @@ def merge_includes(spec: Located) -> Located:
             if len(chain) >= MAX_INCLUDE_DEPTH:
                 raise own.error(["include"], f"Includes go more than {MAX_INCLUDE_DEPTH} files deep. Merge some.")
             if path not in merged:
-                merged[path] = merge(load_yaml(path), (*chain, path))
+                merged[path] = merge(load_yaml(path, may_name_functions=True), (*chain, path))
             result = result.over(merged[path])
         return result
 

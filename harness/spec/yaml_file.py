@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 import yaml
 
 from harness.api.errors import UsageError
+from harness.spec.functions import TAG as FUNCTION_TAG
+from harness.spec.functions import Function
 from harness.spec.located import KeyPath, Located, Place
 from harness.spec.text_file import read_text
 
@@ -41,9 +43,11 @@ for _name, _pattern in {
 }.items():
     _Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
+_Loader.add_constructor(FUNCTION_TAG, lambda loader, node: Function.written(node.value, loader.folder))
 
-def load_yaml(path: Path) -> Located:
-    """The mapping in a file. An empty file is an empty mapping."""
+
+def load_yaml(path: Path, may_name_functions: bool = False) -> Located:
+    """The mapping in a file. An empty file is an empty mapping. A `!function` is noted, and not imported."""
     text = read_text(path, MAX_BYTES, "Move the data to a file of its own.")
     try:
         _check_size(text, path)
@@ -53,7 +57,8 @@ def load_yaml(path: Path) -> Located:
             return Located({}, {(): Place(path)})
         if not isinstance(root, yaml.MappingNode):
             raise UsageError(f"{path}:{root.start_mark.line + 1}: Expected `key: value` lines at the top level.")
-        places = {(): Place(path), **dict(_places(root, (), path))}
+        places = {(): Place(path), **dict(_places(root, (), path, may_name_functions))}
+        loader.folder = path.absolute().parent
         return Located(loader.construct_document(root), places)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -104,8 +109,9 @@ def _check_size(text: str, path: Path) -> None:
             raise UsageError(f"{place}: More than {MAX_VALUES:,} values once aliases are expanded. Use fewer.")
 
 
-def _places(node: yaml.Node, keys: KeyPath, path: Path) -> Iterator[tuple[KeyPath, Place]]:
-    if node.tag not in _JSON_TAGS:
+def _places(node: yaml.Node, keys: KeyPath, path: Path, may_name_functions: bool) -> Iterator[tuple[KeyPath, Place]]:
+    is_function = may_name_functions and node.tag == FUNCTION_TAG and isinstance(node, yaml.ScalarNode)
+    if node.tag not in _JSON_TAGS and not is_function:
         raise UsageError(
             f"{path}:{node.start_mark.line + 1}: The tag {node.tag.replace(_TAG, '!!')} is not supported. "
             "Use plain values and Jinja templates."
@@ -113,7 +119,7 @@ def _places(node: yaml.Node, keys: KeyPath, path: Path) -> Iterator[tuple[KeyPat
     if isinstance(node, yaml.SequenceNode):
         for index, item in enumerate(node.value):
             yield (*keys, index), Place(path, item.start_mark.line + 1)
-            yield from _places(item, (*keys, index), path)
+            yield from _places(item, (*keys, index), path, may_name_functions)
     elif isinstance(node, yaml.MappingNode):
         lines: dict[str, int] = {}
         for key, value in node.value:
@@ -126,4 +132,4 @@ def _places(node: yaml.Node, keys: KeyPath, path: Path) -> Iterator[tuple[KeyPat
             if key.tag != _TAG + "merge":
                 key.tag = _TAG + "str"
             yield (*keys, key.value), place
-            yield from _places(value, (*keys, key.value), path)
+            yield from _places(value, (*keys, key.value), path, may_name_functions)
