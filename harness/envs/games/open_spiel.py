@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.extras import require
+from harness.envs.games.game import Odds, View
 
 _MEMORY_MB = 1000
 
@@ -27,8 +28,20 @@ def state_after(name: str, history: Sequence[int]) -> Any:
     return state
 
 
-def search(state: Any, rng: Random, uct_c: float, max_simulations: int, rollout_count: int) -> int:
-    """The action that MCTS picks, with random rollouts and no solver."""
+def tree_search(
+    name: str,
+    view: View,
+    legal: Sequence[str],
+    rng: Random,
+    uct_c: float = 2,
+    max_simulations: int = 100,
+    rollout_count: int = 10,
+) -> Odds:
+    """MCTS with random rollouts and no solver. It is a policy once it has the `name` of a game.
+
+    That game's view holds OpenSpiel's `history`, and its legal actions are in OpenSpiel's order.
+    """
+    state = state_after(name, view["history"])
     import pyspiel
 
     counts = (max_simulations, rollout_count)
@@ -40,4 +53,4 @@ def search(state: Any, rng: Random, uct_c: float, max_simulations: int, rollout_
     bot = pyspiel.MCTSBot(
         state.get_game(), evaluator, uct_c, simulations, _MEMORY_MB, False, rng.getrandbits(31), False
     )
-    return int(bot.step(state))
+    return {legal[state.legal_actions().index(bot.step(state))]: 1}

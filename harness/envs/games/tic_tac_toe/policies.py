@@ -1,12 +1,15 @@
 """Perfect play, and the paper's opponent."""
 
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import Any
 
 from harness.envs.games.game import Odds, View, evenly
-from harness.envs.games.open_spiel import search, state_after
+from harness.envs.games.open_spiel import state_after, tree_search
 from harness.envs.games.tic_tac_toe.rules import ENGINE, label
+
+mcts = partial(tree_search, ENGINE)
 
 _values: dict[str, float] = {}
 
@@ -16,18 +19,6 @@ def minimax(view: View, legal: Sequence[str], rng: Random) -> Odds:
     sign = 1 - 2 * state.current_player()
     values = {action: sign * _value(state.child(action)) for action in state.legal_actions()}
     return evenly(label(state, action) for action, value in values.items() if value == max(values.values()))
-
-
-def mcts(
-    view: View,
-    legal: Sequence[str],
-    rng: Random,
-    uct_c: float = 2,
-    max_simulations: int = 100,
-    rollout_count: int = 10,
-) -> Odds:
-    state = state_after(ENGINE, view["history"])
-    return {label(state, search(state, rng, uct_c, max_simulations, rollout_count)): 1}
 
 
 def _value(state: Any) -> float:

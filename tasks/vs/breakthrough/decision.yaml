@@ -1,0 +1,18 @@
+task: vs_breakthrough_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: breakthrough
+  count: 20
+  both_seats: true
+environment:
+  type: game_decision
+  seats: [model, mcts]
+  fallback: random
+  anchors:
+    source: paper
+    seats: [model, mcts]
+    measures:
+      return: {random: -1, oracle: 1}
+metadata:
+  version: 1

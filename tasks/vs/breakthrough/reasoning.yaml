@@ -1,0 +1,16 @@
+task: vs_breakthrough_reasoning
+include: ../_reasoning.yaml
+doc_source:
+  type: game_states
+  game: breakthrough
+  count: 400
+  per_draw: 4
+  mix:
+    - seats: [{type: alpha_beta, depth: 3}, {type: alpha_beta, depth: 4}]
+    - seats: [{type: alpha_beta, depth: 3}, {type: alpha_beta, depth: 5}]
+    - seats: [{type: alpha_beta, depth: 4}, {type: alpha_beta, depth: 5}]
+    - seats: [{type: alpha_beta, depth: 4}, {type: alpha_beta, depth: 6}]
+    - seats: [{type: alpha_beta, depth: 4}, {type: alpha_beta, depth: 4}]
+    - seats: [{type: alpha_beta, depth: 5}, {type: alpha_beta, depth: 5}]
+metadata:
+  version: 1
