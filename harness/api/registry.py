@@ -45,6 +45,7 @@ MODELS = Registry(
         "anthropic": "harness.models.api.anthropic_model:AnthropicModel",
         "gemini": "harness.models.api.gemini_model:GeminiModel",
         "hf": "harness.models.hf.model:HFModel",
+        "human": "harness.run.person:Person",
         "openai": "harness.models.api.openai_model:OpenAIModel",
         "oracle": "harness.models.baselines:OracleBaseline",
         "random": "harness.models.baselines:RandomBaseline",
@@ -97,7 +98,12 @@ GAMES = Registry(
 FILTERS = Registry(
     "filter",
     "harness.filters",
-    {"choice": "harness.scoring.filters:ChoiceFilter", "integers": "harness.scoring.integer_lists:IntegersFilter"},
+    {
+        "choice": "harness.scoring.filters:ChoiceFilter",
+        "integers": "harness.scoring.integer_lists:IntegersFilter",
+        "json": "harness.scoring.json_answers:JsonFilter",
+        "number": "harness.scoring.numbers:NumberFilter",
+    },
 )
 """lm-eval's filters come beside these."""
 METRICS = Registry(
@@ -106,6 +112,8 @@ METRICS = Registry(
     {
         "exact_match": "harness.scoring.lm_eval_adapter:exact_match",
         "item_match": "harness.scoring.integer_lists:item_match",
+        "json_match": "harness.scoring.json_answers:json_match",
+        "number_match": "harness.scoring.numbers:number_match",
     },
 )
 ANALYSES = Registry(
@@ -126,6 +134,7 @@ RENDERERS = Registry(
         "game": "harness.renderers.games.files:picture_file",
         "game_animation": "harness.renderers.games.files:animation_file",
         "puzzle": "harness.renderers.puzzles.picture:render_board",
+        "puzzle_geometry": "harness.renderers.puzzles.geometry:Geometry",
         "shell_game": "harness.renderers.shell_game.renderer:ShellGameRenderer",
     },
 )

@@ -2,9 +2,10 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from tqdm import tqdm
 from harness import __version__
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
-from harness.api.model import Model
+from harness.api.model import Baseline, Model
 from harness.media.cache import cache_path
+from harness.run.calls import Player
 from harness.run.episode import Episode
 from harness.run.guests import invite
 from harness.run.journal import Journal
 from harness.run.ledger import Books, Ledger
+from harness.run.person import Person
 from harness.run.players import episode_key, player_for
 from harness.run.ranks import Ranks
 from harness.run.rehearsal import rehearse, without_media
@@ -48,6 +51,9 @@ class Job:
         else:
             self._rebuild_tasks(is_baseline=True)
         self.guests = invite(self.tasks, self._overrides)
+        self.has_people = any(isinstance(each, Person) for each in self._models().values())
+        if self.has_people and ranks.size > 1:
+            raise UsageError("People play in one process. Start this without a launcher.")
         self.has_price = self._check_prices()
         _rehearse_all(self.tasks, settings["limit"])
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
@@ -68,7 +74,7 @@ class Job:
             ledger = Ledger(journal, spool, self._settings["max_cost"], progress)
             self._ranks.serve(ledger)
             try:
-                self._play_share(ledger)
+                (self._play_with_people if self.has_people else self._play_share)(ledger)
             except BaseException:
                 ledger.is_stopping = True
                 raise
@@ -115,8 +121,9 @@ class Job:
 
     def _check_prices(self) -> bool:
         """Whether any model has a price. One without may be a local one, so beside one with a price it may play."""
-        unpriced = [name for name, model in self._models().items() if not model.has_price]
-        has_price = len(unpriced) < len(self._models())
+        paid = {name: model for name, model in self._models().items() if not isinstance(model, Person)}
+        unpriced = [name for name, model in paid.items() if not model.has_price]
+        has_price = len(unpriced) < len(paid)
         if self._settings["max_cost"] is not None and unpriced:
             cure = f"Add input_price= and output_price= to {' and '.join(unpriced)}."
             if not has_price:
@@ -125,18 +132,28 @@ class Job:
         return has_price
 
     def _play_share(self, books: Books) -> None:
-        host = player_for(self.model, self.identity, books)
+        with closing(self._play(self._share, books, partial(player_for, books=books))) as ended:
+            for episode in ended:
+                _finish(books, episode)
+
+    def _play_with_people(self, ledger: Ledger) -> None:
+        from harness.web.play.room import Room
+
+        with Room(self.model, self.guests, self._episodes, self._settings, ledger) as room:
+            room.play(lambda entry: list(self._play([entry], ledger, room.player_for)), partial(_finish, ledger))
+
+    def _play(
+        self, entries: Sequence[tuple[Task, int]], books: Books, seat: Callable[[Model | Baseline, object], Player]
+    ) -> Generator[Episode, None, None]:
         seated = {(task, name): guest for task, named in self.guests.items() for name, guest in named.items()}
-        players = {guest: player_for(guest.model, guest.identity, books) for guest in seated.values()}
+        players = {guest: seat(guest.model, guest.identity) for guest in seated.values()}
         # Once nothing may be asked, only an episode with journaled replies can still end.
         episodes = (
             Episode(task, doc_id, self._settings["seed"])
-            for task, doc_id in self._share
+            for task, doc_id in entries
             if books.may_ask() or any(map(books.knows, self._keys(task, doc_id)))
         )
-        with closing(play(episodes, host, {seat: players[guest] for seat, guest in seated.items()})) as ended:
-            for episode in ended:
-                books.finish(episode.task.name, sample_lines(episode))
+        return play(episodes, seat(self.model, self.identity), {key: players[guest] for key, guest in seated.items()})
 
     def _keys(self, task: Task, doc_id: int) -> list[str]:
         """An episode has one for each model in it."""
@@ -146,6 +163,10 @@ class Job:
     def _fingerprint(self) -> str:
         tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]
         return digest(__version__, self._settings.preset.model, self.identity, self._settings["seed"], tasks)
+
+
+def _finish(books: Books, episode: Episode) -> None:
+    books.finish(episode.task.name, sample_lines(episode))
 
 
 def _rehearse_all(tasks: Sequence[Task], limit: float | None) -> None:

@@ -60,20 +60,18 @@ class ModelPlayer:
             if position not in unanswered or not isinstance(reply, Reply):
                 raise self._broken_protocol()
             unanswered.remove(position)
-            episode, exchange = batch[position]
-            label = {
-                "task": episode.task.name,
-                "doc_id": episode.doc_id,
-                **exchange.place,
-                "settings": episode.task.settings_key,
-            }
-            self._books.record(*self._keys(episode, exchange), describe_reply(reply), label)
+            self._record(self._keys(*batch[position]), *batch[position], reply)
             yield batch[position], reply
         if unanswered:
             raise self._broken_protocol()
 
     def cancel(self) -> None:
         self._model.cancel()
+
+    def _record(self, keys: tuple[str, str], episode: Episode, exchange: Exchange, reply: Reply) -> None:
+        task = episode.task
+        label = {"task": task.name, "doc_id": episode.doc_id, **exchange.place, "settings": task.settings_key}
+        self._books.record(*keys, describe_reply(reply), label)
 
     def _keys(self, episode: Episode, exchange: Exchange) -> tuple[str, str]:
         request = exchange.request

@@ -10,6 +10,7 @@ from typing import Any
 from harness.api.errors import UsageError, unknown_name
 from harness.api.model import Baseline, Model
 from harness.api.registry import MODELS
+from harness.run.person import HUMAN, Person
 from harness.spec.arguments import parse_arguments
 from harness.spec.catalog import YAML_SUFFIXES, listed
 from harness.spec.located import KeyPath, Located, Place
@@ -71,6 +72,8 @@ class Settings:
 
     @property
     def model_name(self) -> str:
+        if self.preset.model == HUMAN:
+            return Person({**self.preset.model_args, **self["model_args"]}.get("participant")).name
         return str(next(filter(None, map(self["model_args"].get, _NAMING_ARGUMENTS)), self.preset.name))
 
     def select(self) -> Selection:

@@ -1,0 +1,42 @@
+"""`harness play`"""
+
+import json
+import logging
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.paths import user_path
+from harness.cli import run
+from harness.run.person import HUMAN
+from harness.run.settings import Settings
+from harness.spec.yaml_file import load_yaml
+from harness.web.play.links import Chair
+from harness.web.play.site import Site
+
+logger = logging.getLogger(__name__)
+
+
+def command(flags: dict[str, Any]) -> int:
+    """`harness run --model human`."""
+    if not flags.keys() & {"tasks", "config"}:
+        return _free_play(flags)
+    config = load_yaml(user_path(flags["config"])).data if "config" in flags else {}
+    participant = flags.pop("participant", None)
+    if "experiment" in config:
+        if participant is not None:
+            raise UsageError("--participant: An experiment file names its people, as human_agent:N. Remove the flag.")
+    elif participant is not None or config.get("model") != HUMAN:
+        arguments = {} if participant is None else {"participant": participant}
+        flags |= {"model": HUMAN, "model_args": [json.dumps(arguments)]}
+        flags |= dict.fromkeys(config.keys() & {"batch_size", "device"})
+    return run.command(flags)
+
+
+def _free_play(flags: dict[str, Any]) -> int:
+    if unused := sorted(flags.keys() - {"host", "port"}):
+        raise UsageError(f"--{unused[0]} needs --tasks, such as --tasks vet_cup. Alone, `harness play` is free play.")
+    with Site(Settings.check(flags | {"model": HUMAN}), stop=lambda: None) as site:
+        site.add_desk(Chair(""), "Free play", has_free_play=True)
+        logger.info("For scored tasks, add --tasks. Ctrl-C stops.")
+        site.server.wait()
+    return 0

@@ -1,0 +1,54 @@
+"""Which screen a task gets, and what keeps one episode from giving another away. Unlike a model, a person remembers."""
+
+from collections.abc import Sequence
+
+from harness.api.hashing import digest
+from harness.envs.games.match import kit_of
+from harness.run.task import Task
+from harness.web.play.game import GameScreen, PositionScreen
+from harness.web.play.puzzle import PuzzleScreen
+from harness.web.play.screen import Screen
+from harness.web.play.seating import is_game
+from harness.web.play.shell_game import ShellGameScreen
+
+Entry = tuple[Task, int]
+"""A task, and one of its documents."""
+
+_NAMING_KEYS = {ShellGameScreen: ("video", "start", "swaps"), PuzzleScreen: ("id",)}
+
+
+def screen_for(task: Task) -> type[Screen]:
+    environment = task.spec.data.get("environment", {})
+    if is_game(task):
+        return GameScreen
+    if environment.get("type") in ("game_reasoning", "vsbench_reasoning"):
+        return PositionScreen
+    # Feedback that is worded otherwise may tell less than the points of each action.
+    if environment.get("type") == "hidden_rule" and "feedback" not in environment.get("templates", {}):
+        return PuzzleScreen
+    is_shell_game = task.spec.data.get("doc_source", {}).get("type") in ("shell_game", "vetbench")
+    return ShellGameScreen if is_shell_game and task.is_question else Screen
+
+
+def in_playing_order(entries: Sequence[Entry], seed: int) -> list[Entry]:
+    """Balanced sets are shuffled: in their own order, the last answers or the last deal would tell the next."""
+    tasks = list(dict.fromkeys(task for task, _ in entries))
+    balanced = {
+        task
+        for task in tasks
+        if screen_for(task) is ShellGameScreen or (is_game(task) and kit_of(task.source.doc(0)).rules.has_secrets)
+    }
+    return sorted(
+        entries, key=lambda each: (tasks.index(each[0]), digest(seed, each[0].name, each[1]) * (each[0] in balanced))
+    )
+
+
+def still_to_return(entries: Sequence[Entry]) -> set[Entry]:
+    """Those whose video or puzzle a later task uses again, so that its answer must not be told yet."""
+    subjects = {
+        (task, doc_id): digest([task.source.doc(doc_id).get(key) for key in keys])
+        for task, doc_id in entries
+        if (keys := _NAMING_KEYS.get(screen_for(task)))
+    }
+    last = {subject: entry for entry, subject in subjects.items()}
+    return {entry for entry, subject in subjects.items() if last[subject] != entry}

@@ -1,0 +1,33 @@
+// The screens between turns.
+
+import { el } from "/static/dom.js";
+import { gameEnding } from "./game.js";
+import { keyed } from "./input.js";
+import { card } from "./layout.js";
+import { puzzleEnding } from "./puzzle.js";
+import { shellGameEnding } from "./shell.js";
+
+const note = (title, text, ...rest) => el(".alone", card(title, el("p.muted", text), rest));
+
+const ENDINGS = {
+  game: gameEnding,
+  puzzle: puzzleEnding,
+  shell_game: shellGameEnding,
+  untold: (_, next) => note("Saved", "A later task uses this one again, so its answer isn't shown yet.", next),
+  failed: (_, next) => note("This episode failed", "It isn't scored. The terminal that runs the server says why.", next),
+};
+
+export function ending(content, onNext) {
+  return el(".ending", ENDINGS[content.kind](content, keyed("button.primary.large", "Enter", { onclick: onNext }, "Next")));
+}
+
+export function waiting(status) {
+  const title = (text) => [el("i.spinner"), text];
+  if (status === "playing") return note(title("Waiting for the other seat"), "Your turn will appear here.");
+  return note(title("Getting the next one ready"), "A video that has to be rendered first can take a minute.");
+}
+
+export function closing({ status, finished, total }) {
+  if (status === "finished") return note("All done. Thank you!", ["The scores are in the terminal, and in ", el("code", "harness view"), "."]);
+  return note("Stopped", `${finished} of ${total} are finished, and every move is saved. The same command goes on from here, with this link.`);
+}

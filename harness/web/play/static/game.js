@@ -1,0 +1,42 @@
+// A position of a game: its pictures, its legal actions, and what a model is told.
+
+import { el } from "/static/dom.js";
+import { card, moveCard, partsOf, picture, prose, sideBySide, signed, textOf, toneOf } from "./layout.js";
+import { pad } from "./pads.js";
+
+const FRAME_MS = 220;
+const BEATS_ON_THE_NEWEST = 5;
+// From here on the text lists the actions and says how to write one, which the buttons do.
+const REQUEST = /\n\n(Choose your next action|Predict the next action[^.]*)\..*$/s;
+
+export function game(turn, send) {
+  const urls = partsOf(turn.messages, "image").map((part) => part.url);
+  const text = textOf(turn.messages);
+  const controls = moveCard(text.match(REQUEST)?.[1] ?? "Your move", "Waiting", pad(turn.choices, send));
+  const told = card("What a model is told", prose(text.replace(REQUEST, "")));
+  if (!urls.length) return el(".monospaced", sideBySide(told, controls));
+  return sideBySide(urls.length > 1 ? stacked(urls) : el(".stage", picture(urls[0])), controls, told);
+}
+
+/** A loop that starts and rests on the newest frame, above the frames side by side. */
+function stacked(urls) {
+  const newest = urls.length - 1;
+  const large = picture(urls[newest]);
+  const figure = (url, index) => el("figure", picture(url), el("figcaption", index === newest ? "Now" : `${newest - index} before`));
+  const figures = urls.map(figure);
+  const order = [...Array(BEATS_ON_THE_NEWEST).fill(newest), ...urls.keys()];
+  function beat(count) {
+    const index = order[count % order.length];
+    large.src = urls[index];
+    figures.forEach((each, place) => each.classList.toggle("current", place === index));
+    if (!matchMedia("(prefers-reduced-motion)").matches) setTimeout(() => large.isConnected && beat(count + 1), FRAME_MS);
+  }
+  beat(0);
+  return el(".stack.tight.stacked", el(".stage", large), el(".strip", figures));
+}
+
+export function gameEnding({ picture: url, own, other }, next) {
+  const figure = (label, value) => el("div", el("h3", label), el("p.verdict.toned", { class: toneOf(value) }, signed(value)));
+  const returns = el(".figures", figure("Your return", own), figure("The other seat", other));
+  return sideBySide(el(".stage", picture(url, "How the game ended")), card("The game is over", returns, next));
+}

@@ -1,0 +1,33 @@
+// Keys and clicks. One gesture makes one move, even if the next turn appears in the middle of it.
+
+import { el } from "/static/dom.js";
+
+const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space", Backspace: "⌫" };
+
+/** A button that `key` presses too, and that shows it. */
+export function keyed(name, key, attributes, ...children) {
+  const hint = key && el("kbd", { "aria-hidden": true }, KEY_NAMES[key] ?? key);
+  return el(name, { type: "button", "data-key": key?.toLowerCase(), ...attributes }, ...children, hint);
+}
+
+export function listen() {
+  document.addEventListener("click", dropSecondClick, { capture: true });
+  document.addEventListener("keydown", press);
+}
+
+function dropSecondClick(event) {
+  if (event.detail > 1 && !event.target.closest(".repeatable")) event.stopPropagation();
+  // Or Enter would press the last button clicked, whatever the hints say.
+  if (event.detail) event.target.closest("button")?.blur();
+}
+
+/** A key that no button has goes to the screen's `.typed` element, as an event of that name. */
+function press(event) {
+  const isNative = ["Enter", " "].includes(event.key) && event.target.closest("button, a, summary");
+  if (isNative || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
+  const button = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key.toLowerCase());
+  if (button) event.preventDefault();
+  if (event.repeat) return;
+  if (button) button.click();
+  else document.querySelector("fieldset:enabled .typed")?.dispatchEvent(new CustomEvent("typed", { detail: event.key }));
+}

@@ -1,0 +1,85 @@
+// Which screen is up.
+
+import { el, fill } from "/static/dom.js";
+import { closing, ending, waiting } from "./endings.js";
+import { freePlay } from "./free.js";
+import { game } from "./game.js";
+import { listen } from "./input.js";
+import { puzzle } from "./puzzle.js";
+import { question } from "./question.js";
+import { call, complain, follow } from "./server.js";
+import { shellGame } from "./shell.js";
+
+const TURNS = { game, puzzle, question, shell_game: shellGame };
+const STALE = 409;
+const find = (id) => document.getElementById(id);
+
+let state = null;
+let shown = null;
+let freePanel = null;
+
+function update(next = state) {
+  state = next;
+  const isOver = ["finished", "stopped"].includes(state.status);
+  const isFree = state.has_free_play && !isOver && (location.hash === "#free" || !state.total);
+  const unread = state.ending?.id !== sessionStorage.getItem("read") && state.ending;
+  drawHeader(isFree, isOver, unread);
+  if (isFree) show("free", () => (freePanel ??= freePlay()));
+  else if (unread) show(unread.id, () => ending(unread, () => markRead(unread)));
+  else if (state.turn) show(state.turn.id, () => turnScreen(state.turn));
+  else if (isOver) show(state.status, () => closing(state));
+  else if (find("turn")) find("turn").disabled = true; // It stays up until there is something new.
+  else show(state.status, () => waiting(state.status));
+}
+
+function show(name, make) {
+  if (name === shown) return;
+  shown = name;
+  complain(null);
+  fill(find("screen"), make());
+  find("screen").querySelector("textarea")?.focus({ preventScroll: true });
+}
+
+function markRead({ id }) {
+  sessionStorage.setItem("read", id);
+  update();
+  scrollTo(0, 0);
+}
+
+function turnScreen(turn) {
+  const frame = el("fieldset", { id: "turn", "data-turn": turn.id, class: state.status });
+  async function send(move) {
+    if (frame.disabled) return;
+    frame.disabled = true;
+    try {
+      await call(`turns/${turn.id}/move`, { move });
+    } catch (error) {
+      if (error.status === STALE) return;
+      complain(error.message);
+      frame.disabled = false;
+    }
+  }
+  return fill(frame, TURNS[turn.kind](turn, send));
+}
+
+function drawHeader(isFree, isOver, unread) {
+  const link = (href, isCurrent, text) => el("a", { href, "aria-current": isCurrent && "page" }, text);
+  const hasPages = state.has_free_play && state.total > 0 && !isOver;
+  fill(find("pages"), hasPages && [link("#tasks", !isFree, "Tasks"), link("#free", isFree, "Free play")]);
+  fill(find("who"), el("span.badge.accent", state.title), state.total > 0 && !isOver && el("button", { onclick: stop }, "Stop"));
+  find("progress").hidden = isFree || (isOver && !unread);
+  fill(
+    find("progress"),
+    el("h1", unread ? unread.task : state.task),
+    el(".row", el("span.muted", `${state.finished} of ${state.total} done`), el("progress", { max: state.total, value: state.finished })),
+  );
+}
+
+function stop() {
+  const question = "Stop the run for everyone in it? Every move is kept, and the same command goes on from here.";
+  if (confirm(question)) call("stop", {}).catch((error) => complain(error.message));
+}
+
+listen();
+addEventListener("hashchange", () => state && update());
+follow(update);

@@ -1,0 +1,59 @@
+// Any turn: its messages, and buttons for its choices or else a box to type in.
+
+import { el } from "/static/dom.js";
+import { film } from "./film.js";
+import { card, moveCard, partsOf, picture, prose, sideBySide, textOf } from "./layout.js";
+import { pad } from "./pads.js";
+
+const LONGEST_ANSWER = 20000;
+
+/** `onSeen(stage)` is called for each video, once it has been watched. */
+export function question(turn, send, { onSeen, shorten = (text) => text } = {}) {
+  const unseen = new Set(partsOf(turn.messages, "video"));
+  const controls = el("fieldset.stack", { disabled: unseen.size > 0 }, turn.choices.length ? pad(turn.choices, send) : box(send));
+
+  function draw(part) {
+    if (part.type === "text") return prose(part.text);
+    if (part.type === "image") return el(".stage", picture(part.url));
+    return film(turn, part, (stage) => {
+      unseen.delete(part);
+      controls.disabled = unseen.size > 0;
+      onSeen?.(stage);
+    });
+  }
+
+  const parts = turn.messages.filter(({ role }) => role !== "system").flatMap((message) => message.parts);
+  const media = parts.filter((part) => part.type !== "text");
+  // Pictures that stand within the text must keep their places.
+  if (media.length && media.every((part, index) => part === parts[index])) {
+    return sideBySide(media.map(draw), moveCard("Question", "Saved", prose(shorten(textOf(turn.messages))), controls));
+  }
+  const message = ({ role, parts }) => [turn.messages.length > 1 && el("h3", role), parts.map(draw)];
+  return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Saved", controls));
+}
+
+function box(send) {
+  const submit = el("button.primary.large", { disabled: true, onclick: () => send(text.value) }, "Send", el("kbd", "Ctrl ↵"));
+  const warning = el("p.small.toned.warn", { hidden: true }, "This isn't valid JSON yet.");
+  const text = el("textarea", {
+    rows: 6,
+    maxlength: LONGEST_ANSWER,
+    spellcheck: "false",
+    "aria-label": "Your answer",
+    oninput: () => {
+      submit.disabled = !text.value.trim();
+      warning.hidden = !isBrokenJson(text.value);
+    },
+    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit.click(),
+  });
+  return [text, warning, submit];
+}
+
+function isBrokenJson(text) {
+  try {
+    JSON.parse(text);
+    return false;
+  } catch {
+    return text.trimStart().startsWith("{");
+  }
+}
