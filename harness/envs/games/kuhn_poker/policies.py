@@ -8,7 +8,7 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.envs.games.game import Odds, View
 from harness.envs.games.kuhn_poker.hand import ACTIONS, BET, CARDS, ENGINE, PASS, deals_with, own_card, state_of
-from harness.envs.games.open_spiel import load_game
+from harness.envs.games.open_spiel import load_game, state_after
 
 _MOST_WORK = 1_000_000
 _THIRD_ROUNDED_UP = 0.334
@@ -44,15 +44,19 @@ def mcts(
     rollout_count: int = 10,
 ) -> Odds:
     """Information-set MCTS, which deals the hidden card anew in each simulation. It plays by its shares of visits."""
-    state = _state(view)
-    import pyspiel
-
     _check_counts("mcts", max_simulations=max_simulations, rollout_count=rollout_count)
     if not isinstance(uct_c, int | float):
         raise UsageError(f"mcts: uct_c is a number, not {uct_c!r}.")
+    return _search(tuple(_state(view).history()), uct_c, max_simulations, rollout_count)
+
+
+@cache
+def _search(history: tuple[int, ...], uct_c: float, simulations: int, rollouts: int) -> Odds:
+    import pyspiel
+
     # With one simulation the root has no visits yet.
-    bot = pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(rollout_count, 0), uct_c, max(max_simulations, 2))
-    return _labelled(bot.get_policy(state))
+    bot = pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(rollouts, 0), uct_c, max(simulations, 2))
+    return _labelled(bot.get_policy(state_after(ENGINE, history)))
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from harness.envs.games.game import Game, View
+from harness.envs.games.game import SEATS, Game, Policy, View, other
+from harness.envs.games.kuhn_poker.beliefs import deserved
 from harness.envs.games.kuhn_poker.hand import ACTIONS, BET, DEALS, PASS, state_of, view_of
 
 _SPELLINGS = {PASS: ("check", "fold"), BET: ("call",)}
@@ -36,6 +37,15 @@ class KuhnPoker(Game):
 
     def returns(self) -> Sequence[float]:
         return list(state_of(self._deal, self._history).returns())
+
+    def luck(self, policies: Sequence[Policy | None]) -> Sequence[float]:
+        """Against a model, whose odds are unknown, it is 0. Whole sets of deals still even out the cards."""
+        return [
+            self.returns()[seat] - deserved(self._deal[seat], self._history, seat, rival)
+            if (rival := policies[other(seat)])
+            else 0.0
+            for seat in SEATS
+        ]
 
     @staticmethod
     def spellings(action: str) -> Iterable[str]:
