@@ -1,0 +1,17 @@
+task: vs_hanabi_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: hanabi
+  count: 10
+environment:
+  type: game_decision
+  seats: [model, model]
+  fallback: random
+  anchors:
+    source: paper # Its oracle is a trained agent, which ours falls a little short of.
+    seats: [model, model]
+    measures:
+      return: {random: 0, oracle: 24}
+metadata:
+  version: 1
