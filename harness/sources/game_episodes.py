@@ -56,7 +56,8 @@ class GameEpisodeSource(GameSource):
     def doc(self, index: int) -> Doc:
         """With `both_seats`, each game is dealt twice in a row, and the players change places for the second."""
         deal, swapped = divmod(index, 2 if self._both_seats else 1)
-        return {**self._about, "episode": index, "seed": self._game_seed() + deal, "swapped": bool(swapped)}
+        seating = {"both_seats": self._both_seats, "swapped": bool(swapped)}
+        return {**self._about, "episode": index, "seed": self._game_seed() + deal, **seating}
 
     def animations(self, doc: Doc, details: Mapping[str, Any]) -> Mapping[str, Path]:
         """By file name. A game with secrets has one for each seat."""

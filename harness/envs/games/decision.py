@@ -162,7 +162,7 @@ class DecisionEnvironment:
         return action
 
     def _anchors_hold(self) -> bool:
-        """They belong to one set of rules and one opponent. The wording of a prompt doesn't touch them."""
+        """They belong to one set of rules, one opponent and its seats. The wording of a prompt doesn't touch them."""
 
         def line_up(players: Sequence[Player]) -> list[str]:
             each = map(spelled_out, players)
@@ -170,7 +170,9 @@ class DecisionEnvironment:
 
         anchors = self._anchors
         return bool(
-            line_up(anchors["seats"]) == line_up(self._players) and anchors.get("rules", {}) == self._doc["rules"]
+            line_up(anchors["seats"]) == line_up(self._players)
+            and anchors.get("rules", {}) == self._doc["rules"]
+            and (self._doc["both_seats"] or not anchors.get("both_seats"))
         )
 
 

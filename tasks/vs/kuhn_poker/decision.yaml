@@ -12,6 +12,7 @@ environment:
   anchors:
     source: exact # The paper rounds -1/9 to -0.1.
     seats: [model, nash]
+    both_seats: true
     measures:
       return: {random: -0.1111111111111111, oracle: 0}
 cluster_by: "{{ episode // 12 }}" # A whole set: the six deals, from both seats.

@@ -12,6 +12,7 @@ environment:
   anchors:
     source: measured # The paper has none.
     seats: [model, mcts]
+    both_seats: true
     measures:
       return: {random: -0.91, oracle: 0.19}
 metadata:

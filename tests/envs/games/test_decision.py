@@ -132,6 +132,16 @@ def test_another_opponent_is_marked_since_the_anchors_are_not_its():
     assert results["summary"][TASK]["marks"] == ["anchors don't hold"]
 
 
+def test_one_seat_alone_is_marked_where_the_anchors_are_means_over_both():
+    holds = {"vs_kuhn_poker_decision": False, TASK: False, "vs_breakthrough_decision": True}
+    changes = {
+        "doc_source.both_seats": False,
+        **dict.fromkeys(["environment.seats.1", "environment.anchors.seats.1"], "random"),
+    }
+    samples = simple_evaluate("random", tasks=list(holds), limit=1, set=changes, output_path=None)["samples"]
+    assert {task: line["details"]["anchors"]["hold"] for task, (line,) in samples.items()} == holds
+
+
 @pytest.mark.parametrize(
     ("assignment", "message"),
     [
