@@ -16,6 +16,7 @@ Json = Mapping[str, Any]
 
 # Points that span more than this factor would crowd one end of an even axis.
 _LOGARITHMIC_FROM = 8
+_CHARACTERS_ACROSS = 64
 
 
 def plots(results: Json) -> "Iterator[tuple[str, Figure]]":
@@ -56,7 +57,10 @@ def _lay_out(axes: "Axes", points: Sequence[Any]) -> Sequence[float]:
     if is_numeric and 0 < min(points) * _LOGARITHMIC_FROM <= max(points):
         axes.set_xscale("log")
         axes.minorticks_off()
-    axes.set_xticks(places, [plain(str(point)) for point in points])
+    labels = [plain(str(point)) for point in points]
+    axes.set_xticks(places, labels)
+    if len(labels) * max(map(len, labels)) > _CHARACTERS_ACROSS:
+        axes.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor")
     return places
 
 
