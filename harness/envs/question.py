@@ -1,118 +1,156 @@
-"""A question: the episode with one seat and one step."""
+"""A question: the episode with one seat and one step. With rotated options, it is asked once in each order."""
 
-import re
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from statistics import fmean
 from string import ascii_uppercase
+from typing import Any
 
-from harness.api.environment import Outcome, Score, Stage, Turn, Verdict
-from harness.api.messages import Message, Part, Reply, Text
+from harness.api.environment import Outcome, Score, Turn, Verdict
+from harness.api.messages import Message, Reply
 from harness.api.source import Doc
-from harness.scoring.filters import INVALID, Pipeline
-from harness.scoring.metrics import AnswerMetric
-from harness.spec.fields import Fields
+from harness.envs.prompt import Prompt
+from harness.scoring.filters import INVALID, Answer, Pipeline
+from harness.scoring.metrics import CIRCULAR, Scorer
+from harness.spec.fields import rotated
 
 _PHRASINGS = ("{}", "({})", "Answer: {}", "The answer is {}.", "$\\boxed{{{}}}$", "<answer>{}</answer>", "#### {}")
 """The baselines speak through the task's filters like any model, in the first of these that the filters read."""
 
 
 @dataclass
+class _Asking:
+    """The question with its options in one order."""
+
+    message: Message
+    choices: Sequence[str]
+    accepted: Sequence[int]
+    replies: list[Reply] = field(default_factory=list)
+
+    def label(self, pipeline: Pipeline, index: int) -> str:
+        """As in lm-eval an option is its text, except after the choice filter."""
+        return ascii_uppercase[index] if pipeline.gives_letters else self.choices[index]
+
+
+@dataclass
 class QuestionEnvironment:
-    stage: Stage
-    fields: Fields
+    prompt: Prompt
     pipelines: Sequence[Pipeline]
-    metrics: Sequence[AnswerMetric]
+    scorer: Scorer
     repeats: int
 
     def reset(self, doc: Doc, seed: int) -> None:
-        self._doc = doc
-        self._choices = self.fields.choices(doc)
-        self._accepted = self.fields.target_indices(doc, self._choices) if self._choices else []
-        self._message = Message("user", self._parts())
-        self._replies: Sequence[Reply] = ()
+        self._doc, fields = doc, self.prompt.fields
+        choices = fields.choices(doc)
+        is_open = not choices or self.scorer.ignores_targets
+        self._written = fields.written_targets(doc, may_be_empty=self.scorer.ignores_targets) if is_open else []
+        accepted = [] if is_open else fields.target_indices(doc, choices)
+        self._askings = {
+            f"rotation {by}" if by else "main": _Asking(
+                self.prompt.message(doc, by), rotated(choices, by), [(each - by) % len(choices) for each in accepted]
+            )
+            for by in range(len(choices) if fields.rotates else 1)
+        }
 
     def turns(self) -> Sequence[Turn]:
-        return [] if self._replies else [Turn(messages=(self._message,), repeat=n) for n in range(self.repeats)]
+        return [
+            Turn(messages=(asking.message,), branch=branch, repeat=repeat)
+            for branch, asking in self._askings.items()
+            for repeat in range(len(asking.replies), self.repeats)
+        ]
 
     def step(self, replies: Sequence[Reply]) -> Sequence[Verdict]:
-        self._replies = replies
-        return [self._verdict(reply) for reply in replies]
+        askings = [self._askings[turn.branch] for turn in self.turns()]
+        for asking, reply in zip(askings, replies, strict=True):
+            asking.replies.append(reply)
+        return list(map(self._verdict, askings, replies))
 
     def outcome(self) -> Outcome:
-        first = self.pipelines[0]
-        guesses = [self._label(first, index) for index in range(len(self._choices))]
-        chance = fmean(self.metrics[0].compare(guess, self._targets(first)) for guess in guesses) if guesses else None
-        scores = [self._score(pipeline) for pipeline in self.pipelines]
-        chosen = next((index for index, guess in enumerate(guesses) if self._is(scores[0].extracted, guess)), None)
-        details = {"choices": self._choices, "accepted": self._accepted, "chosen": chosen} if guesses else {}
-        return Outcome(scores=scores, chance=chance, details=details)
+        askings = list(self._askings.values())
+        scores = [[self._score(asking, pipeline) for asking in askings] for pipeline in self.pipelines]
+        details = [self._details(asking, score) for asking, score in zip(askings, scores[0], strict=True)]
+        chances = [chance for chance in map(self._chance, askings) if chance is not None]
+        if not self.prompt.fields.rotates:
+            return Outcome(scores=[each[0] for each in scores], chance=next(iter(chances), None), details=details[0])
+        chance = math.prod(chances) if self.scorer.metrics[0].name == CIRCULAR else fmean(chances)
+        return Outcome(
+            scores=list(map(_over_rotations, scores)), chance=chance, details=details[0] | {"rotations": details}
+        )
 
     def oracle_reply(self, turn: Turn) -> str:
-        return self.say_option(self._accepted[0]) if self._choices else self.say(self.fields.targets(self._doc)[:1])
+        asking = self._askings[turn.branch]
+        if asking.accepted:
+            return self._say_option(asking, asking.accepted[0])
+        return self._say(asking, [self._written[0].strip()])
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         """One of the options. An open question has nothing to draw from, and gets no answer."""
-        return self.say_option(rng.randrange(len(self._choices))) if self._choices else ""
+        asking = self._askings[turn.branch]
+        return self._say_option(asking, rng.randrange(len(asking.choices))) if asking.choices else ""
 
-    def _parts(self) -> tuple[Part, ...]:
-        """Media stand at their `<image>` or `<video>` marks in the text, or else before it."""
-        text = self.fields.text(self._doc)
-        before: list[Part] = []
-        marked: dict[str, list[Part]] = {}
-        for kind, load in (("video", self.stage.video), ("image", self.stage.image)):
-            media: list[Part] = [load(self._doc, value) for value in self.fields.media(f"doc_to_{kind}", self._doc)]
-            marks = text.count(f"<{kind}>")
-            if not (media and marks):
-                before += media
-            elif marks == len(media):
-                marked[f"<{kind}>"] = media
-            else:
-                problem = f"It has {marks} <{kind}> marks for {len(media)} {kind}s. Give each a mark, or none."
-                raise self.fields.spec.error(["doc_to_text"], problem)
-        pieces = re.split(f"({'|'.join(marked)})", text) if marked else [text]
-        return (*before, *(marked[piece].pop(0) if piece in marked else Text(piece) for piece in pieces if piece))
-
-    def _verdict(self, reply: Reply) -> Verdict:
+    def _verdict(self, asking: _Asking, reply: Reply) -> Verdict:
         if reply.truncated:
             return "truncated"
-        is_read = self.pipelines[0].can_read([reply.answer] * self.repeats, self._doc, self._choices)
+        is_read = self.pipelines[0].can_read([reply.answer] * self.repeats, self._doc, asking.choices)
         return "ok" if is_read and reply.answer.strip() else "unparsed"
 
-    def _score(self, pipeline: Pipeline) -> Score:
-        answer = self._extract(pipeline, ["" if reply.truncated else reply.answer for reply in self._replies])
-        targets = self._targets(pipeline)
+    def _score(self, asking: _Asking, pipeline: Pipeline) -> Score:
+        texts = ["" if reply.truncated else reply.answer for reply in asking.replies]
+        answer = pipeline.answer(texts, self._doc, asking.choices)
+        targets = self._targets(asking, pipeline)
         # A filter's fallback must not turn a cut reply into a right one.
-        is_cut = any(reply.truncated for reply in self._replies) and answer == self._extract(pipeline, [""])
+        is_cut = any(reply.truncated for reply in asking.replies) and answer.text == self._read(asking, pipeline, "")
+        cut = Answer(INVALID, [INVALID] * len(answer.output) if isinstance(answer.output, list) else INVALID)
+        shown = targets if asking.accepted else [target.strip() for target in targets]
         return Score(
-            metrics={metric.name: metric.compare(INVALID if is_cut else answer, targets) for metric in self.metrics},
+            metrics=self.scorer.score(self._doc, cut if is_cut else answer, targets),
             filter=pipeline.name,
-            target=targets[0] if len(targets) == 1 else targets,
-            extracted=answer,
+            target=shown[0] if len(shown) == 1 else shown,
+            extracted=answer.text,
         )
 
-    def _extract(self, pipeline: Pipeline, texts: list[str]) -> str:
+    def _chance(self, asking: _Asking) -> float | None:
+        first = self.pipelines[0]
+        guesses = [asking.label(first, index) for index in range(len(asking.choices))]
+        return self.scorer.chance(guesses, self._targets(asking, first))
+
+    def _details(self, asking: _Asking, score: Score) -> dict[str, Any]:
+        guesses = [asking.label(self.pipelines[0], index) for index in range(len(asking.choices))]
+        chosen = next((index for index, guess in enumerate(guesses) if _is(score.extracted, guess)), None)
+        return {"choices": asking.choices, "accepted": asking.accepted, "chosen": chosen} if asking.accepted else {}
+
+    def _targets(self, asking: _Asking, pipeline: Pipeline) -> list[str]:
+        return [asking.label(pipeline, index) for index in asking.accepted] or self._written
+
+    def _read(self, asking: _Asking, pipeline: Pipeline, text: str) -> str:
         """One text stands for every repeat."""
-        return pipeline.answer(texts * (self.repeats // len(texts)), self._doc, self._choices)
+        return pipeline.answer([text] * self.repeats, self._doc, asking.choices).text
 
-    def _targets(self, pipeline: Pipeline) -> list[str]:
-        return [self._label(pipeline, index) for index in self._accepted] or self.fields.targets(self._doc)
+    def _say_option(self, asking: _Asking, index: int) -> str:
+        wordings = [asking.label(self.pipelines[0], index), ascii_uppercase[index], asking.choices[index]]
+        return self._say(asking, wordings)
 
-    def _label(self, pipeline: Pipeline, index: int) -> str:
-        """As in lm-eval an option is its text, except after the choice filter."""
-        return ascii_uppercase[index] if pipeline.gives_letters else self._choices[index]
-
-    @staticmethod
-    def _is(answer: str, wording: str) -> bool:
-        return answer.casefold() == wording.casefold()
-
-    def say_option(self, index: int) -> str:
-        return self.say([self._label(self.pipelines[0], index), ascii_uppercase[index], self._choices[index]])
-
-    def say(self, wordings: Sequence[str]) -> str:
+    def _say(self, asking: _Asking, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
         for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
-            if self._is(self._extract(self.pipelines[0], [reply]), wordings[0]):
+            if _is(self._read(asking, self.pipelines[0], reply), wordings[0]):
                 return reply
         return wordings[0]
+
+
+def _is(answer: str, wording: str) -> bool:
+    return answer.casefold() == wording.casefold()
+
+
+def _over_rotations(scores: Sequence[Score]) -> Score:
+    """The mean of each metric, and whether the first was right every time."""
+    values = {name: [score.metrics[name] for score in scores] for name in scores[0].metrics}
+    is_always_right = all(value == 1 for value in next(iter(values.values())))
+    return Score(
+        metrics={name: fmean(each) for name, each in values.items()} | {CIRCULAR: float(is_always_right)},
+        filter=scores[0].filter,
+        target=", ".join(str(score.target) for score in scores),
+        extracted=", ".join(score.extracted for score in scores),
+    )

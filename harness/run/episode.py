@@ -33,7 +33,7 @@ class Episode:
         self.doc = task.source.doc(doc_id)
         # Read now, so that the rehearsal finds a fault in them before any reply is paid for.
         self.breakdowns, self.cluster = Fields(task.spec).breakdowns(self.doc), Fields(task.spec).cluster(self.doc)
-        self.environment = task.new_environment(stage or task.stage)
+        self.environment = task.new_environment(stage or task.stage, task.examples(doc_id))
         self.transcript: list[Exchange] = []
         self.outcome: Outcome | None = None
         self.error: str | None = None

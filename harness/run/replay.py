@@ -1,5 +1,6 @@
 """Playing episodes again from saved documents and replies, with no model and no media."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 from harness.api.errors import UsageError
 from harness.api.messages import Message, Reply, Text
+from harness.api.paths import user_path
 from harness.api.source import Doc
 from harness.run.calls import Pending
 from harness.run.episode import Episode, Exchange
@@ -15,15 +17,24 @@ from harness.run.rehearsal import without_media
 from harness.run.samples import sample_lines
 from harness.run.scheduler import play
 from harness.run.task import Task
+from harness.spec.catalog import load_with_includes
+from harness.spec.fields import Fields
+from harness.spec.functions import Function, import_functions, named_functions, with_functions_of
 from harness.spec.located import Located, key_path
 from harness.spec.overrides import Overrides
+from harness.spec.selection import select
 
 PLACE_KEYS = ("seat", "step", "branch", "retry", "repeat")
 
 _KEYS_THAT_SCORE = (
-    *("filter_list", "metric_list", "doc_to_target", "doc_to_choice", "environment"),
+    *("filter_list", "metric_list", "doc_to_target", "doc_to_choice", "choices", "environment"),
     *("breakdowns", "cluster_by", "analyses", "task_alias", "metadata"),
 )
+_FUNCTIONS_FROM = "functions_from"
+_KEYS_THAT_FETCH = ("custom_dataset", "process_docs", "fewshot_config")
+"""Their work is in the saved documents and prompts, so their functions aren't needed."""
+
+logger = logging.getLogger(__name__)
 
 
 class Answered(NamedTuple):
@@ -63,19 +74,42 @@ class Recordings:
 class RecordedTask(Task):
     def __init__(self, spec: Located, assignments: Mapping[str, Any], recordings: Recordings, prompt: str) -> None:
         """`spec` already has its prompt variant, named `prompt`, applied."""
+        assignments = dict(assignments)
+        if (named := assignments.pop(_FUNCTIONS_FROM, None)) is not None:
+            spec = with_functions_of(spec, _named_task(str(named), spec.data["task"]))
+        self._saved_functions = spec.data.get("functions", {})
         for dotted in assignments:
             if key_path(dotted)[0] not in _KEYS_THAT_SCORE:
                 raise UsageError(
                     f"--set: {dotted} can't be changed once the replies are given. These can: "
                     f"{', '.join(_KEYS_THAT_SCORE)}. For the rest, use `harness run`."
                 )
-        super().__init__(spec.without("prompts"), Overrides(assignments=assignments))
+        super().__init__(spec.without("prompts", "functions"), Overrides(assignments=assignments))
         for key in (key for key in _KEYS_THAT_SCORE if key != "metadata"):
             if HIDDEN in str(self.spec.data.get(key)):
                 raise self.spec.error([key], "A value here was saved as a secret. Give it again with --set.")
         self.prompt = prompt
         self.source = self._recordings = recordings
         self.stage = without_media(self.stage)
+
+    def examples(self, doc_id: int) -> Sequence[Doc]:
+        return ()
+
+    def _prompt_fields(self) -> Fields:
+        """The examples aren't saved as documents, so only the question after them is built again."""
+        return Fields(self.spec.without("description") if self.num_fewshot else self.spec)
+
+    def _import_functions(self) -> Mapping[str, Any]:
+        """A saved file never decides what code runs."""
+        needed = self.spec.without(*_KEYS_THAT_FETCH)
+        for path, function in named_functions(needed.data):
+            if not isinstance(function, Function):
+                cure = f"If you trust it, name the task's file or folder: --set {_FUNCTIONS_FROM}=my_task.yaml."
+                raise needed.error(path, f"Scoring again would run {function}. {cure}")
+        functions = import_functions(needed)
+        if changed := [name for name, found in functions.items() if self._saved_functions.get(name) != found]:
+            logger.warning("%s: The code of %s has changed since the run.", self.name, ", ".join(changed))
+        return {**self._saved_functions, **functions}
 
     def replay(self, seed: int) -> list[dict[str, Any]]:
         """The lines of its samples file."""
@@ -103,7 +137,7 @@ class _Player:
         saved = self.recording.requests.get(tuple(exchange.place[key] for key in PLACE_KEYS))
         if saved is None and self.recording.error is not None:
             return Reply(error=self.recording.error)
-        if saved is None or _outline(saved.messages) != _outline(exchange.request.messages):
+        if saved is None or not _is_same(saved.messages, exchange.request.messages, episode.task.num_fewshot > 0):
             raise _mismatch(
                 self.path, episode, f"The prompt at step {exchange.turn.step} is not one that was answered."
             )
@@ -119,6 +153,19 @@ class _Player:
 
     def cancel(self) -> None:
         """Nothing is ever under way."""
+
+
+def _named_task(named: str, name: str) -> Mapping[str, Any]:
+    if not (path := user_path(named)).is_dir():
+        return load_with_includes(path).data
+    return select([name], [path]).tasks[name].data
+
+
+def _is_same(saved: Sequence[Message], built: Sequence[Message], has_examples: bool) -> bool:
+    if has_examples:
+        whole, ending = ("".join(p.text for p in each[-1].parts if isinstance(p, Text)) for each in (saved, built))
+        return whole.endswith(ending)
+    return _outline(saved) == _outline(built)
 
 
 def _outline(messages: Sequence[Message]) -> list[object]:

@@ -24,7 +24,11 @@ def build_results(
     specs = {task.name: task.spec for task in tasks} | {name: group.spec for name, group in groups.items()}
     summaries = {
         task.name: summarise_task(
-            task.measures, samples[task.name], len(task.doc_ids(limit)), task.metrics[0].higher_is_better
+            task.measures,
+            samples[task.name],
+            len(task.doc_ids(limit)),
+            task.metrics[0].higher_is_better,
+            task.aggregations,
         )
         for task in tasks
     }
@@ -52,7 +56,9 @@ def build_results(
         "answers": _filled({name: answer_spread(lines) for name, lines in scored.items()}),
         "breakdowns": _filled(
             {
-                task.name: breakdowns(task.measures[0], scored[task.name], task.metrics[0].higher_is_better)
+                task.name: breakdowns(
+                    task.measures[0], scored[task.name], task.metrics[0].higher_is_better, task.aggregations
+                )
                 for task in tasks
             }
         ),
@@ -75,7 +81,7 @@ def build_results(
         "video_delivery": {task.name: _video_delivery(replies[task.name]) for task in tasks},
         "prompts": {task.name: task.prompt for task in tasks},
         "versions": {name: spec.data.get("metadata", {}).get("version", "N/A") for name, spec in specs.items()},
-        "n-shot": dict.fromkeys(by_name, 0),
+        "n-shot": {task.name: task.num_fewshot for task in tasks},
         "higher_is_better": directions,
         "n-samples": {
             task.name: {"original": len(task.source), "effective": summaries[task.name].counts["n"]} for task in tasks
@@ -144,4 +150,5 @@ def _config(task: Task) -> Any:
     """The spec as it ran, with the defaults that it left open."""
     video = {key: value for key, value in vars(task.sampling).items() if value or key != "control"}
     sampling = {"video": video} if "doc_to_video" in task.spec.data else {}
-    return without_secrets(task.spec.data | {"generation_kwargs": task.generation_kwargs} | sampling)
+    functions = {"functions": task.functions} if task.functions else {}
+    return without_secrets(task.spec.data | {"generation_kwargs": task.generation_kwargs} | sampling | functions)

@@ -43,7 +43,7 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
         "details": dict(outcome.details) if outcome else {},
     }
     scores = outcome.scores if outcome else [Score(metrics={}, filter=name) for name in task.filters]
-    names = [metric.name for metric in task.metrics] if outcome else []
+    values = [_metric_values(episode, score) if outcome else {} for score in scores]
     lines = [
         {
             **shared,
@@ -51,12 +51,12 @@ def sample_lines(episode: Episode) -> list[dict[str, Any]]:
             "target": str(score.target),
             "target_hash": _sha256(str(score.target)),
             "filtered_resps": [] if score.extracted is None else [score.extracted],
-            "metrics": names,
-            **{name: _metric_value(episode, score, name) for name in names},
+            "metrics": list(by_metric),
+            **by_metric,
             **({"scales": dict(score.scales)} if score.scales else {}),
             "requests": requests,
         }
-        for score in scores
+        for score, by_metric in zip(scores, values, strict=True)
     ]
     findings = {name: each.describe(lines[0]) for name, each in task.analyses.items()} if outcome else {}
     return [line | {"analyses": {name: found for name, found in findings.items() if found}} for line in lines]
@@ -69,7 +69,16 @@ def _cluster(episode: Episode, media: Sequence[object], prompts: Sequence[str]) 
     return digest(media, prompts[:1]) if media and episode.task.is_question else None
 
 
-def _metric_value(episode: Episode, score: Score, name: str) -> float:
+def _metric_values(episode: Episode, score: Score) -> dict[str, Any]:
+    """As in lm-eval, a metric with an aggregation of its own keeps whatever that takes."""
+    return {
+        metric.name: score.metrics[metric.name] if metric.aggregation else _number(episode, score, metric.name)
+        for metric in episode.task.metrics
+        if not (metric.is_optional and score.metrics.get(metric.name) is None)
+    }
+
+
+def _number(episode: Episode, score: Score, name: str) -> float:
     value = score.metrics.get(name)
     if not isinstance(value, Real) or not math.isfinite(value):
         raise HarnessError(f"{episode.task.name}, document {episode.doc_id}: {name} is {value!r}, not a finite number.")

@@ -11,32 +11,39 @@ from harness.analysis.base import Analysis
 from harness.api.environment import NO_FILTER, Environment, Stage
 from harness.api.errors import UsageError
 from harness.api.hashing import digest
+from harness.api.messages import Video
 from harness.api.registry import ANALYSES, ENVIRONMENTS, SOURCES, Registry
-from harness.api.source import GeneratedSource, Source
+from harness.api.source import Doc, GeneratedSource, Source
+from harness.envs.prompt import Prompt
 from harness.envs.question import QuestionEnvironment
 from harness.media.image import open_image
 from harness.media.sampling import Sampling
 from harness.media.video import open_video
+from harness.run.documents import Rows, dataset, example_pool, prepared
 from harness.scoring.contrasts import check_contrasts
 from harness.scoring.filters import build_pipelines, warn_if_letters_are_not_read
-from harness.scoring.metrics import Metric, environment_metrics, question_metrics
+from harness.scoring.metrics import Metric, environment_metrics, question_scorer
 from harness.scoring.summary import Measure, group_measures
-from harness.sources.dataset import DatasetSource
+from harness.spec.fewshot import Sampler
 from harness.spec.fields import Fields
+from harness.spec.functions import import_functions
 from harness.spec.generation import generation_settings
+from harness.spec.lm_eval_habits import warn_of_differences, without_nulls
 from harness.spec.located import KeyPath, Located, Place
 from harness.spec.matrix import check_point
 from harness.spec.overrides import Overrides
 from harness.spec.parameters import check_parameters
 from harness.spec.schema import check_schema
 from harness.spec.selection import Group, Selection
+from harness.spec.target_column import check_target_column
 from harness.spec.templates import TemplateError, fill
+from harness.spec.times import Clip
 
 DEFAULT_MAX_FRAMES = 32
 
 _KEYS_THAT_ASK_NOTHING = (
     *("task_alias", "tag", "metadata", "prompts"),
-    *("doc_to_target", "filter_list", "metric_list", "breakdowns", "cluster_by", "analyses"),
+    *("doc_to_target", "filter_list", "metric_list", "breakdowns", "cluster_by", "analyses", "process_results"),
 )
 
 
@@ -46,10 +53,13 @@ class Task:
     def __init__(self, spec: Located, overrides: Overrides) -> None:
         self.written_spec = spec
         self.prompt = overrides.prompt_for(spec)
-        self.spec = spec = overrides.apply(spec)
+        self.spec = spec = without_nulls(overrides.apply(spec))
         check_schema(spec, "task")
         check_point(spec)
         self.name: str = spec.data["task"]
+        self.functions = self._import_functions()
+        """The file and its digest for each `!function`."""
+        self.num_fewshot: int = spec.data.get("num_fewshot") or 0
         self.generation_kwargs = generation_settings(spec)
         self.sampling = Sampling(**spec.data.get("video", {}))
         if not (self.sampling.fps or self.sampling.max_frames):
@@ -66,10 +76,11 @@ class Task:
         """The `generation_kwargs` of the other models that it seats, once they are known."""
         self.is_question = self._environment_type is None
         self.has_media = not self.is_question or bool(spec.data.keys() & {"doc_to_image", "doc_to_video"})
-        self._answer_metrics = question_metrics(spec) if self.is_question else []
-        self.metrics: Sequence[Metric] = self._answer_metrics or environment_metrics(
-            spec, self._environment_type.metrics
+        self._scorer = question_scorer(spec) if self.is_question else None
+        self.metrics: Sequence[Metric] = (
+            self._scorer.metrics if self._scorer else environment_metrics(spec, self._environment_type.metrics)
         )
+        self.aggregations = {metric.name: metric.aggregation for metric in self.metrics if metric.aggregation}
         self._pipelines = build_pipelines(spec) if self.is_question else []
         if self.is_question:
             warn_if_letters_are_not_read(spec, self._pipelines)
@@ -84,17 +95,20 @@ class Task:
     @cached_property
     def source(self) -> Source:
         if self._source_type is None:
-            return DatasetSource(self.spec)
+            split = dataset(self.spec)
+            if self._scorer and not self._scorer.ignores_targets:
+                check_target_column(Fields(self.spec), Rows(split))
+            warn_of_differences(self.spec)
+            return split
         folder = self.spec.place("doc_source", "path").folder  # A path given by --set starts at the current folder.
-        source: Source = self._source_type(folder, **self._parameters("doc_source"))
-        return source
+        return prepared(self.spec, self._source_type(folder, **self._parameters("doc_source")))
 
     @cached_property
     def stage(self) -> Stage:
         return Stage(
             fill=self._fill,
             image=lambda doc, value: open_image(self.source.locate(doc, value)),
-            video=lambda doc, value: open_video(self.source.locate(doc, value), self.sampling),
+            video=self._open_video,
         )
 
     @cached_property
@@ -116,12 +130,30 @@ class Task:
         if self.has_media and isinstance(self.source, GeneratedSource):
             self.source.check_renderer([self.source.doc(doc_id) for doc_id in doc_ids])
 
-    def new_environment(self, stage: Stage) -> Environment:
-        if self.is_question:
-            repeats = self.spec.data.get("repeats", 1)
-            return QuestionEnvironment(stage, Fields(self.spec), self._pipelines, self._answer_metrics, repeats)
+    def examples(self, doc_id: int) -> Sequence[Doc]:
+        """The few-shot examples that go before a document."""
+        return self._sampler.examples(doc_id) if self.num_fewshot else ()
+
+    def new_environment(self, stage: Stage, examples: Sequence[Doc] = ()) -> Environment:
+        if self._scorer:
+            prompt = Prompt(stage, self._prompt_fields(), examples, self._pipelines[0].gives_letters)
+            return QuestionEnvironment(prompt, self._pipelines, self._scorer, self.spec.data.get("repeats", 1))
         environment: Environment = self._environment_type(stage, **self._parameters("environment"))
         return environment
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.spec, example_pool(self.spec, self.source), self.source)
+
+    def _import_functions(self) -> Mapping[str, Any]:
+        return import_functions(self.spec)
+
+    def _prompt_fields(self) -> Fields:
+        return Fields(self.spec)
+
+    def _open_video(self, doc: Doc, value: Any) -> Video:
+        clip = value if isinstance(value, Clip) else Clip(value, None, None)
+        return open_video(self.source.locate(doc, clip.video), self.sampling, clip.start, clip.end)
 
     def _parameters(self, key: str) -> dict[str, Any]:
         return self.spec.at(key).without("type").data
@@ -158,6 +190,10 @@ def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
     """What a group aggregates. Raises `UsageError` if its tasks don't suit that, or its contrasts."""
     members = {name: tasks[name].measures for name in group.tasks}
     check_contrasts(group.spec, members)
+    for label, contrast in group.spec.data.get("contrasts", {}).items():
+        metric = contrast.get("metric", tasks[contrast["from"]].metrics[0].name)
+        if metric in tasks[contrast["from"]].aggregations:
+            raise group.spec.error(["contrasts", label], f"{metric} is no mean, so it has no paired difference.")
     return group_measures(group.spec, members)
 
 

@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.api.environment import NO_FILTER
 from harness.api.errors import unknown_name
@@ -12,7 +12,8 @@ from harness.api.registry import FILTERS
 from harness.api.source import Doc
 from harness.scoring import lm_eval_adapter
 from harness.scoring.choice import read_choice
-from harness.spec.located import Located
+from harness.spec.functions import Function, blamed_on, load_function
+from harness.spec.located import KeyPath, Located
 from harness.spec.parameters import check_parameters
 
 INVALID = "[invalid]"
@@ -21,6 +22,30 @@ _CHOICE = "choice"
 _SELECTORS = ("take_first", "take_first_k", "majority_vote")
 
 logger = logging.getLogger(__name__)
+
+
+class Answer(NamedTuple):
+    text: str
+    output: Any
+    """What lm-eval would hand to a function: a list, unless a step such as take_first has unwrapped it."""
+
+
+@dataclass(frozen=True)
+class _OutsideStep:
+    """A task's own code, whose faults point at its place in the file."""
+
+    spec: Located
+    path: KeyPath
+    step: Any
+
+    @property
+    def fallback(self) -> Any:
+        return getattr(self.step, "fallback", INVALID)
+
+    def apply(self, resps: list[Any], docs: list[Doc]) -> list[Any]:
+        with blamed_on(self.spec, self.path):
+            (output,) = self.step.apply(resps, [dict(doc) for doc in docs])
+            return [list(output) if isinstance(output, Iterator) else output]
 
 
 class ChoiceFilter:
@@ -42,23 +67,27 @@ class Pipeline:
     def gives_letters(self) -> bool:
         return any(isinstance(step, ChoiceFilter) for step in self.steps)
 
-    def answer(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> str:
-        *_, (_, answers) = self._run(texts, doc, choices)
-        return str(answers[0])
+    def answer(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> Answer:
+        *_, (_, answers, output) = self._run(texts, doc, choices)
+        return Answer(str(answers[0]) if answers else INVALID, output)
 
     def can_read(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> bool:
         """Whether no step had to use its fallback."""
         return not any(
-            getattr(step, "fallback", INVALID) in answers for step, answers in self._run(texts, doc, choices)
+            getattr(step, "fallback", INVALID) in answers for step, answers, _ in self._run(texts, doc, choices)
         )
 
-    def _run(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> Iterator[tuple[Any, list[Any]]]:
+    def _run(self, texts: Sequence[str], doc: Doc, choices: Sequence[str]) -> Iterator[tuple[Any, list[Any], Any]]:
         answers: list[Any] = list(texts)
+        output: Any = answers
         for step in self.steps:
-            (output,) = step.apply([answers], choices if isinstance(step, ChoiceFilter) else [doc])
-            # take_first unwraps the list. Wrapping it again lets any step follow it.
-            answers = [output] if isinstance(output, str | int | float | None) else list(output)
-            yield step, answers
+            given = output if isinstance(step, _OutsideStep) else answers
+            (output,) = step.apply([given], choices if isinstance(step, ChoiceFilter) else [doc])
+            if isinstance(output, str | Mapping) or not isinstance(output, Iterable):
+                answers = [output]  # take_first unwraps the list. Wrapping it again lets any step follow it.
+            else:
+                answers = output = list(output)
+            yield step, answers, output
 
 
 def build_pipelines(spec: Located) -> list[Pipeline]:
@@ -86,6 +115,9 @@ def warn_if_letters_are_not_read(spec: Located, pipelines: Sequence[Pipeline]) -
 def _build_step(spec: Located, path: tuple[str | int, ...]) -> Any:
     options = dict(spec.at(*path).data)
     name = options.pop("function")
+    functions = {key: (*path, key) for key, value in spec.at(*path).data.items() if isinstance(value, Function)}
+    if functions or name == "custom":
+        return _build_outside_step(spec, path, functions)
     if name not in (known := (*lm_eval_adapter.FILTERS, *FILTERS.names())):
         raise spec.error([*path, "function"], unknown_name("filter", name, known))
     if name == _CHOICE and "doc_to_choice" not in spec.data:
@@ -98,3 +130,14 @@ def _build_step(spec: Located, path: tuple[str | int, ...]) -> Any:
         return cls(**options)
     except (re.error, TypeError, ValueError, AssertionError) as error:
         raise spec.error(path, f"Wrong options for {name}: {error}.") from error
+
+
+def _build_outside_step(spec: Located, path: KeyPath, functions: Mapping[str, KeyPath]) -> _OutsideStep:
+    """`function: !function utils.MyFilter`, or `function: custom` with `filter_fn: !function utils.my_filter`."""
+    options = spec.at(*path).data | {key: load_function(spec, place) for key, place in functions.items()}
+    cls = options.pop("function")
+    if "function" not in functions and (cls != "custom" or "filter_fn" not in functions):
+        raise spec.error(path, "Write `function: custom` with `filter_fn: !function module.name`.")
+    blamed = functions.get("function") or functions["filter_fn"]
+    with blamed_on(spec, blamed):
+        return _OutsideStep(spec, blamed, (cls if callable(cls) else lm_eval_adapter.filter_class(cls))(**options))

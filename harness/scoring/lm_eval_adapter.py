@@ -1,13 +1,18 @@
 """All that harness takes from lm-eval. It is imported on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.source import Doc
 
 FILTERS = (
     "format_span",
     "lowercase",
     "majority_vote",
     "map",
+    "multi_choice_regex",
     "regex",
     "regex_pos",
     "remove_whitespace",
@@ -15,12 +20,55 @@ FILTERS = (
     "take_first_k",
     "uppercase",
 )
+AGGREGATIONS = ("bleu", "chrf", "chrf++", "f1", "matthews_corrcoef", "median", "ter")
+PAIR_METRICS = {name: name for name in ("bleu", "chrf", "chrf++", "ter", "f1")} | {
+    "mcc": "matthews_corrcoef",
+    "acc": "mean",
+}
+"""Those that only pass on a target and an answer, with the aggregation that does the work by default."""
+
+
+class _MultiChoiceRegex:
+    """lm-eval's builds a table of all Unicode in every call, so it is called only where its regex finds nothing."""
+
+    def __init__(
+        self,
+        regex_pattern: str = r"#### (\-?[0-9\.\,]+)",
+        group_select: int = 0,
+        fallback: str = "[invalid]",
+        ignore_case: bool = False,
+        ignore_punctuation: bool = False,
+        regexes_to_ignore: list[str] | None = None,
+    ) -> None:
+        from lm_eval.filters.extraction import MultiChoiceRegexFilter, RegexFilter
+
+        self.fallback = fallback
+        self._quick = RegexFilter(regex_pattern, group_select, fallback="")
+        whole = MultiChoiceRegexFilter(
+            regex_pattern, group_select, fallback, ignore_case, ignore_punctuation, regexes_to_ignore
+        )
+        self._slow = lru_cache(256)(lambda text, choices: whole.apply([[text]], [{"choices": choices}])[0][0])
+
+    def apply(self, resps: Iterable[Iterable[str]], docs: Sequence[Doc]) -> list[list[str]]:
+        if not all(isinstance(doc.get("choices"), list) for doc in docs):
+            raise UsageError("multi_choice_regex needs a list in a column named choices. Add it with derived_columns.")
+        return [
+            [self._quick.apply([[text]], [doc])[0][0] or self._slow(text, tuple(doc["choices"])) for text in texts]
+            for texts, doc in zip(resps, docs, strict=True)
+        ]
 
 
 def filter_class(name: str) -> Any:
     from lm_eval.filters import get_filter
 
-    return get_filter(name)
+    return _MultiChoiceRegex if name == "multi_choice_regex" else get_filter(name)
+
+
+def aggregate(name: str, values: Sequence[Any]) -> float:
+    import lm_eval.api.metrics  # noqa: F401 (registers them)
+    from lm_eval.api.registry import get_aggregation
+
+    return float(get_aggregation(name)(values))
 
 
 def exact_match(

@@ -1,67 +1,191 @@
-"""`metric_list`: what is measured on each episode."""
+"""`metric_list`: what is measured on each episode, and how a task's values become its score."""
 
+import inspect
+import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
+from statistics import fmean
+from typing import Any
 
 from harness.api.errors import unknown_name
 from harness.api.registry import METRICS
-from harness.spec.located import Located
+from harness.api.source import Doc
+from harness.scoring import lm_eval_adapter
+from harness.scoring.filters import Answer
+from harness.spec.functions import Function, as_plain, blamed_on, guarded_function, load_function
+from harness.spec.located import KeyPath, Located
 from harness.spec.parameters import check_parameters
+from harness.spec.schema import load_schema
+
+CIRCULAR = "circular"
+
+_MEANS = ("mean", "nanmean")
+_NOT_OPTIONS = ("metric", "aggregation", "higher_is_better", "hf_evaluate")
+
+Aggregation = Callable[[Sequence[Any]], float]
+Measuring = Callable[[Answer, Sequence[str]], Any]
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     higher_is_better: bool
+    aggregation: Aggregation | None = None
+    """None for the mean, which alone has an interval and needs each value to be a number."""
+    is_optional: bool = False
+    """Whether a document may have no value."""
 
 
 @dataclass(frozen=True)
-class AnswerMetric(Metric):
-    """One that compares the answer to a question with a target."""
+class Scorer:
+    """The metrics of a question. The first is the task's score."""
 
-    function: Callable[[str, str], float]
+    metrics: Sequence[Metric]
+    measurings: Mapping[str, Measuring]
+    process_results: Callable[[Doc, Answer], Mapping[str, Any]] | None = None
 
-    def compare(self, answer: str, targets: Sequence[str]) -> float:
-        """Against the target that suits the answer best."""
-        best = max if self.higher_is_better else min
-        return best(float(self.function(answer, target)) for target in targets)
+    @property
+    def ignores_targets(self) -> bool:
+        return self.process_results is not None
+
+    def score(self, doc: Doc, answer: Answer, targets: Sequence[str]) -> dict[str, Any]:
+        if self.process_results is None:
+            return {name: measure(answer, targets) for name, measure in self.measurings.items()}
+        values = self.process_results(doc, answer)
+        return {metric.name: values.get(metric.name) for metric in self.metrics}
+
+    def chance(self, guesses: Sequence[str], targets: Sequence[str]) -> float | None:
+        """The mean of the first measured metric over `guesses`."""
+        if not guesses or self.ignores_targets or self.metrics[0].aggregation:
+            return None
+        measure = next(iter(self.measurings.values()))
+        values = [measure(Answer(guess, guess), targets) for guess in guesses]
+        return fmean(values) if all(isinstance(value, Real) for value in values) else None
 
 
-def question_metrics(spec: Located) -> list[AnswerMetric]:
-    metrics = []
-    for metric, options in _entries(spec, METRICS.names(), default=["exact_match"]):
-        function = METRICS.get(metric.name)
-        check_parameters(options, function, leading=2)
-        for pattern in options.data.get("regexes_to_ignore", []):
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise options.error(["regexes_to_ignore"], f"{pattern!r} is not a regex: {error}.") from error
-        metrics.append(AnswerMetric(metric.name, metric.higher_is_better, partial(function, **options.data)))
-    return metrics
+def question_scorer(spec: Located) -> Scorer:
+    entries = _entries(spec, default=["exact_match"])
+    if "process_results" in spec.data:
+        metrics = [_metric(name, entry, is_optional=True) for name, entry in entries.items()]
+        scorer = Scorer(metrics, {}, partial(_processed, spec))
+    else:
+        rotates = spec.get(("choices", "rotate"))
+        if rotates:
+            entries.setdefault(CIRCULAR, Located({}, spec.places))
+        metrics = [_metric(name, entry) for name, entry in entries.items()]
+        measured = (each for each in metrics if not (rotates and each.name == CIRCULAR))
+        scorer = Scorer(metrics, {each.name: _measuring(each, entries[each.name]) for each in measured})
+    if spec.get(("choices", "rotate")) and (not scorer.measurings or any(each.aggregation for each in metrics)):
+        raise spec.error(["choices", "rotate"], "It needs a metric such as exact_match, and the mean for each metric.")
+    return scorer
 
 
 def environment_metrics(spec: Located, available: Collection[str]) -> list[Metric]:
-    entries = _entries(spec, available, default=available)
-    for metric, options in entries:
-        if options.data:
-            raise options.error([], f"{metric.name} takes no options. Remove {', '.join(options.data)}.")
-    return [metric for metric, _ in entries]
-
-
-def _entries(spec: Located, available: Collection[str], default: Collection[str]) -> list[tuple[Metric, Located]]:
-    """Each metric with its options. The first is the task's score."""
-    if "metric_list" not in spec.data:
-        return [(Metric(name, higher_is_better=True), Located({}, spec.places)) for name in default]
-    entries: dict[str, tuple[Metric, Located]] = {}
-    for index, entry in enumerate(spec.data["metric_list"]):
-        name, path = entry["metric"], ("metric_list", index)
+    entries = _entries(spec, default=available)
+    for name, entry in entries.items():
         if name not in available:
-            raise spec.error([*path, "metric"], unknown_name("metric", name, available))
+            raise entry.error(["metric"], unknown_name("metric", name, available))
+        if options := entry.without(*_NOT_OPTIONS).data:
+            raise entry.error([], f"{name} takes no options. Remove {', '.join(options)}.")
+    return [_metric(name, entry) for name, entry in entries.items()]
+
+
+def _entries(spec: Located, default: Collection[str]) -> dict[str, Located]:
+    if "metric_list" not in spec.data:
+        return {name: Located({}, spec.places) for name in default}
+    entries: dict[str, Located] = {}
+    for index, entry in enumerate(spec.data["metric_list"]):
+        name = entry["metric"].name.rpartition(".")[2] if isinstance(entry["metric"], Function) else entry["metric"]
+        if name in load_schema("sample")["properties"] or "," in name:
+            raise spec.error(["metric_list", index], f"The saved files can't hold a metric named {name!r}. Rename it.")
         if name in entries:
-            raise spec.error(path, f"{name} is listed twice. Keep one.")
-        options = spec.at(*path).without("metric", "aggregation", "higher_is_better")
-        entries[name] = (Metric(name, entry.get("higher_is_better", True)), options)
-    return list(entries.values())
+            raise spec.error(["metric_list", index], f"{name} is listed twice. Keep one.")
+        entries[str(name)] = spec.at("metric_list", index)
+    return entries
+
+
+def _metric(name: str, entry: Located, is_optional: bool = False) -> Metric:
+    given = entry.data.get("aggregation", lm_eval_adapter.PAIR_METRICS.get(name, "mean"))
+    if isinstance(given, Function):
+        aggregation = load_function(entry, ("aggregation",))
+    elif given in lm_eval_adapter.AGGREGATIONS:
+        aggregation = partial(lm_eval_adapter.aggregate, given)
+    elif given in _MEANS:
+        aggregation = None
+    else:
+        raise entry.error(["aggregation"], unknown_name("aggregation", given, (*_MEANS, *lm_eval_adapter.AGGREGATIONS)))
+    return Metric(
+        name,
+        entry.data.get("higher_is_better", name != "ter"),
+        aggregation and partial(_aggregated, entry, aggregation),
+        is_optional or given == "nanmean",
+    )
+
+
+def _measuring(metric: Metric, entry: Located) -> Measuring:
+    options = entry.without(*_NOT_OPTIONS)
+    if isinstance(entry.data.get("metric"), Function):
+        return partial(_by_function, entry, metric.name, options.data)
+    if metric.name in lm_eval_adapter.PAIR_METRICS and metric.name not in METRICS.names():
+        if metric.aggregation is None:
+            raise entry.error(["metric"], f"{metric.name} compares nothing by itself. Use exact_match.")
+        return lambda answer, targets: [targets[0] if len(targets) == 1 else list(targets), answer.output]
+    if metric.name not in (known := METRICS.names()):
+        cure = " It needs choices: {rotate: true}." if metric.name == CIRCULAR else ""
+        raise entry.error(["metric"], unknown_name("metric", metric.name, [*known, "bleu", "chrf", "ter"]) + cure)
+    function = METRICS.get(metric.name)
+    check_parameters(options, function, leading=2)
+    for pattern in options.data.get("regexes_to_ignore") or []:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise options.error(["regexes_to_ignore"], f"{pattern!r} is not a regex: {error}.") from error
+    return partial(_against_best_target, partial(function, **options.data), metric.higher_is_better)
+
+
+def _against_best_target(
+    function: Callable[[str, str], float], higher_is_better: bool, answer: Answer, targets: Sequence[str]
+) -> float:
+    """A target counts with and without the space around it."""
+    wordings = dict.fromkeys(wording for target in targets for wording in (target.strip(), target))
+    return (max if higher_is_better else min)(float(function(answer.text, wording)) for wording in wordings)
+
+
+def _by_function(entry: Located, name: str, options: Mapping[str, Any], answer: Answer, targets: Sequence[str]) -> Any:
+    """lm-eval's two conventions: `references` and `predictions`, or else one pair."""
+    path: KeyPath = ("metric",)
+    function, values = load_function(entry, path), []
+    with blamed_on(entry, path):
+        for target in targets:
+            arguments = {"references": [target], "predictions": [answer.output], **options}
+            value = function(**arguments) if _takes(function, arguments) else function([target, answer.output])
+            if isinstance(value, Mapping) and name not in value:
+                raise entry.error(path, f"It gives {list(value)}, but not {name!r}. List those with process_results.")
+            values.append(as_plain(value[name] if isinstance(value, Mapping) else value))
+    return values[0] if len(values) == 1 else float(any(values))
+
+
+def _takes(function: Callable[..., Any], arguments: Mapping[str, Any]) -> bool:
+    try:
+        inspect.signature(function).bind(**arguments)
+    except TypeError:
+        return False
+    return True
+
+
+def _processed(spec: Located, doc: Doc, answer: Answer) -> Mapping[str, Any]:
+    values = guarded_function(spec, ("process_results",))(dict(doc), [answer.output])
+    if not isinstance(values, Mapping):
+        raise spec.error(["process_results"], f"Expected a mapping of metrics to values, not {values!r}.")
+    with blamed_on(spec, ("process_results",)):
+        return {name: as_plain(value) for name, value in values.items()}
+
+
+def _aggregated(entry: Located, aggregation: Aggregation, values: Sequence[Any]) -> float:
+    with blamed_on(entry, ("aggregation",)):
+        if not math.isfinite(score := float(aggregation(list(values)))):
+            raise ValueError(f"it gives {score}")
+    return score

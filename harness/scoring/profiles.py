@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any
 
-from harness.scoring.summary import Line, Measure, summarise_task
+from harness.scoring.summary import Aggregations, Line, Measure, summarise_task
 
 
-def breakdowns(measure: Measure, scored: Sequence[Line], higher_is_better: bool) -> dict[str, dict[str, Any]]:
+def breakdowns(
+    measure: Measure, scored: Sequence[Line], higher_is_better: bool, aggregations: Aggregations | None = None
+) -> dict[str, dict[str, Any]]:
     """For each breakdown and each of its values, in order, the score of the lines that have it."""
     parts: dict[str, dict[str, list[Line]]] = {}
     for line in scored:
@@ -17,7 +19,7 @@ def breakdowns(measure: Measure, scored: Sequence[Line], higher_is_better: bool)
                 parts.setdefault(name, {}).setdefault(value, []).append(line)
 
     def figures(lines: Sequence[Line]) -> dict[str, Any]:
-        headline = summarise_task([measure], lines, len(lines), higher_is_better).headline()
+        headline = summarise_task([measure], lines, len(lines), higher_is_better, aggregations).headline()
         return {key: headline[key] for key in ("score", "ci95", "n", "chance", "p_value")}
 
     return {
@@ -28,7 +30,8 @@ def breakdowns(measure: Measure, scored: Sequence[Line], higher_is_better: bool)
 
 def answer_spread(scored: Sequence[Line]) -> dict[str, dict[str, Any]]:
     """For each letter, how often it was given and how often it was right, and its text if that never changes."""
-    questions = [line["details"] for line in scored if "choices" in line["details"]]
+    details = (line["details"] for line in scored if "choices" in line["details"])
+    questions = [question for each in details for question in each.get("rotations", [each])]
     given = Counter(question["chosen"] for question in questions)
     right = Counter(index for question in questions for index in question["accepted"])
     most = max((len(question["choices"]) for question in questions), default=0)

@@ -1,7 +1,7 @@
 """From the lines of a samples file to the scores of a task, and from tasks to groups."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from harness.spec.located import Located
 _FAULTS = ("unparsed", "illegal", "truncated")
 
 Line = Mapping[str, Any]
+Aggregations = Mapping[str, Callable[[Sequence[Any]], float]]
+"""For the metrics whose score is not their mean."""
 
 
 class Measure(NamedTuple):
@@ -65,23 +67,38 @@ def scale_of(lines: Iterable[Line], metric: str) -> Scale:
     return next((line["scales"].get(metric, "fraction") for line in lines if "scales" in line), "fraction")
 
 
-def summarise_task(measures: Sequence[Measure], lines: Sequence[Line], planned: int, higher_is_better: bool) -> Summary:
+def summarise_task(
+    measures: Sequence[Measure],
+    lines: Sequence[Line],
+    planned: int,
+    higher_is_better: bool,
+    aggregations: Aggregations | None = None,
+) -> Summary:
     """`higher_is_better` is about the first measure."""
+    aggregations, first = aggregations or {}, measures[0].metric
     scored = scored_lines(lines, measures[0].filter)
     failed = sum(line["filter"] == measures[0].filter for line in lines) - len(scored)
     verdicts = [request["verdict"] for line in scored for request in line["requests"] if "model" not in request]
     clusters, chances = list(map(cluster_of, scored)), [line["chance"] for line in scored]
-    values = {each: [line[each.metric] for line in scored_lines(lines, each.filter)] for each in measures}
-    can_test = higher_is_better and None not in chances
-    trials = list(map(Trial, values[measures[0]], chances, clusters)) if can_test else []
+    can_test = higher_is_better and None not in chances and first not in aggregations
+    trials = [Trial(line[first], line["chance"], cluster_of(line)) for line in scored if can_test and first in line]
     return Summary(
-        estimates={each: estimate_mean(values[each], clusters, scale_of(scored, each.metric)) for each in measures},
+        estimates={each: _estimate(each.metric, scored_lines(lines, each.filter), aggregations) for each in measures},
         chance=None if None in chances else estimate_mean(chances).value,
         p_value=p_above_chance(trials),
         trials=trials,
         counts=Counter(verdicts)
         + Counter(n=len(scored), distinct=len(set(clusters)), errors=failed, requests=len(verdicts), planned=planned),
     )
+
+
+def _estimate(metric: str, scored: Sequence[Line], aggregations: Aggregations) -> Estimate:
+    """A task's own `process_results` may give a metric for some documents only."""
+    lines = [line for line in scored if metric in line]
+    values = [line[metric] for line in lines]
+    if values and metric in aggregations:
+        return Estimate(aggregations[metric](values))
+    return estimate_mean(values, list(map(cluster_of, lines)), scale_of(lines, metric))
 
 
 def group_measures(group: Located, members: Mapping[str, Sequence[Measure]]) -> dict[Measure, bool]:

@@ -1,55 +1,101 @@
 """The `doc_to_*` keys: reading a prompt, choices, targets and media from a document."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.api.errors import unknown_name
 from harness.api.source import Doc
 from harness.spec.catalog import listed
+from harness.spec.functions import Function, guarded_function
 from harness.spec.located import Located
-from harness.spec.templates import TemplateError, as_list, fill
+from harness.spec.options import split_question, target_index, without_letters
+from harness.spec.templates import TemplateError, as_list, evaluate, fill
+from harness.spec.times import Clip, seconds
 
 _NAME = re.compile(r"[^\W\d]\w*")
-_LETTER = re.compile(r"([A-Za-z])[.)]?|\(([A-Za-z])\)")
+
+
+class _Options(NamedTuple):
+    texts: list[str]
+    """Empty ones included, since a target's letter or index counts them."""
+    written: Sequence[str] = ()
+    stem: str | None = None
+
+
+def rotated(choices: Sequence[str], by: int) -> list[str]:
+    return [*choices[by:], *choices[:by]]
 
 
 @dataclass(frozen=True)
 class Fields:
     spec: Located
 
+    @property
+    def rotates(self) -> bool:
+        return bool(self._setting("rotate"))
+
     def text(self, doc: Doc) -> str:
-        description = self._fill("description", self.spec.data.get("description", ""), doc)
-        text = self._read("doc_to_text", self.spec.data["doc_to_text"], doc)
-        if text is None:
-            raise self.spec.error(["doc_to_text"], "The column is empty. Fill it in.")
-        return description + str(text)
+        return self.description(doc) + self.question(doc)
+
+    def description(self, doc: Doc, rotation: int = 0) -> str:
+        return self._column_or_text("description", doc, rotation)
+
+    def prefix(self, doc: Doc) -> str:
+        return self._column_or_text("gen_prefix", doc, 0)
+
+    def question(self, doc: Doc, rotation: int = 0) -> str:
+        text = self._question(doc, rotation)
+        if "choices" in self.spec.data and not rotation:
+            choices = self.choices(doc)
+            are_moved = self.rotates or choices != self.choices_with_gaps(doc)[: len(choices)]
+            if are_moved and len(set(choices)) > 1 and text == self._question(doc, rotation=1):
+                problem = "The options change their letters, but this doesn't. Show them with {{ choices | lettered }}."
+                raise self.spec.error(["doc_to_text"], problem)
+        return text
 
     def choices(self, doc: Doc) -> list[str]:
-        source = self.spec.data.get("doc_to_choice")
-        if source is None:
+        if self.spec.data.get("doc_to_choice") is None:
             return []
-        if isinstance(source, str):
-            value = self._read("doc_to_choice", source, doc)
-        else:
-            value = [self._fill("doc_to_choice", str(item), doc) for item in as_list(source) or ()]
-        choices = as_list(value)
-        if not choices or None in choices or len(choices) > len(ascii_uppercase):
-            raise self.spec.error(
-                ["doc_to_choice"], f'Expected a list of 1 to 26 options, such as ["red", "blue"], not {value!r}.'
-            )
-        return [str(choice) for choice in choices]
+        return [text for text in self._options(doc).texts if text or not self._setting("drop_empty")]
+
+    def choices_with_gaps(self, doc: Doc) -> list[str]:
+        """What a target's index counts: the options before the empty ones are dropped."""
+        return self._options(doc).texts
 
     def targets(self, doc: Doc) -> list[str]:
         """The accepted answers to a question without choices."""
-        return [str(target).strip() for target in self._raw_targets(doc)]
+        return [target.strip() for target in self.written_targets(doc)]
+
+    def written_targets(self, doc: Doc, choices: Sequence[str] = (), may_be_empty: bool = False) -> list[str]:
+        source = self.spec.data.get("doc_to_target")
+        value = self._read("doc_to_target", source, doc) if isinstance(source, str) else source
+        if value is not None and any(each["metric"] == "json_match" for each in self.spec.data.get("metric_list", [])):
+            return [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]
+        # As in lm-eval, a template may write out a list; a column's text is one answer, whatever it looks like.
+        is_template = isinstance(source, str) and not isinstance(source, Function) and source not in doc
+        found = (as_list(value) if is_template and value not in choices else None) or listed(value)
+        targets = ["" if target is None else str(target) for target in found] or [""]
+        if not (may_be_empty or all(map(str.strip, targets))):
+            raise self.spec.error(["doc_to_target"], "The target is empty. Fill it in, or remove the document.")
+        return targets
 
     def target_indices(self, doc: Doc, choices: Sequence[str]) -> list[int]:
         """Which of `choices` are accepted. A target is an index, a letter or an option's text."""
-        return [self._index(str(target).strip(), choices) for target in self._raw_targets(doc, choices)]
+        texts, written, _ = self._options(doc) if "choices" in self.spec.data else _Options(list(choices))
+        with self._blaming("doc_to_target"):
+            targets = self.written_targets(doc, choices)
+            indices = [target_index(target.strip(), texts, self._setting("target"), written) for target in targets]
+        if not self._setting("drop_empty"):
+            return indices
+        if not all(texts[index] for index in indices):
+            raise self.spec.error(["doc_to_target"], f"The target {targets} is an empty option of {texts}. Correct it.")
+        return [index - texts[:index].count("") for index in indices]
 
     def media(self, key: str, doc: Doc) -> list[Any]:
         """The values that stand for the images or videos. Empty columns of a list are left out, unless all are."""
@@ -57,7 +103,10 @@ class Fields:
         values = [self._read(key, source, doc) for source in listed(sources)]
         if isinstance(sources, list):
             values = [value for value in values if value] or values[:1]
-        return [item for value in values for item in (as_list(value) or [value])]
+        items = [item for value in values for item in (as_list(value) or [value])]
+        if key == "doc_to_video" and "clip" in self.spec.data:
+            return [Clip(item, self._time("start", doc), self._time("end", doc)) for item in items]
+        return items
 
     def breakdowns(self, doc: Doc) -> dict[str, list[str]]:
         """The values under which the document counts, for each breakdown."""
@@ -75,52 +124,78 @@ class Fields:
         value = source and self._read("cluster_by", source, doc)
         return None if value == "" else value
 
-    def _raw_targets(self, doc: Doc, choices: Sequence[str] = ()) -> list[Any]:
-        source = self.spec.data["doc_to_target"]
-        value = self._read("doc_to_target", source, doc) if isinstance(source, str) else source
-        # As in lm-eval, a template may write out a list; a column's text is one answer, whatever it looks like.
-        is_template = isinstance(source, str) and source not in doc and value not in choices
-        targets = (as_list(value) if is_template else None) or listed(value)
-        if not targets or any(target is None or not str(target).strip() for target in targets):
-            raise self.spec.error(["doc_to_target"], "The target is empty. Fill it in, or remove the document.")
-        return targets
+    def _setting(self, key: str) -> Any:
+        return self.spec.get(("choices", key))
 
-    def _index(self, target: str, choices: Sequence[str]) -> int:
-        by_text = [index for index, choice in enumerate(choices) if choice.strip() == target] or [
-            index for index, choice in enumerate(choices) if choice.strip().casefold() == target.casefold()
-        ]
-        readings = dict.fromkeys(by_text, "an option's text")
-        if re.fullmatch(r"[0-9]{1,2}(\.0)?", target):
-            readings.setdefault(int(float(target)), "an index")
-        if letter := _LETTER.fullmatch(target):
-            readings.setdefault(ascii_uppercase.index((letter[1] or letter[2]).upper()), "a letter")
-        readings = {index: how for index, how in readings.items() if index < len(choices)}
-        if len(readings) == 1:
-            return next(iter(readings))
-        if readings:
-            meanings = " and ".join(f"({ascii_uppercase[index]}) as {how}" for index, how in readings.items())
-            problem = (
-                f"The target {target!r} means {meanings}. Say which with a letter in brackets, "
-                """such as "({{ 'ABCDEFGH'[answer] }})" for an index."""
-            )
+    def _question(self, doc: Doc, rotation: int) -> str:
+        source = self.spec.data["doc_to_text"]
+        text = self._read("doc_to_text", source, self._variables(doc, rotation, source))
+        if text is None:
+            raise self.spec.error(["doc_to_text"], "The column is empty. Fill it in.")
+        return str(text)
+
+    def _column_or_text(self, key: str, doc: Doc, rotation: int) -> str:
+        if not (source := self.spec.data.get(key)):
+            return ""
+        if source in doc:
+            return str(doc[source] or "")
+        return str(self._fill(key, source, self._variables(doc, rotation, source)))
+
+    def _variables(self, doc: Doc, rotation: int, template: str) -> Doc:
+        """The columns, and the options as they are asked."""
+        if "choices" not in self.spec.data:
+            is_wanted = "choices" in template and "choices" not in doc and "doc_to_choice" in self.spec.data
+            return {**doc, "choices": self.choices(doc)} if is_wanted else doc
+        choices = rotated(self.choices(doc), rotation)
+        source, stem = self.spec.data["doc_to_choice"], self._options(doc).stem
+        is_column = isinstance(source, str) and source in doc and not self._setting("lettered")
+        own = {source: choices} if is_column else {} if stem is None else {"stem": stem}
+        return {**doc, "choices": choices, **own}
+
+    def _options(self, doc: Doc) -> _Options:
+        source, drops = self.spec.data["doc_to_choice"], self._setting("drop_empty")
+        render = evaluate if drops else fill
+        if isinstance(source, str):
+            value = self._read("doc_to_choice", source, doc, render)
         else:
-            problem = f"The target {target!r} is not a 0-based index, a letter or the text of any of {list(choices)}."
-        raise self.spec.error(["doc_to_target"], problem)
+            value = [self._fill("doc_to_choice", str(item), doc, render) for item in as_list(source) or ()]
+        items = as_list(value)
+        with self._blaming("doc_to_choice"):
+            if items is None and isinstance(value, str) and self._setting("lettered"):
+                stem, texts = split_question(value)
+                return _Options(texts, stem=stem)
+            texts = ["" if drops and (item is None or not str(item).strip()) else str(item) for item in items or ()]
+            if not items or len(texts) > len(ascii_uppercase) or (not any(texts) if drops else None in items):
+                cure = " To leave out empty ones, add choices: {drop_empty: true}." if items and not drops else ""
+                raise ValueError(f'Expected a list of 1 to 26 options, such as ["red", "blue"], not {value!r}.{cure}')
+            return _Options(without_letters(texts), texts) if self._setting("lettered") else _Options(texts)
 
-    def _read(self, key: str, source: str, doc: Doc) -> Any:
+    def _time(self, key: str, doc: Doc) -> float | None:
+        source = self.spec.data["clip"].get(key)
+        with self._blaming("clip", key):
+            return seconds(self._read("clip", source, doc, evaluate) if isinstance(source, str) else source)
+
+    def _read(self, key: str, source: str, doc: Doc, render: Callable[[str, Doc], Any] = fill) -> Any:
+        if isinstance(source, Function):
+            return guarded_function(self.spec, (key,))(dict(doc))
         if source in doc:
             return doc[source]
         # Taking a misspelt column for a constant would give a wrong score without a sign.
         if _looks_like_a_column(source, doc):
             hint = f"""A template reads "{{{{ column.key }}}}", and a constant "{{{{ '{source}' }}}}"."""
             raise self.spec.error([key], f"{unknown_name('column', source, doc)} {hint}")
-        return self._fill(key, source, doc)
+        return self._fill(key, source, doc, render)
 
-    def _fill(self, key: str, template: str, doc: Doc) -> str:
+    def _fill(self, key: str, template: str, doc: Doc, render: Callable[[str, Doc], Any] = fill) -> Any:
+        with self._blaming(key):
+            return render(template, doc)
+
+    @contextmanager
+    def _blaming(self, *path: str) -> Iterator[None]:
         try:
-            return fill(template, doc)
-        except TemplateError as error:
-            raise self.spec.error([key], str(error)) from error
+            yield
+        except (TemplateError, ValueError) as error:
+            raise self.spec.error(path, str(error)) from error
 
 
 def _looks_like_a_column(source: str, doc: Doc) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.api.errors import HarnessError, UsageError, unknown_name
+from harness.api.errors import HarnessError, unknown_name
 from harness.api.hashing import file_digest
 from harness.spec.located import KeyPath, Located
 
@@ -19,7 +19,7 @@ TAG = "!function"
 
 _PLACES = re.compile(
     r"(fewshot_config\.|prompts\..+\.)?(doc_to_(text|target|choice|image|video)|process_docs)|process_results"
-    r"|fewshot_config\.samples|metric_list\.\d+\.(metric|aggregation)|filter_list\.\d+\.filter\.\d+\.\w+"
+    r"|custom_dataset|fewshot_config\.samples|metric_list\.\d+\.(metric|aggregation)|filter_list\.\d+\.filter\.\d+\.\w+"
 )
 
 
@@ -75,7 +75,8 @@ def load_function(spec: Located, path: KeyPath) -> Any:
 
 def guarded_function(spec: Located, path: KeyPath) -> Callable[..., Any]:
     """The function at `path`, whose faults become errors that point there."""
-    return blamed_on(spec, path)(load_function(spec, path))
+    function: Callable[..., Any] = load_function(spec, path)
+    return blamed_on(spec, path)(function)
 
 
 @contextmanager
@@ -116,7 +117,7 @@ def _module(function: Function) -> ModuleType:
     """As in lm-eval, a file beside the task comes before an installed module."""
     dotted = function.name.rpartition(".")[0]
     if not dotted:
-        raise UsageError(f"{function}: Name the module too, as in {TAG} utils.{function.name}.")
+        raise ImportError(f"Name the module too, as in {TAG} utils.{function.name}")
     path = function.folder / f"{dotted.replace('.', '/')}.py"
     if not path.is_file():
         return import_module(dotted)

@@ -22,6 +22,8 @@ class Overrides:
     """Values by dotted key path, from `--set`."""
     video_args: Mapping[str, Any] = field(default_factory=dict)
     gen_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    num_fewshot: int | None = None
+    """As in lm-eval, a task that sets 0 keeps it."""
     is_baseline: bool = False
     """Whether a baseline plays, for which an environment may save work."""
 
@@ -45,6 +47,8 @@ class Overrides:
                 spec = spec.replace(("environment", key), value, variant.place("environment", key))
             spec = _with_generation(spec, variant.data.get("generation_kwargs", {}), variant.place("generation_kwargs"))
         spec = _with_generation(spec, self.preset_kwargs, Place("--model"))
+        if self.num_fewshot is not None and "environment" not in spec.data and spec.data.get("num_fewshot") != 0:
+            spec = spec.replace(("num_fewshot",), self.num_fewshot, Place("--num_fewshot"))
         for dotted, value in self.assignments.items():
             path = setting_path(dotted)
             if path == ("task",):

@@ -3,13 +3,13 @@
 import ast
 import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, UndefinedError
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, UndefinedError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -17,6 +17,7 @@ from harness.api.errors import UsageError, unknown_name
 
 MAX_CHARACTERS = 1_000_000
 _MAX_POWER_BITS = 4096
+_ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}\s*", re.DOTALL)
 _QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 
@@ -101,14 +102,39 @@ def compile_template(template: str) -> Template:
 def fill(template: str, variables: Mapping[str, Any]) -> str:
     compiled = compile_template(template)
     pieces, length = [], 0
-    try:
+    with _explained(variables):
         for piece in compiled.generate(variables):
             pieces.append(piece)
             if (length := length + len(piece)) > MAX_CHARACTERS:
                 raise OverflowError(f"it gives more than {MAX_CHARACTERS:,} characters")
+    return "".join(pieces)
+
+
+def evaluate(template: str, variables: Mapping[str, Any]) -> Any:
+    """Like `fill`, but a template that is one `{{ expression }}` keeps its type, and may be empty."""
+    if not (expression := _ONE_EXPRESSION.fullmatch(template)):
+        return fill(template, variables)
+    compiled = compile_template(f"{{% set value = {expression[1]} %}}")
+    with _explained(variables):
+        text = json.dumps(vars(compiled.make_module(dict(variables)))["value"], default=_as_json, ensure_ascii=False)
+        if len(text) > MAX_CHARACTERS:
+            raise OverflowError(f"it gives more than {MAX_CHARACTERS:,} characters")
+    return json.loads(text)
+
+
+def _as_json(value: object) -> list[Any]:
+    """Jinja's `map` and `select` give iterators. Going through an undefined name raises its error."""
+    if not isinstance(value, Iterable | Undefined):
+        raise TypeError(f"it gives a {type(value).__name__}, not a value")
+    return list(value)
+
+
+@contextmanager
+def _explained(variables: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
     except UndefinedError as error:
         name = re.fullmatch(r"'(\w+)' is undefined", str(error))
         raise TemplateError(unknown_name("variable", name[1], variables) if name else f"{error}.") from error
     except Exception as error:  # A template is the user's program, and can raise anything.
         raise TemplateError(f"The template failed: {error}.") from error
-    return "".join(pieces)

@@ -58,7 +58,7 @@ def test_the_shipped_tasks_are_valid(cli):
         ({"dataset_path": None, "doc_source": {"type": "shellgame"}}, "Did you mean 'shell_game'"),
         ({"environment": {"type": "hidden_rule"}}, "This key is for questions"),
         ({"output_type": "multiple_choice"}, "Only generate_until"),
-        ({"num_fewshot": 5}, "Few-shot examples are not supported"),
+        ({"num_fewshot": 5}, "only 3 examples to draw from"),
         ({"metric_list": [{"metric": "exactmatch"}]}, "Did you mean 'exact_match'"),
         ({"metric_list": [{"metric": "exact_match", "regexes_to_ignore": ["("]}]}, "is not a regex"),
         ({"filter_list": [{"name": "x", "filter": [{"function": "choise"}]}]}, "Did you mean 'choice'"),

@@ -1,0 +1,205 @@
+"""Options, targets, rotation, clips, few-shot examples and prepared documents, at their edges."""
+
+from string import ascii_uppercase
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness import simple_evaluate
+from harness.api import Reply, UsageError
+from harness.run.task import Task
+from harness.spec.options import split_question, without_letters
+from harness.spec.overrides import Overrides
+from harness.spec.selection import select
+from harness.spec.times import seconds
+from tests.support import Scripted, quiz_rows, text_of, write_task
+
+OPEN = {"doc_to_text": "question", "doc_to_choice": None, "filter_list": None}
+COLUMNS = {
+    "doc_to_choice": ["{{ a }}", "{{ b }}", "{{ c }}"],
+    "choices": {"drop_empty": True},
+    "doc_to_text": "{{ choices | lettered }}",
+}
+
+
+def run(folder, model, rows=None, limit=None, **keys):
+    results = simple_evaluate(model, tasks=[write_task(folder, rows, **keys)], limit=limit, output_path=None)
+    return results["summary"]["quiz"] | results["results"]["quiz"] | {"answers": results["answers"].get("quiz")}
+
+
+def with_targets(targets, options=("red", "green", "blue", "pink")):
+    return [{"question": f"{n}?", "options": list(options), "answer": each} for n, each in enumerate(targets)]
+
+
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [([1, 2, 3, 4], "No target is 0, and 4 is not"), ([1, 2, 3] * 9, "None of the 27 targets is 0")],
+)
+def test_numbers_that_may_count_from_1_are_asked_about_even_under_a_limit(tmp_path, targets, message):
+    with pytest.raises(UsageError, match=f"{message}.*index_from_1"):
+        run(tmp_path, "oracle", with_targets(targets), limit=1)
+    assert run(tmp_path, Scripted("red"), with_targets(targets), 1, choices={"target": "index_from_1"})["score"] == 1
+    assert run(tmp_path, Scripted("green"), with_targets(targets), 1, choices={"target": "index"})["score"] == 1
+
+
+@pytest.mark.parametrize(
+    "rows", [with_targets([1, 2, 3]), with_targets([1, 2, 3] * 9 + [0]), with_targets([7] * 30, ["6", "7"])]
+)
+def test_numbers_that_give_no_cause_for_doubt_are_not(tmp_path, rows):
+    assert run(tmp_path, Scripted("B"), rows, limit=1)["score"] == 1
+
+
+@pytest.mark.parametrize(("way", "letter"), [("text", "A"), ("index", "C"), ("index_from_1", "B")])
+def test_a_task_says_what_its_numbers_are(tmp_path, way, letter):
+    assert run(tmp_path, Scripted(letter), with_targets([2], "234"), choices={"target": way})["score"] == 1
+
+
+def test_0_for_yes_gets_a_warning(cli, workdir):
+    assert "If 1 means yes" in cli("validate", "--tasks", write_task(workdir, with_targets([1, 0], ["Yes", "No"]))).err
+
+
+@pytest.mark.parametrize("target", ["C", 2, "blue"])
+def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
+    model = Scripted("B")
+    assert run(tmp_path, model, [{"a": 0, "b": None, "c": "blue", "answer": target}], **COLUMNS)["score"] == 1
+    assert text_of(model.requests[0]) == "(A) 0\n(B) blue"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (COLUMNS | {"doc_to_target": "{{ 'B' }}"}, "is an empty option"),
+        (COLUMNS | {"doc_to_text": "(A) {{ a }} (C) {{ c }}"}, "The options change their letters"),
+        (COLUMNS | {"doc_to_choice": ["{{ a }}", "{{ z }}"]}, "Unknown variable 'z'"),
+        ({"choices": {"rotate": True}, "doc_to_text": "question"}, "The options change their letters"),
+        ({"choices": {"rotate": True}, "metric_list": [{"metric": "circular"}]}, "needs a metric such as"),
+        ({"metric_list": [{"metric": "circular"}]}, "It needs choices: {rotate: true}"),
+        ({"choices": {"lettered": True}}, "start with A, B, C"),
+        ({"choices": {"lettered": True}, "doc_to_choice": "question"}, "Expected options such as"),
+        ({"doc_filter": "{{ question }}"}, "Expected true or false"),
+        ({"doc_filter": "kind == 'x'"}, "Expected true or false"),
+        ({"doc_filter": "{{ answer > 5 }}"}, "has no documents"),
+        ({"derived_columns": {"x": "{{ questoin }}"}}, "derived_columns.x: .*Did you mean 'question'"),
+        ({"doc_to_video": "question", "clip": {"start": "c"}}, "clip.start: Expected seconds"),
+        ({"clip": {"start": 1}}, "Add doc_to_video"),
+        ({"num_fewshot": 1, "fewshot_split": "dev"}, "Unknown split 'dev'"),
+        ({"num_fewshot": 1, "fewshot_config": {"sampler": "balanced"}}, "Unknown value 'balanced'"),
+        ({"metric_list": [{"metric": "acc"}]}, "acc compares nothing"),
+        ({"metric_list": [{"metric": "exact_match", "aggregation": "bypass"}]}, "Unknown aggregation 'bypass'"),
+        ({"metric_list": [{"metric": "f1", "hf_evaluate": True}]}, "hf_evaluate is not supported"),
+        ({"metric_list": [{"metric": "error"}]}, "can't hold a metric named 'error'"),
+        ({"unsafe_code": True}, "unsafe_code: .*not supported"),
+        (OPEN | {"doc_to_target": "c", "metric_list": [{"metric": "number_match"}]}, "'blue' is not one number"),
+        (OPEN | {"metric_list": [{"metric": "json_match"}]}, "not a JSON object"),
+    ],
+)
+def test_faults_are_named_before_any_request(tmp_path, keys, message):
+    model = Scripted()
+    with pytest.raises(UsageError, match=message):
+        run(tmp_path, model, [quiz_rows(1)[0] | {"a": "red", "b": " ", "c": "blue"}], **keys)
+    assert model.requests == []
+
+
+def test_rotation_takes_away_what_a_favourite_letter_gains(tmp_path):
+    model = Scripted("A")
+    found = run(tmp_path, model, with_targets([0, 0], "xyz"), choices={"rotate": True})
+    assert [text_of(request)[3:] for request in model.requests[:3]] == [
+        f"(A) {a}\n(B) {b}\n(C) {c}" for a, b, c in ("xyz", "yzx", "zxy")
+    ]
+    assert (found["score"], found["chance"], found["circular,choice"]) == (1 / 3, 1 / 3, 0)
+    assert (found["n"], found["requests"], found["answers"]["A"]["given"]) == (2, 6, 6)
+
+
+def test_random_play_scores_the_circular_chance(tmp_path):
+    metrics = [{"metric": "circular"}, {"metric": "exact_match"}]
+    found = run(tmp_path, "random", with_targets([0, 1] * 60, "xy"), choices={"rotate": True}, metric_list=metrics)
+    assert found["ci95"][0] < found["chance"] == 1 / 4 < found["ci95"][1] < 1 / 2
+
+
+def test_a_failed_rotation_fails_its_question_and_a_cut_one_is_wrong(tmp_path):
+    replies = iter([Reply("x"), Reply(error="Down."), Reply("x"), Reply("x", finish_reason="length")])
+    found = run(tmp_path, Scripted(lambda _: next(replies)), with_targets([0, 0], "xy"), choices={"rotate": True})
+    assert (found["errors"], found["n"], found["score"], found["circular,choice"]) == (1, 1, 0.5, 0)
+
+
+@pytest.mark.parametrize("sampler", ["default", "first_n"])
+def test_a_question_is_never_its_own_example(tmp_path, sampler):
+    model = Scripted()
+    run(tmp_path, model, quiz_rows(4), num_fewshot=3, fewshot_config={"sampler": sampler})
+    for request in model.requests:
+        assert [text_of(request).count(f"Question {n}?") for n in range(4)] == [1] * 4
+    assert "Question 1?\n(A) red\n(B) green\n(C) blue B\n\n" in text_of(model.requests[0])
+
+
+def test_a_documents_examples_do_not_depend_on_which_others_are_asked(tmp_path):
+    spec = select([write_task(tmp_path, quiz_rows(20), fewshot_split="test")]).tasks["quiz"]
+    in_order, alone = (Task(spec, Overrides(num_fewshot=2)) for _ in range(2))
+    assert [in_order.examples(n) for n in range(10)][9] == alone.examples(9) != []
+    assert Task(spec.replace(("num_fewshot",), 0, spec.place()), Overrides(num_fewshot=2)).examples(0) == ()
+
+
+def test_derived_columns_keep_their_types_and_build_on_each_other(tmp_path):
+    model = Scripted()
+    columns = {
+        "loud": "{{ options | map('upper') }}",
+        "size": "{{ loud | length }}",
+        "text": "{{ size + 1 }} {{ loud }}",
+    }
+    run(tmp_path, model, derived_columns=columns, doc_filter="{{ answer == 1 }}", doc_to_text="text")
+    assert list(map(text_of, model.requests)) == ["4 ['RED', 'GREEN', 'BLUE']"]
+
+
+def test_a_generated_task_can_be_filtered_and_rotated_without_rendering(cli):
+    changes = ["--set", "doc_filter={{ answer == 'A' }}", "--set", "choices.rotate=true", "--set", "doc_source.count=6"]
+    done = cli("validate", "--tasks", "vet_cup", *changes)
+    assert (done.status, done.out) == (0, "vet_cup: 2 documents are fine.\n")
+
+
+@pytest.mark.parametrize(
+    ("keys", "assumed"),
+    [
+        (OPEN, r'until: ["\n\n"] and max_gen_toks: 256,'),
+        (OPEN | {"generation_kwargs": {"until": []}}, "max_gen_toks: 256,"),
+        (OPEN | {"generation_kwargs": {"max_new_tokens": 9}, "fewshot_delimiter": "|"}, 'until: ["|"],'),
+        (OPEN | {"generation_kwargs": {"until": [], "max_gen_toks": None}}, ""),
+        ({}, ""),
+    ],
+)
+def test_a_file_that_leans_on_lm_evals_defaults_gets_a_warning(cli, workdir, keys, assumed):
+    warning = cli("validate", "--tasks", write_task(workdir, **keys)).err
+    assert f"lm-eval would assume {assumed}" in warning if assumed else warning == ""
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [(3, 3), (1e-05, 1e-05), (" 2.5 ", 2.5), ("12s", 12), ("1:05", 65), ("90:00", 5400), ("01:02:03.5", 3723.5)],
+)
+def test_times(written, expected):
+    assert seconds(written) == expected
+
+
+@pytest.mark.parametrize("written", ["-1", "1:75", "1:60:00", "1,5", "1:2:3:4", "nan", True, "0-2"])
+def test_what_is_not_a_time(written):
+    with pytest.raises(ValueError, match="Expected seconds"):
+        seconds(written)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.from_regex(r"[a-z0-9]{2,5}( [a-z]{2,5})?", fullmatch=True), min_size=2, max_size=6),
+    st.sampled_from(["({}) ", "{}. ", "{}) ", "{}: ", "[{}] ", "({}). "]),
+    st.sampled_from([" ", "\n", "\r\n"]),
+    st.sampled_from([str.upper, str.lower]),
+)
+def test_lettered_options_come_back_as_they_were(options, label, between, case):
+    lettered = [label.format(case(letter)) + option for letter, option in zip(ascii_uppercase, options, strict=False)]
+    assert without_letters(lettered) == options
+    question = between.join(["A cat sits. Where?", *lettered]) + "\nAnswer with a letter."
+    assert split_question(question) == ("A cat sits. Where?", options)
+
+
+def test_letters_in_the_question_are_no_options():
+    assert split_question("Is (A) over (B)?\nA. yes\nB. no") == ("Is (A) over (B)?", ["yes", "no"])
+    with pytest.raises(ValueError, match="letters repeat"):
+        split_question("Is (A) over (B)? (A) yes (B) no")
