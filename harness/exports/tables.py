@@ -61,11 +61,17 @@ def _rows(entrants: list[Entrant]) -> Iterator[Row]:
                     metric, _, pipeline = measure.partition(",")
                     low, high = bounds or (None, None)
                     yield {
-                        **{"task": name, "model": each.label, "metric": metric, "filter": pipeline},
-                        **{"score": each.results["results"][name].get(measure), "ci95_low": low, "ci95_high": high},
+                        "task": name,
+                        "model": each.label,
+                        "metric": metric,
+                        "filter": pipeline,
+                        "score": each.results["results"][name].get(measure),
+                        "ci95_low": low,
+                        "ci95_high": high,
                         **{key: None if index else headline[key] for key in ("chance", "p_value")},
                         **{key: headline[key] for key in _COUNTS},
-                        **{"conditions": cohort.caption, "marks": marks_of(headline)},
+                        "conditions": cohort.caption,
+                        "marks": marks_of(headline),
                     }
 
 

@@ -31,6 +31,8 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def as_markdown(header: Sequence[str], rows: Rows, left_aligned: int) -> str:
     cells = [[_MARKDOWN_SIGNS.sub(r"\\\g<0>", printable(cell)) for cell in row] for row in rows]
+    # Some readers would take a cell's last backslash for an escape of the bar after it.
+    cells = [[f"{cell} " if cell.endswith("\\") else cell for cell in row] for row in cells]
     return markdown_table(header, cells, left_aligned) + "\n"
 
 

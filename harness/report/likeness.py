@@ -23,7 +23,12 @@ def conditions(results: Json, name: str) -> Facts:
         return found | {"aggregation": results["configs"][name].get("aggregate_metric_list")}
     config = {key: value for key, value in results["configs"][name].items() if key not in _NO_CONDITIONS}
     stated = {"prompt": results["prompts"][name], "version": results["versions"][name]}
-    return stated | {"documents": planned(results, name)} | dict(_flat(config))
+    others = results.get("other_models", {}).get(name, {})
+    found = stated | {"documents": planned(results, name)} | dict(_flat(config | {"other_models": others}))
+    # A baseline, which has no identity, is spared the pictures that it wouldn't look at.
+    if not results["model_identity"] or found.get("environment.pictures"):
+        found.pop("environment.pictures", None)
+    return found
 
 
 def tasks_below(results: Json, name: str) -> list[str]:
@@ -54,8 +59,8 @@ def caption(results: Json, name: str, others: Sequence[Facts]) -> str:
             words.append(f"all {size:,} documents")
         elif key not in ("prompt", "documents") and own.get(path) is not None:
             # A variant's name says why its wording differs.
-            if any(key not in _PROMPT_KEYS or other.get(prompt) == own.get(prompt) for other in differing):
-                words.append(_in_words(key, own[path]))
+            unexplained = [each for each in differing if key not in _PROMPT_KEYS or each.get(prompt) == own.get(prompt)]
+            words += [_in_words(key, own[path])] if unexplained else []
     return ", ".join(dict.fromkeys(words))
 
 

@@ -58,7 +58,11 @@ class Comparison:
         if metric != metric_b:
             self.warnings.append(f"{label}: Not compared, since the scores are {metric} and {metric_b}.")
             return None
-        a, b = self._runs[0].scored_lines(names[0], filter_a), self._runs[1].scored_lines(names[1], filter_b)
+        a = _with_number(self._runs[0].scored_lines(names[0], filter_a), metric)
+        b = _with_number(self._runs[1].scored_lines(names[1], filter_b), metric)
+        if not all(run.is_mean(name) for run, name in sides):
+            self.warnings.append(f"{label}: Not compared, since {metric} is no mean over the documents.")
+            return None
         shared = sorted(a.keys() & b.keys())
         self.warnings += [f"{label}: {text}" for text in (*_unlike_settings(*sides), *_unlike_documents(a, b))]
         before, after = [a[doc_id][metric] for doc_id in shared], [b[doc_id][metric] for doc_id in shared]
@@ -96,6 +100,11 @@ class Comparison:
                     higher=sum(part.higher for part in parts),
                     lower=sum(part.lower for part in parts),
                 )
+
+
+def _with_number(lines: Lines, metric: str) -> Lines:
+    """A task's own code may leave a document without the metric, or give it what only an aggregation can read."""
+    return {doc_id: line for doc_id, line in lines.items() if isinstance(line.get(metric), int | float)}
 
 
 def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:

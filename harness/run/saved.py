@@ -53,6 +53,11 @@ class SavedRun:
         metric, _, pipeline = next(iter(self.results["intervals"][task])).partition(",")
         return metric, pipeline
 
+    def is_mean(self, task: str) -> bool:
+        """Whether the task's score is the mean of its documents' scores, as far as its spec says."""
+        first = next(iter(self.results["configs"][task].get("metric_list") or [{}]))
+        return first.get("aggregation", "mean") in ("mean", "nanmean")
+
     def spec(self, name: str) -> Located:
         """A task or a group, as it ran."""
         return Located(self.results["configs"][name], {(): Place(self.path)})
@@ -95,7 +100,7 @@ def newest_runs(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path | str) -> Iterator[None]:
     """For reading a file beyond what its schema vouches for: a missing or mistyped part is the file's fault."""
     try:
         yield

@@ -8,6 +8,8 @@ from harness.report.leaderboard import Entrant, check_rankable
 from harness.run import spool
 from harness.run.saved import SavedRun, blaming, is_run_file
 
+_BESIDE_RESULTS = ("journal", "episodes")
+
 
 def results_files(folder: Path) -> Iterator[Path]:
     """Those of the finished runs, and the outline of each run under way. Links to folders are followed."""
@@ -21,7 +23,8 @@ def results_files(folder: Path) -> Iterator[Path]:
         spools = (here / name for name in sorted(folders) if name.startswith(spool.PREFIX))
         yield from (each / spool.OUTLINE for each in spools if _is_live(each))
         yield from filter(is_run_file, (here / name for name in sorted(files) if name.endswith(".json")))
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        bulky = _BESIDE_RESULTS if any(is_run_file(here / name) for name in files) else ()
+        folders[:] = sorted(name for name in folders if not (name.startswith(".") or name in bulky))
 
 
 def _is_live(folder: Path) -> bool:
@@ -32,10 +35,13 @@ def is_outline(path: Path) -> bool:
     return path.name == spool.OUTLINE
 
 
+def model_folder(results_path: Path) -> Path:
+    return results_path.parents[1] if is_outline(results_path) else results_path.parent
+
+
 def entrant_of(run: SavedRun, searched: Path) -> Entrant:
     """Raises `UsageError` if the results can't be ranked."""
-    folder = run.path.parents[1] if is_outline(run.path) else run.path.parent
-    entrant = Entrant(run.results, folder.relative_to(searched), is_running=is_outline(run.path))
+    entrant = Entrant(run.results, model_folder(run.path).relative_to(searched), is_running=is_outline(run.path))
     with blaming(run.path):
         check_rankable(entrant)
     return entrant

@@ -1,13 +1,14 @@
 """The viewer's addresses. All of them only read."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse, Response
 
 from harness.web.server import make_app
-from harness.web.view.library import Library
+from harness.web.view.library import Library, Survey
 from harness.web.view.overview import overview
 from harness.web.view.pairs import Pairs
 from harness.web.view.sample import Sample
@@ -19,13 +20,17 @@ PAGE_FILES = Path(__file__).with_name("page")
 def make_viewer_app(library: Library) -> FastAPI:
     app, pairs = make_app(PAGE_FILES), Pairs()
 
+    @lru_cache(maxsize=1)  # Every open page asks every few seconds.
+    def overview_text(survey: Survey) -> str:
+        return strict_json(overview(survey))
+
     @app.get("/")
     def page() -> Response:
         return FileResponse(PAGE_FILES / "index.html")
 
     @app.get("/api/overview")
     def runs() -> Response:
-        return _json(overview(library))
+        return Response(overview_text(library.survey()), media_type="application/json")
 
     @app.get("/api/samples")
     def samples(run: str, task: str, show: str = "all", page: int = 1) -> Response:
@@ -47,6 +52,11 @@ def make_viewer_app(library: Library) -> FastAPI:
         if isinstance(content, Path):
             return FileResponse(content, media_type=kind)
         return Response(content, media_type=kind, headers={"Cache-Control": "private, max-age=3600"})
+
+    @app.get("/animation")
+    def animation(run: str, task: str, doc: int, number: int) -> Response:
+        path, kind = Sample(run, library.run(run), task, doc).animation(number)
+        return FileResponse(path, media_type=kind)
 
     return app
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
@@ -19,12 +18,18 @@ from harness.report.tables import marks_of
 from harness.run.saved import blaming
 from harness.web.view.index import Json
 
-_DIMENSIONS = {"perception": "Perception", "reasoning": "Strategic reasoning", "decision": "Decision-making"}
+_DIMENSIONS = {
+    "perception": ("Perception", "score"),
+    "reasoning": ("Strategic reasoning", "accuracy"),
+    "decision": ("Decision-making", "normalised return"),
+}
+_MOST_PARTS = 16
 _STOPPING = {"stopped": "stopped", "stopped_too_early": "too early", "stopped_too_late": "too late"}
 
 Boards = Mapping[str, Sequence[Cohort]]
 Points = dict[Any, Json]
 """By category."""
+Series = list[tuple[Json, Points]]
 Reader = Callable[[Entrant, str], Iterator[tuple[str, Points]]]
 """Gives a run's series for a task or a group, each with what its name adds to the run's."""
 
@@ -41,23 +46,28 @@ def charts(boards: Boards) -> list[Json]:
             ),
             _chart("Knowing when to stop", name, "dots", read(_stopping), x="share of puzzles"),
         ]
-    found += [_by_game(boards, dimension, title) for dimension, title in _DIMENSIONS.items()]
+        found += [
+            _chart("Breakdowns", f"by {key}", "dots", read(partial(_breakdown, key)), x="score") | {"task": name}
+            for key in _breakdown_names(boards[name], name)
+        ]
+    found += _three_dimensions(boards)
     return [chart for chart in found if chart["series"]]
 
 
-def _chart(section: str, title: str, kind: str, series: Sequence[tuple[Json, Points]], **axes: object) -> Json:
-    categories = list(dict.fromkeys(category for _, points in series for category in points))
+def _chart(section: str, title: str, kind: str, series: Series, order: Sequence[str] = (), **axes: object) -> Json:
+    categories: list[Any] = list(dict.fromkeys([*order, *(category for _, points in series for category in points)]))
     if kind == "lines":  # A named point, such as a control, stands after the line.
         categories.sort(key=lambda each: (True, 0) if isinstance(each, str) else (False, each))
     filled = [about | {"points": list(map(points.get, categories))} for about, points in series]
-    return {"section": section, "title": title, "kind": kind, **axes, "categories": categories, "series": filled}
+    about = {"section": section, "title": title, "task": title, "kind": kind, **axes}
+    return about | {"categories": categories, "series": filled}
 
 
-def _series(boards: Boards, name: str, read: Reader) -> list[tuple[Json, Points]]:
+def _series(boards: Boards, name: str, read: Reader) -> Series:
     series = []
     for cohort in boards[name]:
         for entrant in (each for _, each in cohort.places if not each.is_running):
-            with suppress(UsageError), blaming(Path(entrant.folder)):  # No schema covers the findings of analyses.
+            with suppress(UsageError), blaming(name):  # No schema covers the findings of analyses.
                 for variant, points in read(entrant, name):
                     note = ", ".join(filter(None, [variant, cohort.caption]))
                     series.append(({"label": entrant.label, "note": note}, points))
@@ -120,16 +130,41 @@ def _contrasts(entrant: Entrant, group: str) -> Iterator[tuple[str, Points]]:
         yield "", {label: _finding(entrant, group, each) for label, each in estimates.items()}
 
 
-def _by_game(boards: Boards, dimension: str, title: str) -> Json:
+def _breakdown_names(cohorts: Sequence[Cohort], task: str) -> list[str]:
+    runs = (each.results for cohort in cohorts for _, each in cohort.places)
+    return list(dict.fromkeys(key for results in runs for key in results.get("breakdowns", {}).get(task, {})))
+
+
+def _breakdown(key: str, entrant: Entrant, task: str) -> Iterator[tuple[str, Points]]:
+    if 1 < len(parts := entrant.results.get("breakdowns", {}).get(task, {}).get(key, {})) <= _MOST_PARTS:
+        scores = {value: each | {"value": each["score"]} for value, each in parts.items()}
+        yield "", {value: _finding(entrant, task, each) | {"chance": each["chance"]} for value, each in scores.items()}
+
+
+def _three_dimensions(boards: Boards) -> Iterator[Json]:
+    """The games line up across the three charts."""
+    found = {dimension: _by_game(boards, dimension) for dimension in _DIMENSIONS}
+    games = sorted({game for series in found.values() for _, points in series for game in points})
+    room = max(map(len, found.values()))
+    for dimension, (title, axis) in _DIMENSIONS.items():
+        chart = _chart("VS-Bench's three dimensions", title, "dots", found[dimension], games, x=axis, room=room)
+        yield chart | {"task": f"vs_{dimension}"}
+
+
+def _by_game(boards: Boards, dimension: str) -> Series:
     """A series for each model. Where it played a game under several conditions, the fullest test stands."""
     by_model: dict[str, Points] = {}
     for task, cohorts in boards.items():
         if game := re.fullmatch(f"vs_(.+)_{dimension}", task):
             for cohort in cohorts:
                 for entrant in (each for _, each in cohort.places if not each.is_running):
-                    point = _score(entrant, task)
-                    point["marks"] = ", ".join(filter(None, [point["marks"], cohort.caption]))
+                    point = _score(entrant, task) | {"conditions": cohort.caption}
+                    unlike = "other conditions" if cohort is not cohorts[0] else ""
+                    point["marks"] = ", ".join(filter(None, [point["marks"], unlike]))
                     by_model.setdefault(entrant.label, {}).setdefault(game[1].replace("_", " "), point)
-    series = [({"label": label, "note": ""}, points) for label, points in by_model.items()]
-    axis = {"perception": "score", "reasoning": "accuracy", "decision": "normalised return"}[dimension]
-    return _chart("VS-Bench's three dimensions", title, "dots", series, x=axis)
+    return [({"label": label, "note": _shared_conditions(points)}, points) for label, points in by_model.items()]
+
+
+def _shared_conditions(points: Points) -> str:
+    captions = sorted({point["conditions"] for point in points.values()})
+    return captions[0] if len(captions) == 1 else "limits or settings differ by game"

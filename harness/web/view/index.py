@@ -8,8 +8,10 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, BinaryIO, NamedTuple
 
+from harness.api.environment import Scale
 from harness.api.errors import UsageError
 from harness.run.saved import blaming
+from harness.scoring.summary import scale_of
 
 FAULTS = ("unparsed", "illegal", "truncated")
 _HASHES = ("prompt_hash", "target_hash", "media_hash")
@@ -19,8 +21,10 @@ Json = dict[str, Any]
 
 class Entry(NamedTuple):
     doc_id: int
+    has_failed: bool
     score: float | None
-    """None if the episode failed."""
+    """None if it failed, or if the task's own code gave it no number."""
+    scale: Scale
     chance: float | None
     requests: int
     faults: tuple[str, ...]
@@ -32,13 +36,16 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, line: Json, metric: str) -> "Entry":
         replies = [request["reply"] for request in line["requests"] if request["reply"]]
+        verdicts = [request["verdict"] for request in line["requests"] if "model" not in request]
         costs = [cost for reply in replies if (cost := (reply["usage"] or {}).get("cost")) is not None]
         return cls(
             doc_id=int(line["doc_id"]),
-            score=float(line[metric]) if line["error"] is None else None,
+            has_failed=line["error"] is not None,
+            score=float(score) if isinstance(score := line.get(metric), int | float) else None,
+            scale=scale_of([line], metric),
             chance=line["chance"],
-            requests=len(line["requests"]),
-            faults=tuple(request["verdict"] for request in line["requests"] if request["verdict"] in FAULTS),
+            requests=len(verdicts),
+            faults=tuple(verdict for verdict in verdicts if verdict in FAULTS),
             cost=sum(costs) if costs else None,
             cluster=line.get("cluster"),
             hashes=tuple(hash(line[key]) for key in _HASHES),
@@ -51,7 +58,7 @@ class Entry(NamedTuple):
         """All of a line that `Comparison` reads."""
         requests = [{"reply": {"details": {"temperature": each}}} for each in self.temperatures]
         line = {"doc_id": self.doc_id, metric: self.score, "cluster": self.cluster, "requests": requests}
-        return line | dict(zip(_HASHES, self.hashes, strict=True))
+        return line | {"scales": {metric: self.scale}} | dict(zip(_HASHES, self.hashes, strict=True))
 
 
 class SampleIndex:

@@ -47,7 +47,7 @@ class IndexedRun(SavedRun):
     def check_whole(self, task: str) -> None:
         if not self.is_running:
             entries = self.entries(task)
-            failed = sum(entry.score is None for entry in entries)
+            failed = sum(entry.has_failed for entry in entries)
             self.check_counts(task, len(entries) - failed, failed)
 
     def scored_lines(self, task: str, pipeline: str) -> dict[int, Json]:
@@ -60,7 +60,7 @@ class IndexedRun(SavedRun):
         """The outline of a run under way, filled in. A group gets no score until all its tasks have theirs."""
         summary, usage = dict(self.results["summary"]), {}
         for task in self.tasks:
-            summary[task] = summary[task] | _summarise(entries := self.entries(task))
+            summary[task] = summary[task] | _summarise(entries := self.entries(task), self.is_mean(task))
             costs = [entry.cost for entry in entries if entry.cost is not None]
             usage[task] = self.results["usage"][task] | {"cost": sum(costs) if costs else None}
         for group in self.results["group_subtasks"]:
@@ -69,8 +69,9 @@ class IndexedRun(SavedRun):
         return self.results | {"summary": summary, "usage": usage}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
+    name: str
     entrants: Sequence[Entrant]
     """The newest first."""
     problems: Sequence[str]
@@ -81,23 +82,32 @@ class Library:
         self.folder = folder
         self._opened: dict[tuple[Path, int, int], tuple[IndexedRun, Entrant] | str] = {}
         self._by_id: dict[str, IndexedRun] = {}
+        self._latest: tuple[object, Survey] | None = None
         self._lock = Lock()
 
     def survey(self) -> Survey:
-        """What is there now. A run that can't be read becomes a problem, and hides no other."""
+        """What is there now: the same object, until something changes."""
         with self._lock:
-            stamps = filter(None, map(_stamp, results_files(self.folder)))
-            self._opened = {stamp: self._opened.get(stamp) or self._open(stamp[0]) for stamp in stamps}
-            found = [each for each in self._opened.values() if not isinstance(each, str)]
-            problems = [each for each in self._opened.values() if isinstance(each, str)]
-            # For a moment a run is both saved and under way. Its outline is found first, so the results replace it.
-            by_id = {entrant.id: (run, entrant) for run, entrant in found}
-            self._by_id = {run_id: run for run_id, (run, _) in by_id.items()}
+            stamps = list(filter(None, map(_stamp, results_files(self.folder))))
+            state = stamps, [_stamp(path.with_name(spool.LINES)) for path, *_ in stamps if is_outline(path)]
+            if self._latest is None or self._latest[0] != state:
+                self._opened = {stamp: self._opened.get(stamp) or self._open(stamp[0]) for stamp in stamps}
+                self._latest = state, self._take_stock()
+            return self._latest[1]
+
+    def _take_stock(self) -> Survey:
+        """A run that can't be read becomes a problem, and hides no other."""
+        found = [each for each in self._opened.values() if not isinstance(each, str)]
+        # For a moment a run is both saved and under way. Its outline is found first, so the results replace it.
+        by_id = {entrant.id: (run, entrant) for run, entrant in found}
+        self._by_id = {run_id: run for run_id, (run, _) in by_id.items()}
         entrants = []
         for run, entrant in by_id.values():
             with suppress(UsageError):  # It has just ended, and the next survey finds its results.
                 entrants.append(replace(entrant, results=run.results_so_far()) if run.is_running else entrant)
-        return Survey(labelled(sorted(entrants, key=lambda each: -each.results["date"])), problems)
+        problems = [each for each in self._opened.values() if isinstance(each, str)]
+        newest_first = sorted(entrants, key=lambda each: -each.results["date"])
+        return Survey(self.folder.resolve().name, labelled(newest_first), problems)
 
     def run(self, run_id: str) -> IndexedRun:
         if run_id not in self._by_id or not self._by_id[run_id].path.exists():
@@ -122,9 +132,11 @@ def _stamp(path: Path) -> tuple[Path, int, int] | None:
     return path, status.st_size, status.st_mtime_ns
 
 
-def _summarise(entries: Sequence[Entry]) -> Json:
-    scored = [entry for entry in entries if entry.score is not None]
-    estimate = estimate_mean([entry.score or 0.0 for entry in scored], [each.cluster or each.doc_id for each in scored])
+def _summarise(entries: Sequence[Entry], is_mean: bool) -> Json:
+    scored = [entry for entry in entries if not entry.has_failed]
+    numbers = [(entry.score, entry.cluster or entry.doc_id) for entry in scored if entry.score is not None and is_mean]
+    scale = scored[0].scale if scored else "fraction"
+    estimate = estimate_mean([score for score, _ in numbers], [cluster for _, cluster in numbers], scale)
     chances = [entry.chance for entry in scored if entry.chance is not None]
     faults = Counter(fault for entry in scored for fault in entry.faults)
     return {

@@ -1,8 +1,9 @@
 """A sample's own pictures and videos. A file is shown only if it has the content that the run recorded."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 import PIL.Image
@@ -19,11 +20,24 @@ _TILE_WIDTH = 176
 _VIDEO_TYPES = {".webm": "video/webm", ".mkv": "video/webm", ".ogv": "video/ogg"}
 _PICTURE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _FOLDERS_UP = 4
+_MOST_DECODED_BYTES = 2**28
 
 
-def locate(part: Json, results_path: Path) -> Path | None:
+def locate(part: Json, results_path: Path, copies: Iterable[Path]) -> Path | None:
     """Where the file was or, if the run has been moved, in this computer's cache or near the results."""
-    return next((path for path in _candidates(part["path"], results_path) if _digest(path) == part["sha256"]), None)
+    places = chain(_candidates(part["path"], results_path), copies)
+    return next((path for path in places if (found := _digest(path)) and found == part["sha256"]), None)
+
+
+def animations(episode_folder: Path, model_folder: Path) -> list[Path]:
+    """These have no recorded digest, so they must be GIFs, and no link may lead them out of the model's folder."""
+    found = (path for path in sorted(episode_folder.glob("animation*.gif")) if path.is_file())
+    return [path for path in found if path.resolve().is_relative_to(model_folder.resolve()) and _is_gif(path)]
+
+
+def _is_gif(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"GIF8"
 
 
 def _candidates(recorded: str, results_path: Path) -> Iterator[Path]:
@@ -58,7 +72,8 @@ def sent_frames(part: Json, delivery: Json | None) -> list[tuple[int, float]]:
 
 
 def video_type(path: Path) -> str:
-    """Never one that a browser would run, whatever the file's name."""
+    """Never one that a browser would run. Raises `SampleError` if the file is no video, whatever its name."""
+    load_frames(path, [0])
     return _VIDEO_TYPES.get(path.suffix.lower(), "video/mp4")
 
 
@@ -75,14 +90,15 @@ def frame(path: Path, index: int) -> tuple[bytes, str]:
 
 def sheet(path: Path, indices: Sequence[int]) -> tuple[bytes, str]:
     """Small copies of the frames, in rows of `SHEET_COLUMNS`."""
-    frames = load_frames(path, indices)
-    width, height = _TILE_WIDTH, max(round(_TILE_WIDTH * frames.shape[1] / frames.shape[2]), 1)
-    whole = PIL.Image.new("RGB", (width * SHEET_COLUMNS, height * -(-len(frames) // SHEET_COLUMNS)))
-    for number, pixels in enumerate(frames):
-        row, column = divmod(number, SHEET_COLUMNS)
-        whole.paste(
-            PIL.Image.fromarray(pixels).resize((width, height), reducing_gap=1.5), (column * width, row * height)
-        )
+    (first,) = load_frames(path, indices[:1])
+    width, height = _TILE_WIDTH, max(round(_TILE_WIDTH * first.shape[0] / first.shape[1]), 1)
+    whole = PIL.Image.new("RGB", (width * SHEET_COLUMNS, height * -(-len(indices) // SHEET_COLUMNS)))
+    at_once = max(_MOST_DECODED_BYTES // first.nbytes, 1)
+    for start in range(0, len(indices), at_once):
+        for number, pixels in enumerate(load_frames(path, indices[start : start + at_once]), start):
+            row, column = divmod(number, SHEET_COLUMNS)
+            tile = PIL.Image.fromarray(pixels).resize((width, height), reducing_gap=1.5)
+            whole.paste(tile, (column * width, row * height))
     return _encoded(whole, "JPEG"), "image/jpeg"
 
 

@@ -1,22 +1,26 @@
 """All that the pages show without opening a samples file: the runs, the leaderboard and the plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
+from harness.api.errors import UsageError
+from harness.api.registry import ANALYSES
 from harness.report.leaderboard import Cohort, Entrant, leaderboard
 from harness.report.likeness import caption
 from harness.report.text import describe_delivery
+from harness.run.saved import blaming
 from harness.web.view.charts import charts
 from harness.web.view.index import Json
-from harness.web.view.library import Library
+from harness.web.view.library import Survey
 from harness.web.view.published import published
 
 
-def overview(library: Library) -> Json:
-    survey = library.survey()
+def overview(survey: Survey) -> Json:
     boards = leaderboard(survey.entrants)
     current = {each.id for cohorts in boards.values() for cohort in cohorts for _, each in cohort.places}
     return {
-        "folder": library.folder.resolve().name,
+        "folder": survey.name,
         "runs": [_describe_run(each) | {"is_current": each.id in current} for each in survey.entrants],
         "boards": [_describe_board(name, cohorts) for name, cohorts in boards.items()],
         "charts": charts(boards),
@@ -36,11 +40,21 @@ def _describe_run(entrant: Entrant) -> Json:
                 "name": task,
                 "conditions": caption(results, task, []),
                 "delivery": list(map(describe_delivery, results["video_delivery"].get(task, []))),
+                "notes": _notes(results, task),
                 **entrant.headline(task),
             }
             for task in results["n-samples"]
         ],
     }
+
+
+def _notes(results: Mapping[str, Any], task: str) -> list[str]:
+    """Those of its analyses, as a run prints them. A newer harness may have others, and no schema covers them."""
+    notes: list[str] = []
+    for name, summary in results.get("analyses", {}).get(task, {}).items():
+        with suppress(UsageError), blaming(task):
+            notes += ANALYSES.get(name)().notes(summary)
+    return notes
 
 
 def _describe_board(name: str, cohorts: Sequence[Cohort]) -> Json:

@@ -1,7 +1,6 @@
 """Two runs side by side."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from harness.run.comparison import Comparison
 from harness.run.saved import blaming
@@ -40,7 +39,7 @@ class Pairs:
         # The runs are kept too, so that their ids stay theirs.
         if kept := self._kept.get(key := (id(a), id(b))):
             return kept[2]
-        with blaming(Path(f"{a.path} or {b.path}")):
+        with blaming(f"{a.path} or {b.path}"):
             comparison = Comparison(a, b)
         if not (a.is_running or b.is_running):
             self._kept = dict([*self._kept.items(), (key, (a, b, comparison))][-_MOST_KEPT:])

@@ -26,6 +26,8 @@ def scrubber(folders: Iterable[Path]) -> Callable[[Any], Any]:
         value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
     ]
 
+    labels: dict[str, dict[str, int]] = {}
+
     def scrub(content: Any, key: str = "") -> Any:
         if isinstance(content, Mapping):
             return {scrub(name): scrub(value, name) for name, value in content.items()}
@@ -37,6 +39,11 @@ def scrubber(folders: Iterable[Path]) -> Callable[[Any], Any]:
             content = content.replace(secret, HIDDEN)
         if key == "error":  # It may name a private server.
             content = _ADDRESS.sub(HIDDEN, content)
-        return _FOLDERS.sub(_SHORTENED, own_folders.sub(_SHORTENED, content))
+        clean = _FOLDERS.sub(_SHORTENED, own_folders.sub(_SHORTENED, content))
+        if key == "label":  # Two checkpoints may both be called `final`.
+            originals = labels.setdefault(clean, {})
+            if (number := originals.setdefault(content, len(originals) + 1)) > 1:
+                return f"{clean} ({number})"
+        return clean
 
     return scrub

@@ -8,7 +8,9 @@ from urllib.parse import urlencode
 
 from harness.api.errors import UsageError
 from harness.api.messages import without_thinking
+from harness.run.recordings import episode_folder, picture_names
 from harness.run.saved import blaming
+from harness.run.survey import model_folder
 from harness.web.view import media
 from harness.web.view.index import Json
 from harness.web.view.library import IndexedRun
@@ -43,6 +45,10 @@ class Sample:
                 "tracks": tracks_of(line),
                 "document": line["doc"],
                 "details": line["details"],
+                "animations": [
+                    {"name": path.stem, "url": self._address("animation", number=number)}
+                    for number, path in enumerate(self._animations())
+                ],
             }
 
     def medium(self, request: int, part: int, sheet: int | None, frame: int | None) -> tuple[bytes | Path, str]:
@@ -50,7 +56,7 @@ class Sample:
         with blaming(self.run.samples_path(self.task)):
             requests = self._lines[0]["requests"]
             parts = list(_media_of(requests[request])) if 0 <= request < len(requests) else []
-            if not (0 <= part < len(parts) and (path := media.locate(parts[part][0], self.run.path))):
+            if not (0 <= part < len(parts) and (path := self._locate(requests[request], parts[part][0]))):
                 raise UsageError("This sample has no such file, or the file has changed.")
             if parts[part][0]["type"] == "image":
                 return media.picture(path)
@@ -63,6 +69,31 @@ class Sample:
                 return media.sheet(path, indices[start : start + media.SHEET_FRAMES])
             raise UsageError("The model got no such frame.")
 
+    def animation(self, number: int) -> tuple[Path, str]:
+        with blaming(self.run.samples_path(self.task)):
+            if not 0 <= number < len(found := self._animations()):
+                raise UsageError("This sample has no such animation.")
+        return found[number], "image/gif"
+
+    @cached_property
+    def _recording(self) -> Path | None:
+        """The folder in which a game's pictures are saved with the run."""
+        line = self._lines[0]
+        return episode_folder(model_folder(self.run.path), self.task, line) if "moves" in line["details"] else None
+
+    def _animations(self) -> list[Path]:
+        return media.animations(self._recording, model_folder(self.run.path)) if self._recording else []
+
+    def _locate(self, request: Json, part: Json) -> Path | None:
+        def copies() -> Iterator[Path]:
+            if folder := self._recording:
+                yield from (folder / name for name in picture_names(request))
+
+        return media.locate(part, self.run.path, copies())
+
+    def _address(self, kind: str, **place: int) -> str:
+        return f"{kind}?{urlencode({'run': self.run_id, 'task': self.task, 'doc': self.doc_id, **place})}"
+
     def _describe_request(self, number: int, request: Json) -> Json:
         shown = (self._describe_medium(number, place, *each) for place, each in enumerate(_media_of(request)))
         messages = [
@@ -73,8 +104,8 @@ class Sample:
         return request | {"messages": messages, "reply": reply and reply | _split_thinking(reply["text"])}
 
     def _describe_medium(self, request: int, place: int, part: Json, delivery: Json | None) -> Json:
-        address = {"run": self.run_id, "task": self.task, "doc": self.doc_id, "request": request, "part": place}
-        url = f"media?{urlencode(address)}" if media.locate(part, self.run.path) else None
+        is_there = self._locate(self._lines[0]["requests"][request], part)
+        url = self._address("media", request=request, part=place) if is_there else None
         described = {"type": part["type"], "name": PureWindowsPath(part["path"]).name, "url": url}
         if part["type"] == "image":
             return described

@@ -27,7 +27,7 @@ def filters(run: IndexedRun, task: str) -> dict[str, Callable[[Entry], bool]]:
         "wrong": lambda entry: entry.score is not None and not is_right(entry.score),
         "right": lambda entry: entry.score is not None and is_right(entry.score),
         **{fault: has(fault) for fault in FAULTS},
-        "failed": lambda entry: entry.score is None,
+        "failed": lambda entry: entry.has_failed,
     }
 
 
@@ -43,7 +43,7 @@ def sample_list(run: IndexedRun, task: str, show: str, page: int) -> Json:
         run.check_whole(task)
     except UsageError as error:
         listed["problem"] = str(error)
-    return listed | {"counts": counts}
+    return listed | {"counts": counts, "is_fraction": all(entry.scale == "fraction" for entry in entries)}
 
 
 def paged(items: Sequence[Any], page: int, describe: Callable[[Any], Json]) -> Json:

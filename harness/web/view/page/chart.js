@@ -4,7 +4,12 @@ import { el, fill, svg } from "../static/dom.js";
 import * as format from "./format.js";
 import { scale } from "./scale.js";
 
-const SHAPES = ["M0-4.5A4.5 4.5 0 1 0 0 4.5 4.5 4.5 0 1 0 0-4.5z", "M-4-4h8v8h-8z", "M0-5.5 5.5 0 0 5.5-5.5 0z", "M0-5 5 4H-5z"];
+const SHAPES = [
+  "M0-4.5A4.5 4.5 0 1 0 0 4.5 4.5 4.5 0 1 0 0-4.5z",
+  "M-4-4h8v8h-8z",
+  "M0-5.5 5.5 0 0 5.5-5.5 0z",
+  "M0-5 5 4H-5z",
+];
 const LOGARITHMIC_FROM = 8;
 const LETTER_WIDTH = 6.8;
 
@@ -13,19 +18,25 @@ export function responsive(draw) {
   let drawnAt = 0;
   new ResizeObserver(([{ contentRect }]) => {
     // Drawing changes the height, which an observer may not do at once.
-    if (contentRect.width && contentRect.width !== drawnAt) requestAnimationFrame(() => fill(holder, draw((drawnAt = contentRect.width))));
+    if (contentRect.width && contentRect.width !== drawnAt)
+      requestAnimationFrame(() => fill(holder, draw((drawnAt = contentRect.width))));
   }).observe(holder);
   return holder;
 }
 
 export function marker(series, point, x, y, title) {
-  const attributes = { d: SHAPES[series.shape % SHAPES.length], transform: `translate(${x} ${y})`, class: point.marks ? "hollow" : null };
+  const attributes = {
+    d: SHAPES[series.shape % SHAPES.length],
+    transform: `translate(${x} ${y})`,
+    class: point.marks ? "hollow" : null,
+  };
   return svg("path.marker", attributes, title && svg("title", title));
 }
 
 export const coloured = (series, ...content) => svg("g", { style: { color: series.colour } }, content);
 
-const scored = (series) => series.points.map((point, index) => ({ ...point, index })).filter((point) => Number.isFinite(point.value));
+const scored = (series) =>
+  series.points.map((point, index) => ({ ...point, index })).filter((point) => Number.isFinite(point.value));
 
 function valueAxis(chart, roughTicks) {
   const values = chart.series.flatMap(scored).flatMap((point) => [point.value, point.chance, ...(point.ci95 ?? [])]);
@@ -33,7 +44,13 @@ function valueAxis(chart, roughTicks) {
 }
 
 function tip(chart, series, point) {
-  const name = [series.label, series.note, chart.categories[point.index], point.marks].filter((each) => each || each === 0);
+  const name = [
+    series.label,
+    series.note,
+    chart.categories[point.index],
+    point.conditions !== series.note && point.conditions,
+    point.marks,
+  ].filter((each) => each || each === 0);
   return `${name.join(", ")}: ${format.score(point.value)} (${format.interval(point.ci95)})`;
 }
 
@@ -65,7 +82,9 @@ export function lineChart(chart, width) {
       ]),
     );
   };
-  const chance = ({ index, chance }) => svg("line.chance", { x1: across[index] - slot / 2, x2: across[index] + slot / 2, y1: y(chance), y2: y(chance) });
+  const edges = [left, ...across.slice(1).map((place, index) => (place + across[index]) / 2), width];
+  const chance = ({ index, chance }) =>
+    svg("line.chance", { x1: edges[index], x2: edges[index + 1], y1: y(chance), y2: y(chance) });
   return svg(
     "svg",
     { width, height, role: "img", "aria-label": chart.title },
@@ -82,11 +101,11 @@ export function lineChart(chart, width) {
 }
 
 export function dotChart(chart, width) {
-  const left = Math.min(0.42 * width, 14 + LETTER_WIDTH * Math.max(...chart.categories.map((name) => name.length)));
+  const left = Math.min(0.42 * width, 20 + LETTER_WIDTH * Math.max(...chart.categories.map((name) => name.length)));
   const [right, pitch] = [width - 14, 10];
-  const band = 18 + pitch * chart.series.length;
+  const band = 18 + pitch * (chart.room ?? chart.series.length);
   const bottom = band * chart.categories.length;
-  const axis = valueAxis(chart, width < 480 ? 3 : 5);
+  const axis = valueAxis(chart, width < 480 ? 4 : 5);
   const x = (value) => left + axis.at(value) * (right - left);
   const upright = (name, value, y1, y2) => svg(name, { x1: x(value), x2: x(value), y1, y2 });
   const dots = (series, number) => {
@@ -99,7 +118,8 @@ export function dotChart(chart, width) {
       ]),
     );
   };
-  const fitted = (name, room = Math.floor((left - 14) / LETTER_WIDTH + 0.01)) => (name.length > room ? `${name.slice(0, room - 1)}…` : name);
+  const fitted = (name, room = Math.floor((left - 20) / LETTER_WIDTH + 0.01)) =>
+    name.length > room ? `${name.slice(0, room - 1)}…` : name;
   return svg(
     "svg",
     { width, height: bottom + 40, role: "img", "aria-label": chart.title },

@@ -6,16 +6,21 @@ import { go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
 import { source } from "./source.js";
-import { faults, heading, notice, pager, runChooser, table, verdict } from "./widgets.js";
+import { heading, notice, pager, runChooser, table, verdict } from "./widgets.js";
 
 export async function compareScreen(overview, query) {
   const { runs } = overview;
   if (runs.length < 2) return el("p.card.empty", "A comparison needs two runs, and this folder has one.");
-  const overlap = (one, other) => one !== other && one.tasks.some((task) => other.tasks.some((each) => each.name === task.name));
-  const a = runs.find((run) => run.id === query.a) ?? runs.find((run) => runs.some((other) => overlap(run, other))) ?? runs[0];
-  const b = runs.find((run) => run.id === query.b) ?? runs.find((run) => overlap(run, a)) ?? runs.find((run) => run !== a);
+  const overlap = (one, other) =>
+    one !== other && one.tasks.some((task) => other.tasks.some((each) => each.name === task.name));
+  const a =
+    runs.find((run) => run.id === query.a) ?? runs.find((run) => runs.some((other) => overlap(run, other))) ?? runs[0];
+  const b =
+    runs.find((run) => run.id === query.b) ?? runs.find((run) => overlap(run, a)) ?? runs.find((run) => run !== a);
   const pair = { a: a.id, b: b.id };
-  const choosers = ["a", "b"].map((side) => runChooser(side.toUpperCase(), runs, pair[side], (id) => go("compare", { ...pair, [side]: id })));
+  const choosers = ["a", "b"].map((side) =>
+    runChooser(side.toUpperCase(), runs, pair[side], (id) => go("compare", { ...pair, [side]: id })),
+  );
   const content = await source.compare({ ...pair, task: query.task, page: query.page }).then(
     (found) => comparison(found, [a, b], query),
     (error) => notice("warn", error.message),
@@ -29,22 +34,47 @@ async function comparison({ differences, warnings, differing }, runs, query) {
   const here = { ...pair, task: differing.name, page: differing.page };
   const doc = query.doc ?? differing.rows[0]?.a.doc;
   const side = async (run, index) =>
-    el("div.stack.tight", el("h3", `${"AB"[index]}: `, el("span.name", run.label)), await sampleCard({ run: run.id, task: differing.tasks[index], doc }));
+    el(
+      "div.stack.tight",
+      el("h3", `${"AB"[index]}: `, el("span.name", run.label)),
+      await sampleCard({ run: run.id, task: differing.tasks[index], doc }),
+    );
   const item = (row) =>
     el(
       "a.pair",
-      { href: link("compare", { ...here, doc: row.a.doc }), "aria-current": String(row.a.doc) === String(doc) && "true", "data-keep": `doc ${row.a.doc}` },
+      {
+        href: link("compare", { ...here, doc: row.a.doc }),
+        "aria-current": String(row.a.doc) === String(doc) && "true",
+        "data-keep": `doc ${row.a.doc}`,
+      },
       el("span.id", `#${row.a.doc}`),
-      [row.a, row.b].map((each) => el("span", verdict(each), faults(each))),
+      verdict(row.a),
+      el("span.muted", "→"),
+      verdict(row.b),
     );
   const { higher, lower } = differences.find((each) => each.name === differing.name);
   return [
     runs.some((run) => run.is_running) && notice("accent", "A run is still under way. Reload to compare more of it."),
-    warnings.length > 0 && el("div.notice.warn.warnings", warnings.map((text) => el("p", text))),
-    el("section.card.stack.tight", heading("B less A", el("span.muted", "on the documents that both scored")), differenceTable(differences, pair, differing.name)),
+    warnings.length > 0 &&
+      el(
+        "div.notice.warn.warnings",
+        warnings.map((text) => el("p", text)),
+      ),
     el(
       "section.card.stack.tight",
-      heading(differing.name, el("span.muted", `${format.plural(higher + lower, "sample")} with different scores`, differing.isCut && `, of which this report lists ${differing.rows.length}`)),
+      heading("B less A", el("span.muted", "on the documents that both scored")),
+      differenceTable(differences, pair, differing.name),
+    ),
+    el(
+      "section.card.stack.tight",
+      heading(
+        differing.name,
+        el(
+          "span.muted",
+          `${format.plural(higher + lower, "sample")} on which they differ, from A to B`,
+          differing.isCut && `, of which this report lists ${differing.rows.length}`,
+        ),
+      ),
       el("div.pairs", differing.rows.map(item)),
       pager(differing, (page) => link("compare", { ...here, page })),
     ),
@@ -53,12 +83,17 @@ async function comparison({ differences, warnings, differing }, runs, query) {
 }
 
 function differenceTable(differences, pair, chosen) {
-  const reach = Math.max(0.1, ...differences.flatMap(({ change }) => [change.value, ...(change.ci95 ?? [])]).map(Math.abs));
+  const reach = Math.max(
+    0.1,
+    ...differences.flatMap(({ change }) => [change.value, ...(change.ci95 ?? [])]).map(Math.abs),
+  );
   const axis = scale([-reach, reach]);
   const row = ({ name, metric, a, b, change, pairs, higher, lower, tasks }) => {
     const tone = change.ci95 && (change.ci95[0] > 0 || change.ci95[1] < 0) ? "" : "unranked";
     return [
-      tasks.length ? el("a", { href: link("compare", { ...pair, task: name }), "aria-current": name === chosen && "true" }, name) : name,
+      tasks.length
+        ? el("a", { href: link("compare", { ...pair, task: name }), "aria-current": name === chosen && "true" }, name)
+        : name,
       el("strong", format.score(change.value, true)),
       intervalBar(axis, { score: change.value, ci95: change.ci95, chance: 0 }, tone),
       format.interval(change.ci95, true),

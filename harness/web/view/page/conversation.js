@@ -9,7 +9,11 @@ import { badge, folded, notice } from "./widgets.js";
 export function exchange(request, staged) {
   const { messages } = request;
   const newest = messages.findLastIndex((message) => message.role === "assistant") + 1;
-  const list = (some) => el("div.stack.tight", some.map((each) => message(each, staged, messages.length > 1)));
+  const list = (some) =>
+    el(
+      "div.stack.tight",
+      some.map((each) => message(each, staged, messages.length > 1)),
+    );
   return el(
     "div.stack",
     el(
@@ -26,7 +30,9 @@ function message({ role, parts }, staged, showsRole) {
   const part = (each) => {
     if (each.type === "text") return each.text;
     const number = staged.length > 1 && staged.includes(each) ? ` ${staged.indexOf(each) + 1}` : "";
-    return each.type === "image" && !staged.includes(each) ? picture(each) : el("span.place", badge("accent", each.type + number));
+    return each.type === "image" && !staged.includes(each)
+      ? picture(each)
+      : el("span.place", badge("accent", each.type + number));
   };
   return el("div.block", showsRole && el("span.role", role), el("pre", parts.map(part)));
 }
@@ -37,7 +43,8 @@ function reply({ reply, verdict, model }) {
   const thinking = (text) => text && el("span.muted", { title: "Thinking, which the filters don't read" }, text);
   const text = pieces.join("") ? [thinking(pieces[0]), pieces[1], thinking(pieces[2])] : el("em.muted", "(empty)");
   return [
-    reasoning && el("section.stack.tight.reasoning", el("h3", "Reasoning"), el("div.block", el("pre.muted", reasoning))),
+    reasoning &&
+      el("section.stack.tight.reasoning", el("h3", "Reasoning"), el("div.block", el("pre.muted", reasoning))),
     el(
       "section.stack.tight.reply",
       el(

@@ -3,7 +3,7 @@
 import { el, fill } from "../static/dom.js";
 import { exchange } from "./conversation.js";
 import { gameSteps } from "./game.js";
-import { frameStrip, stage } from "./media.js";
+import { animations, frameStrip, stage } from "./media.js";
 import { puzzleSteps } from "./puzzle.js";
 
 const MOST_CHIPS = 24;
@@ -11,37 +11,58 @@ const MOST_CHIPS = 24;
 export function episode(sample) {
   const steps = puzzleSteps(sample) ?? gameSteps(sample) ?? sample.requests.map(plainStep);
   const body = el("div.stack");
-  const showStep = (index) => fill(body, step(sample, steps[index]));
+  const whole = animations(sample);
+  const showStep = (index) => fill(body, step(sample, steps[index], whole));
   if (steps.length === 1) return showStep(0);
   return stepper(steps, showStep, body);
 }
 
 /** A step has a `request`, a `title`, a short `sign`, and may have a `tone` and what `happened`. */
-export function plainStep(request, index) {
-  const place = ["seat", "step", "branch", "retry", "repeat"].filter((key) => ![0, "player", "main"].includes(request[key]));
+function plainStep(request, index) {
+  const place = ["seat", "step", "branch", "retry", "repeat"].filter(
+    (key) => ![0, "player", "main"].includes(request[key]),
+  );
   const title = [`Request ${index + 1}`, ...place.map((key) => `${key} ${request[key]}`)].join(", ");
   return { request, title, sign: index + 1 };
 }
 
-function step(sample, { request, happened }) {
+function step(sample, { request, happened }, whole) {
   const media = (message) => message.parts.filter((part) => part.type !== "text");
   const newest = request.messages.map(media).findLast((parts) => parts.length) ?? [];
-  const shown = [stage(newest, sample.tracks), happened].flat().filter(Boolean);
-  return [
-    el("div.step", { class: shown.length ? "with-stage" : null }, shown.length > 0 && el("div.stack", shown), exchange(request, newest)),
-    newest.filter((part) => part.type === "video").map(frameStrip),
-  ];
+  const shown = [stage(newest, sample.tracks), whole].filter(Boolean);
+  const frames = newest.filter((part) => part.type === "video").map(frameStrip);
+  return el(
+    "div.step",
+    { class: shown.length > 0 && "with-stage" },
+    shown.length > 0 && el("div.stack", shown),
+    el("div.stack", exchange(request, newest), happened, frames),
+  );
 }
 
 function stepper(steps, showStep, body) {
   let now = 0;
-  const isFaulty = ({ request }) => request.verdict !== "ok";
-  const chip = (each, index) => el("button", { title: each.title, class: isFaulty(each) ? "warn" : each.tone, onclick: () => move(index) }, each.sign);
+  const isFaulty = ({ request }) => request.verdict !== "ok" && !request.model;
+  const chip = (each, index) =>
+    el(
+      "button",
+      { title: each.title, class: isFaulty(each) ? "warn" : each.tone, onclick: () => move(index) },
+      each.sign,
+    );
   const chips = steps.length <= MOST_CHIPS ? steps.map(chip) : [];
-  const slider = el("input", { type: "range", max: steps.length - 1, "aria-label": "Step", oninput: () => move(slider.valueAsNumber) });
+  const slider = el("input", {
+    type: "range",
+    max: steps.length - 1,
+    "aria-label": "Step",
+    oninput: () => move(slider.valueAsNumber),
+  });
   const back = el("button", { "aria-label": "Previous step", onclick: () => move(now - 1) }, "‹");
   const on = el("button", { "aria-label": "Next step", onclick: () => move(now + 1) }, "›");
-  const nextFault = () => move([steps.findIndex((each, index) => index > now && isFaulty(each)), steps.findIndex(isFaulty)].find((index) => index >= 0));
+  const nextFault = () =>
+    move(
+      [steps.findIndex((each, index) => index > now && isFaulty(each)), steps.findIndex(isFaulty)].find(
+        (index) => index >= 0,
+      ),
+    );
   const title = el("h2", { "aria-live": "polite" });
 
   function move(index) {

@@ -1,6 +1,7 @@
 // The steps of a two-player game: each request, with the moves that followed it.
 
 import { el } from "../static/dom.js";
+import * as format from "./format.js";
 import { badge } from "./widgets.js";
 
 const MOST_MOVES_SHOWN = 6;
@@ -12,7 +13,14 @@ export function gameSteps({ requests, details }) {
     const first = request.step === requests[0].step ? 0 : request.step;
     return {
       request,
-      title: [`Step ${request.step + 1} of ${details.moves.length}`, seatName(details, request.seat), request.retry && "asked again"].filter(Boolean).join(", "),
+      title: [
+        `Step ${request.step + 1} of ${details.moves.length}`,
+        seatName(details, request.seat),
+        request.retry && "asked again",
+      ]
+        .filter(Boolean)
+        .join(", "),
+      tone: request.model && "accent",
       sign: `${request.step + 1}${"′".repeat(request.retry)}`,
       get happened() {
         return [moves(details, first, next), ending(details)];
@@ -24,15 +32,25 @@ export function gameSteps({ requests, details }) {
 const seatName = ({ players }, seat) => `seat ${seat}${players?.[seat] ? ` (${players[seat]})` : ""}`;
 
 function moves(details, from, to) {
-  const isFallback = (step, seat) => details.fallbacks?.some((each) => each.step === step && Number(each.seat) === seat);
+  const isFallback = (step, seat) =>
+    details.fallbacks?.some((each) => each.step === step && Number(each.seat) === seat);
   const move = (step) => (action, seat) =>
     action !== null &&
-    el("p.row", el("span.muted", `${step + 1}. ${seatName(details, seat)}`), el("span.action", action), isFallback(step, seat) && badge("warn", "made for the model"));
+    el(
+      "p.row",
+      el("span.muted", `${step + 1}. ${seatName(details, seat)}`),
+      el("span.action", action),
+      isFallback(step, seat) && badge("warn", "made for the model"),
+    );
   const steps = details.moves.slice(from, Math.min(to, from + MOST_MOVES_SHOWN));
-  return el("div.stack.tight", el("h3", "What was played"), steps.map((actions, index) => actions.map(move(from + index))));
+  return el(
+    "div.stack.tight",
+    el("h3", "What was played"),
+    steps.map((actions, index) => actions.map(move(from + index))),
+  );
 }
 
 function ending(details) {
-  const returns = (details.returns ?? []).map((value, seat) => `${seatName(details, seat)} ${Number(value.toFixed(2))}`);
-  return returns.length > 0 && el("div.stack.tight", el("h3", "Returns at the end"), el("p", returns.join(", ")));
+  const returns = (details.returns ?? []).map((value, seat) => `${seatName(details, seat)}: ${format.brief(value)}`);
+  return returns.length > 0 && el("div.stack.tight", el("h3", "Returns at the end"), el("p", returns.join("; ")));
 }

@@ -2,6 +2,7 @@
 
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
+import { chartCard } from "./plots.js";
 import { go, link } from "./route.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
 import { FAULTS, badge, chooser, heading, marks, notice } from "./widgets.js";
@@ -15,27 +16,55 @@ export function leaderboardScreen(overview, query) {
   const roots = overview.boards.filter((board) => !members.has(board.name));
   const chosen = boards.get(query.task);
   const below = (board) => board.members.map((name) => boards.get(name));
-  // A group with no score of its own is shown by its members.
-  const scored = (board) => (board.cohorts.length ? [board] : below(board).flatMap(scored));
+  // A group with no score of its own is shown by its members or, among all tasks, by its sweep.
+  const scored = (board) =>
+    board.cohorts.length || (!chosen && sweep(board)) ? [board] : below(board).flatMap(scored);
+  const sweep = (board) => overview.charts.find((chart) => chart.section === "Sweeps" && chart.task === board.name);
   const shown = new Set((chosen ? [chosen, ...below(chosen)] : roots).flatMap(scored));
+  const card = (board) =>
+    board.cohorts.length
+      ? boardCard(board, board === chosen)
+      : chartCard(overview, sweep(board), heading(titleOf(board)));
+  const titled = (chart) => chartCard(overview, chart, chart.title === chosen.name ? chart.section : chart.title);
+  const charts = overview.charts.filter((chart) => chart.task === chosen?.name).map(titled);
+  const cards = [...shown].map(card);
+  if (charts.length) cards.splice(shown.has(chosen) ? 1 : 0, 0, el("div.columns.even", charts));
 
   const holds = (board) => board === chosen || below(board).some(holds);
-  const branch = (board, depth) => [[board.name, depth], ...(holds(board) ? below(board) : []).flatMap((each) => branch(each, depth + 1))];
+  const branch = (board, depth) => [
+    [board.name, depth],
+    ...(holds(board) ? below(board) : []).flatMap((each) => branch(each, depth + 1)),
+  ];
   const tree = [["", 0], ...roots.flatMap((board) => branch(board, 0))];
   const item = ([name, depth]) =>
     el(
       "a",
-      { href: link("leaderboard", { task: name || undefined }), "aria-current": name === (chosen?.name ?? "") && "page", style: { "--depth": depth } },
-      el("span", name || "All tasks"),
+      {
+        href: link("leaderboard", { task: name || undefined }),
+        "aria-current": name === (chosen?.name ?? "") && "page",
+        style: { "--depth": depth },
+      },
+      el("span", name ? name.split(/(?<=_)/).map((piece) => [piece, el("wbr")]) : "All tasks"),
       boards.get(name)?.members.length > 0 && el("span.muted.small", boards.get(name).members.length),
     );
   const options = tree.map(([name, depth]) => [name, "\u2003".repeat(depth) + (name || "All tasks")]);
   return el(
     "div.with-side",
-    el("aside.tree", { "data-keep": "tree" }, tree.map(item), chooser("Task", options, chosen?.name, (task) => go("leaderboard", { task }))),
-    el("div.stack", overview.problems.map((text) => notice("warn", `Left out: ${text}`)), [...shown].map((board) => boardCard(board, board === chosen))),
+    el(
+      "aside.tree",
+      { "data-keep": "tree" },
+      tree.map(item),
+      chooser("Task", options, chosen?.name, (task) => go("leaderboard", { task })),
+    ),
+    el(
+      "div.stack",
+      overview.problems.map((text) => notice("warn", `Left out: ${text}`)),
+      cards,
+    ),
   );
 }
+
+const titleOf = (board) => el("a.plain", { href: link("leaderboard", { task: board.name }) }, board.name);
 
 function boardCard(board, isChosen) {
   const { cohorts, published } = board;
@@ -44,11 +73,15 @@ function boardCard(board, isChosen) {
   const axis = scale([0, 1, ...extent, ...(published?.rows ?? []).map((row) => row.score)]);
   const titles = COLUMNS.map((title) => (title ? el("th.number", title) : el("th.bar", axisLabels(axis))));
   const metrics = new Set(cohorts.map((each) => each.metric + (each.higher_is_better ? "" : ", lower is better")));
-  const title = el("a.plain", { href: link("leaderboard", { task: board.name }) }, board.name);
+  const about = [
+    [...metrics].join("; "),
+    board.members.length > 0 && `mean of ${board.members.length}`,
+    cohorts.length === 1 && cohorts[0].caption,
+  ];
   return el(
     "section.card.stack.tight",
     { "aria-label": board.name },
-    heading(title, el("span.muted", [...metrics].join("; "), board.members.length > 0 && `, over ${board.members.length} members`)),
+    heading(titleOf(board), el("span.muted.small", about.filter(Boolean).join(" · "))),
     el(
       "table.board",
       el("thead", el("tr", el("th.rank", "#"), el("th.model", "Model"), titles)),
@@ -62,7 +95,8 @@ const captionRow = (...content) => el("tr.caption", el("td", { colspan: COLUMNS.
 
 function cohortRows(board, cohort, axis) {
   const isApart = cohort !== board.cohorts[0];
-  const caption = cohort.caption || (isApart && "other settings");
+  const caption =
+    board.cohorts.length > 1 && (cohort.caption || (isApart && "without the settings that the others name"));
   return el(
     "tbody",
     caption && captionRow(isApart && el("strong", "Ranked apart: "), caption),
@@ -72,8 +106,10 @@ function cohortRows(board, cohort, axis) {
 
 function runRow(board, row, axis) {
   const samples = (show) => link("samples", { run: row.run, task: board.name, show });
-  const fact = (label, content, isQuiet) => el("td.number.fact", { "data-label": label, class: isQuiet && "quiet" }, content);
-  const counted = (value, show, tone, title) => (value ? el("a.toned", { href: samples(show), class: tone, title }, format.count(value)) : "0");
+  const fact = (label, content, isQuiet) =>
+    el("td.number.fact", { "data-label": label, class: isQuiet && "quiet" }, content);
+  const counted = (value, show, tone, title) =>
+    value ? el("a.toned", { href: samples(show), class: tone, title }, format.count(value)) : "0";
   const kinds = FAULTS.filter((fault) => row[fault]);
   const bad = kinds.reduce((sum, fault) => sum + row[fault], 0);
   const badTitle = `${kinds.map((fault) => `${row[fault]} ${fault}`).join(", ")}, of ${format.plural(row.requests, "request")}`;

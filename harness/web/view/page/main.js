@@ -42,14 +42,25 @@ async function show() {
 
 async function build(name, query) {
   if (overview.runs.length) return SCREENS[name][1](overview, query);
-  const advice = el("p.card.empty", "No runs here yet. One will appear as soon as ", el("code", "harness run"), " starts it.");
-  return el("div.stack", overview.problems.map((text) => notice("warn", text)), advice);
+  const advice = el(
+    "p.card.empty",
+    "No runs here yet. One will appear as soon as ",
+    el("code", "harness run"),
+    " starts it.",
+  );
+  return el(
+    "div.stack",
+    overview.problems.map((text) => notice("warn", text)),
+    advice,
+  );
 }
 
 /** Elements with the same `data-keep` stay scrolled, open and focused when the screen is built again. */
 function keepingState(replace) {
   const kept = () => [...main.querySelectorAll("[data-keep]")];
-  const before = new Map(kept().map((each) => [each.dataset.keep, [each.scrollTop, each.open, each.matches(":focus")]]));
+  const before = new Map(
+    kept().map((each) => [each.dataset.keep, [each.scrollTop, each.open, each.matches(":focus")]]),
+  );
   replace();
   for (const each of kept().filter((each) => before.has(each.dataset.keep))) {
     const [scrollTop, open, isFocused] = before.get(each.dataset.keep);
@@ -57,6 +68,8 @@ function keepingState(replace) {
     if (isFocused) each.focus({ preventScroll: true });
   }
 }
+
+const isChoosing = () => CSS.supports("selector(:open)") && main.querySelector("select:open");
 
 async function update() {
   const status = document.querySelector("#status");
@@ -66,7 +79,7 @@ async function update() {
     fill(status, running > 0 && badge("accent", `${running} running`));
     fill(document.querySelector("#folder"), next.folder);
     // Building the screen again would close a menu in the user's hand.
-    if (JSON.stringify(next) === JSON.stringify(overview) || main.querySelector("select:focus:hover")) return;
+    if (JSON.stringify(next) === JSON.stringify(overview) || isChoosing()) return;
     overview = next;
     // A screen with a `refresh` of its own keeps its playing video.
     await (screen?.refresh ? screen.refresh(overview, keepingState) : show());

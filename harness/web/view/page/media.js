@@ -16,12 +16,26 @@ const addressOf = (part) => part.url && source.medium(part.url);
 export function picture(part) {
   const src = addressOf(part);
   if (!src) return missing(part);
-  return el("img.picture", { src, alt: "A picture that the model was shown", onclick: () => enlarge(() => [el("img", { src, alt: "" })], 0, 1) });
+  return el("img.picture", { src, alt: part.name, onclick: () => enlarge(() => [el("img", { src, alt: "" })], 0, 1) });
 }
 
 export function stage(parts, tracks) {
   const show = (part) => (part.type === "image" ? picture(part) : video(part, tracks));
   return parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show));
+}
+
+/** A game from start to end. It is open if the model got no pictures to step through. */
+export function animations({ animations, requests }) {
+  const film = ({ name, url }) =>
+    el(
+      "figure",
+      picture({ type: "image", name, url }),
+      animations.length > 1 &&
+        el("figcaption.muted.small", name.replace("animation_", "As seen from ").replace("_", " ")),
+    );
+  const open = requests[0].messages.every((message) => message.parts.every((part) => part.type === "text"));
+  const films = el("div.stage", { class: animations.length > 1 && "several" }, animations.map(film));
+  return animations.length > 0 && el("details", { open }, el("summary", "The whole game, animated"), films);
 }
 
 function video(part, tracks) {
@@ -40,7 +54,12 @@ export function frameStrip(part) {
     const sheet = Math.floor(index / shape.frames);
     const place = index % shape.frames;
     const rows = Math.ceil(Math.min(shape.frames, times.length - sheet * shape.frames) / shape.columns);
-    const style = { "--columns": shape.columns, "--rows": rows, "--column": place % shape.columns, "--row": Math.floor(place / shape.columns) };
+    const style = {
+      "--columns": shape.columns,
+      "--rows": rows,
+      "--column": place % shape.columns,
+      "--row": Math.floor(place / shape.columns),
+    };
     const crop = el("span.crop", { style }, el("img", { src: images[sheet], alt: "", onload: fit }));
     return el("button.frame", { onclick: () => open(index), disabled: !source.isLive }, crop, format.seconds(time));
     function fit({ target }) {
@@ -48,13 +67,18 @@ export function frameStrip(part) {
     }
   };
   const images = sheets.map(source.medium);
-  const full = (index) => [el("img", { src: `${part.url}&frame=${index}`, alt: "" }), `Frame ${index + 1} of ${times.length}, at ${format.seconds(times[index])}`];
+  const full = (index) => [
+    el("img", { src: `${part.url}&frame=${index}`, alt: "" }),
+    `Frame ${index + 1} of ${times.length}, at ${format.seconds(times[index])}`,
+  ];
   const open = (index) => enlarge(full, index, times.length);
   const isShown = images.length > 0 && images.every(Boolean);
   return el(
     "section.stack.tight.frames",
     el("div.row", el("h3", "What the model got"), el("span.muted.small", describeDelivery(part))),
-    isShown ? el("div.strip", times.map(tile)) : times.length > 0 && el("p.muted.small", `At ${times.map((time) => time.toFixed(2)).join(", ")} s.`),
+    isShown
+      ? el("div.strip", times.map(tile))
+      : times.length > 0 && el("p.muted.small", `At ${times.map((time) => time.toFixed(2)).join(", ")} s.`),
   );
 }
 
@@ -76,10 +100,21 @@ function enlarge(describe, start, total) {
     fill(label, caption);
   };
   const label = el("span.muted");
-  const steps = total > 1 && [-1, 1].map((by) => el("button", { "aria-label": by < 0 ? "Previous frame" : "Next frame", onclick: () => move(by) }, by < 0 ? "‹" : "›"));
+  const steps =
+    total > 1 &&
+    [-1, 1].map((by) =>
+      el(
+        "button",
+        { "aria-label": by < 0 ? "Previous frame" : "Next frame", onclick: () => move(by) },
+        by < 0 ? "‹" : "›",
+      ),
+    );
   const dialog = el(
     "dialog.card",
-    { onclose: () => dialog.remove(), onkeydown: ({ key }) => key.match(/^Arrow(Left|Right)$/) && move(key === "ArrowLeft" ? -1 : 1) },
+    {
+      onclose: () => dialog.remove(),
+      onkeydown: ({ key }) => key.match(/^Arrow(Left|Right)$/) && move(key === "ArrowLeft" ? -1 : 1),
+    },
     content,
     el("div.row.apart", el("div.row", steps, label), el("button", { onclick: () => dialog.close() }, "Close")),
   );

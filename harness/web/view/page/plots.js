@@ -7,26 +7,28 @@ const COLOURS = 7;
 const SECTIONS = {
   Sweeps: "One setting varied at a time.",
   "Learning curves": "The score on the test board, as the model explores the other one.",
-  "Failure steps and other contrasts": "Paired differences between two tasks. In vre_diagnose, each is the score that is lost at that step.",
+  "Failure steps and other contrasts": "Paired differences. In vre_diagnose, the score lost at each step.",
   "Knowing when to stop": "Too early is stopping below the best score. Too late is going on after reaching it.",
   "VS-Bench's three dimensions": "By game. A normalised return is 0 for random play and 1 for the oracle.",
 };
 
 export function plotsScreen(overview) {
-  if (!overview.charts.length) {
-    const names = ["vet_swaps", "vre", "vre_diagnose", "vs"].flatMap((name) => [", ", el("code", name)]).slice(1);
-    return el("p.card.empty", "Nothing to plot yet. Plots come from finished runs of tasks such as ", names, ".");
-  }
-  const labels = [...new Set(overview.charts.flatMap((chart) => chart.series.map((series) => series.label)))].sort();
   const section = ([title, about]) => {
-    const charts = overview.charts.filter((chart) => chart.section === title);
+    const cards = overview.charts.filter((chart) => chart.section === title).map((chart) => chartCard(overview, chart));
     const head = el("div", el("h2", title), el("p.muted", about));
-    return charts.length > 0 && el("section.stack.tight", { style: { "--charts": Math.min(charts.length, 3) } }, head, el("div.columns", charts.map((chart) => chartCard(chart, labels))));
+    return (
+      cards.length > 0 &&
+      el("section.stack.tight", { class: cards.length > 1 && "wide" }, head, el("div.columns", cards))
+    );
   };
-  return el("div.plots", Object.entries(SECTIONS).map(section));
+  const sections = Object.entries(SECTIONS).map(section).filter(Boolean);
+  if (sections.length) return el("div.plots", sections);
+  const names = ["vet_swaps", "vre", "vre_diagnose", "vs"].flatMap((name) => [", ", el("code", name)]).slice(1);
+  return el("p.card.empty", "Nothing to plot yet. Plots come from finished runs of tasks such as ", names, ".");
 }
 
-function chartCard(plain, labels) {
+export function chartCard(overview, plain, title = plain.title) {
+  const labels = [...new Set(overview.charts.flatMap((chart) => chart.series.map((series) => series.label)))].sort();
   const styled = (series, index) => {
     const number = labels.indexOf(series.label);
     const namesakes = plain.series.slice(0, index).filter((other) => other.label === series.label).length;
@@ -34,7 +36,12 @@ function chartCard(plain, labels) {
   };
   const chart = { ...plain, series: plain.series.map(styled) };
   const draw = chart.kind === "lines" ? lineChart : dotChart;
-  return el("figure.card.stack.tight", el("figcaption", chart.title), responsive((width) => draw(chart, width)), legend(chart));
+  return el(
+    "figure.card.plot.stack.tight",
+    el("figcaption", title),
+    responsive((width) => draw(chart, width)),
+    legend(chart),
+  );
 }
 
 function legend(chart) {
@@ -44,7 +51,13 @@ function legend(chart) {
   const grey = { colour: "var(--muted)", shape: 0 };
   return el(
     "div.legend",
-    chart.series.map((each) => key(coloured(each, marker(each, {}, 7, 7)), each.label, !shared && each.note && el("span.muted", ` (${each.note})`))),
+    chart.series.map((each) =>
+      key(
+        coloured(each, marker(each, {}, 7, 7)),
+        each.label,
+        !shared && each.note && el("span.muted", ` (${each.note})`),
+      ),
+    ),
     chances(chart).length > 0 && key(svg("line.chance", { x2: 14, y1: 7, y2: 7 }), "chance"),
     marks.size > 0 && key(coloured(grey, marker(grey, { marks: true }, 7, 7)), [...marks].join("; ")),
     el("span.muted", "Bars are 95% intervals.", shared && ` All runs: ${shared}.`),

@@ -5,28 +5,49 @@ import * as format from "./format.js";
 
 export function puzzleSteps({ requests, details, document }) {
   if (!(details.attempts && details.tests)) return null;
-  const rule = document.hidden_rule && el("div.stack.tight", el("h3", details.given === "rule" ? "The rule" : "The hidden rule"), el("p", document.hidden_rule));
+  const rule =
+    document.hidden_rule &&
+    el(
+      "div.stack.tight",
+      el("h3", details.given === "rule" ? "The rule" : "The hidden rule"),
+      el("p", document.hidden_rule),
+    );
   let tests = 0;
   return requests.map((request) => {
     if (request.branch === "test") {
       const test = details.tests[tests++];
-      const title = details.given === "nothing" ? `Test after ${format.plural(test.after_attempts, "attempt")}` : "Test";
+      const title =
+        details.given === "nothing" ? `Test after ${format.plural(test.after_attempts, "attempt")}` : "Test";
       const outcome = `, on a board that allows ${details.bounds.worst} to ${details.bounds.best}: score ${format.score(test.score)}`;
-      return { request, title, sign: `test ${format.brief(test.score)}`, tone: test.score === 1 ? "good" : "accent", happened: [played(test, outcome), rule] };
+      return {
+        request,
+        title,
+        sign: `test ${Number(test.score.toFixed(2))}`,
+        tone: test.score === 1 ? "good" : "accent",
+        happened: [played(test, outcome), rule],
+      };
     }
     const attempt = details.attempts[request.step];
     if (!attempt) return { request, title: "It stops exploring", sign: "stop", happened: [rule] };
-    return { request, title: `Attempt ${request.step + 1}`, sign: request.step + 1, happened: [played(attempt, ""), rule] };
+    return {
+      request,
+      title: `Attempt ${request.step + 1}`,
+      sign: request.step + 1,
+      happened: [played(attempt, ""), rule],
+    };
   });
 }
 
 function played({ actions, points, fault }, outcome) {
   const tone = (value) => (value > 0 ? "good" : value < 0 ? "bad" : null);
-  const action = (name, index) => el("span.action", name, el("b.toned", { class: tone(points[index]) }, points[index] > 0 && "+", points[index]));
+  const action = (name, index) =>
+    el("span.action", name, el("b.toned", { class: tone(points[index]) }, points[index] > 0 && "+", points[index]));
   const total = points.reduce((sum, value) => sum + value, 0);
   return el(
     "div.stack.tight",
     el("h3", "What was played"),
-    fault ? el("p", `Nothing: ${fault.replaceAll("_", " ")}.`) : [el("div.actions", actions.map(action)), el("p.muted", `${format.plural(total, "point")}${outcome}`)],
+    fault
+      ? el("p", `Nothing: ${fault.replaceAll("_", " ")}.`)
+      : [el("div.actions", actions.map(action)), el("p.muted", `${format.plural(total, "point")}${outcome}`)],
   );
 }

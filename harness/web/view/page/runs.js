@@ -9,7 +9,11 @@ const TASKS_NAMED = 3;
 
 export function runsScreen(overview) {
   const columns = ["Model", "Started", "Tasks", "State", ">Scored", ">Failed", ">Cost"];
-  return el("div.stack", overview.problems.map((text) => notice("warn", `Left out: ${text}`)), el("section.card", table(columns, overview.runs.map(row), "runs")));
+  return el(
+    "div.stack",
+    overview.problems.map((text) => notice("warn", `Left out: ${text}`)),
+    el("section.card", table(columns, overview.runs.map(row), "runs")),
+  );
 }
 
 function row(run) {

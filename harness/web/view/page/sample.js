@@ -14,23 +14,38 @@ function card(sample) {
   const record = (title, content) => folded(title, () => el("pre.block", JSON.stringify(content, null, 2)));
   return el(
     "article.card.stack.sample",
-    el("div.row.apart", el("div.row", el("h1", `Document ${sample.doc}`), verdict(sample), faults(sample)), facts(sample)),
+    el(
+      "div.row.apart",
+      el("div.row", el("h1", `Document ${sample.doc}`), verdict(sample), faults(sample)),
+      facts(sample),
+    ),
     sample.error && notice("bad", el("strong", "Not scored. "), sample.error),
     sample.requests.length > 0 && episode(sample),
-    el("div.stack.tight", record("The document, with what the model wasn't shown", sample.document), record("The environment's record", sample.details)),
+    el(
+      "div.stack.tight",
+      record("The document, with what the model wasn't shown", sample.document),
+      record("The environment's record", sample.details),
+    ),
   );
 }
 
 function facts({ filters, target, details, error }) {
   const fact = (name, value) => el("div", el("dt", name), el("dd", value));
   const option = (text) => {
+    if (details.attempts) return text.replace(/[[\]']/g, ""); // A puzzle's best actions are saved as Python prints a list.
     const wording = /^[A-Z]$/.test(text) && details.choices?.[text.charCodeAt(0) - 65];
     return wording ? `${text} (${wording})` : text;
   };
   const through = (filter) => {
     const suffix = filters.length > 1 ? `, ${filter.name}` : "";
-    const metrics = Object.entries(filter.metrics).map(([name, value]) => fact(name + suffix, format.score(value)));
-    return [(filter.answer || target) && fact(`extracted${suffix}`, option(filter.answer) || "nothing"), filter === filters[0] && target && fact("target", option(target)), metrics];
+    const metrics = Object.entries(filter.metrics).map(([name, value]) =>
+      fact(name + suffix, Number.isFinite(value) ? format.score(value) : JSON.stringify(value)),
+    );
+    return [
+      (filter.answer || target) && fact(`extracted${suffix}`, option(filter.answer) || "nothing"),
+      filter === filters[0] && target && fact("target", option(target)),
+      metrics,
+    ];
   };
   return !error && el("dl.facts", filters.map(through));
 }

@@ -26,10 +26,10 @@ function saved(report) {
     isLive: false,
     overview: async () => report.overview,
     async samples({ run, task, show }) {
-      const { counts, docs } = await held(report.lists[`${run} ${task}`], "these samples");
-      const all = docs.toSorted((a, b) => a - b).map((doc) => report.samples[`${run} ${task} ${doc}`]);
+      const { docs, ...about } = await held(report.lists[`${run} ${task}`], "these samples");
+      const all = [...docs].sort((a, b) => a - b).map((doc) => report.samples[`${run} ${task} ${doc}`]);
       const rows = all.filter((row) => row.kinds.includes(show));
-      return { counts, rows, page: 1, pages: 1, omitted: counts[show] - rows.length };
+      return { ...about, rows, page: 1, pages: 1, omitted: about.counts[show] - rows.length };
     },
     sample: async ({ run, task, doc }) => held(report.samples[`${run} ${task} ${doc}`], "this sample"),
     async compare({ a, b, task }) {

@@ -14,14 +14,24 @@ export function trackedVideo(player, tracks) {
   const playhead = svg("line.playhead", { y2: HEIGHT - 18 });
   const chart = responsive((width) => timeline(tracks, lostAt, width, player && playhead));
   const key = (name, text) => el("span", el("i.swatch", { class: name }), text);
-  const legend = el("div.legend", key("true", tracks.is_exact ? "true track" : "true track, approximately"), tracks.model.length > 0 && key("model", "model's track"));
+  const legend = el(
+    "div.legend",
+    key("true", tracks.is_exact ? "true track" : "true track, approximately"),
+    tracks.model.length > 0 && key("model", "model's track"),
+  );
   if (!player) return el("div.stack.tight.tracks", chart, el("div.row.apart", legend, finding(tracks)));
 
   const overlay = svg("svg.overlay", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" });
   const flag = el("span.flag", "target lost");
   const toggle = () => (player.paused ? player.play().catch(() => {}) : player.pause());
   const button = el("button.primary.play", { onclick: toggle });
-  const slider = el("input.scrub", { type: "range", max: tracks.duration, step: "any", "aria-label": "Time", oninput: () => seek(slider.valueAsNumber) });
+  const slider = el("input.scrub", {
+    type: "range",
+    max: tracks.duration,
+    step: "any",
+    "aria-label": "Time",
+    oninput: () => seek(slider.valueAsNumber),
+  });
   const clock = el("span.muted.small.clock");
 
   function draw() {
@@ -56,11 +66,14 @@ export function trackedVideo(player, tracks) {
   );
 }
 
-const lossInWords = ({ lost_at_swap: swap, lost_at_seconds: time }) => `Lost ${swap ? `at swap ${swap}` : "from the start"}, ${format.brief(time)} s`;
+const lossInWords = ({ lost_at_swap: swap, lost_at_seconds: time }) =>
+  `Lost ${swap ? `at swap ${swap}` : "from the start"}, ${format.brief(time)} s`;
 
 function finding({ finding, model }) {
   if (!model.length) return el("span.muted.small", "The reply has no track.");
-  return finding && (finding.lost_at_swap === null ? badge("good", "kept the target") : badge("bad", lossInWords(finding)));
+  return (
+    finding && (finding.lost_at_swap === null ? badge("good", "kept the target") : badge("bad", lossInWords(finding)))
+  );
 }
 
 /** Where a track is at `time`, between its points. It is nowhere before its first or after its last. */
@@ -74,10 +87,18 @@ function positionAt(track, time) {
 
 function trail(name, track, time) {
   const now = positionAt(track, time);
-  const points = [positionAt(track, time - TRAIL_SECONDS), ...track.filter(([when]) => when > time - TRAIL_SECONDS && when < time), now].filter(Boolean);
+  const points = [
+    positionAt(track, time - TRAIL_SECONDS),
+    ...track.filter(([when]) => when > time - TRAIL_SECONDS && when < time),
+    now,
+  ].filter(Boolean);
   // The picture is stretched to 1000 by 1000, so a round mark is the cap of a line with no length.
   const dot = (kind) => svg(`path.${kind}`, { d: `M${now[1]} ${now[2]}h0` });
-  return svg(`g.${name}`, svg("polyline", { points: points.map(([, x, y]) => `${x},${y}`).join(" ") }), now && [dot("rim"), dot("dot")]);
+  return svg(
+    `g.${name}`,
+    svg("polyline", { points: points.map(([, x, y]) => `${x},${y}`).join(" ") }),
+    now && [dot("rim"), dot("dot")],
+  );
 }
 
 /** Time runs across, and the picture's left is at the top. */
@@ -87,14 +108,19 @@ function timeline(tracks, lostAt, width, playhead) {
   const [least, most] = [across.reduce((a, b) => Math.min(a, b)), across.reduce((a, b) => Math.max(a, b))];
   const x = (time) => (time / tracks.duration) * width;
   const y = (position) => 12 + ((position - least) / (most - least || 1)) * (bottom - 24);
-  const curve = (name, track) => svg(`polyline.${name}`, { points: track.map(([time, position]) => `${x(time)},${y(position)}`).join(" ") });
-  const swapLabel = ([start, end], index, room = x(end - start)) => room > 16 && svg("text", { x: x((start + end) / 2), y: HEIGHT - 3 }, room > 48 && "swap ", index + 1);
+  const curve = (name, track) =>
+    svg(`polyline.${name}`, { points: track.map(([time, position]) => `${x(time)},${y(position)}`).join(" ") });
+  const swapLabel = ([start, end], index, room = x(end - start)) =>
+    room > 16 && svg("text", { x: x((start + end) / 2), y: HEIGHT - 3 }, room > 48 && "swap ", index + 1);
   return svg(
     "svg",
     { width, height: HEIGHT, role: "img", "aria-label": "Each object's place from left to right, over time" },
     svg("rect.band", { width, height: bottom, rx: 6 }),
     lostAt !== null && svg("rect.lost", { x: x(lostAt), width: Math.max(width - x(lostAt), 0), height: bottom }),
-    tracks.swaps.map((span, index) => [span.map((time) => svg("line.grid", { x1: x(time), x2: x(time), y2: bottom })), swapLabel(span, index)]),
+    tracks.swaps.map((span, index) => [
+      span.map((time) => svg("line.grid", { x1: x(time), x2: x(time), y2: bottom })),
+      swapLabel(span, index),
+    ]),
     tracks.others.map((track) => curve("other", track)),
     curve("true", tracks.true),
     curve("model", tracks.model),

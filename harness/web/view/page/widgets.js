@@ -17,9 +17,15 @@ export function chooser(label, options, chosen, onChoose) {
 }
 
 export function runChooser(label, runs, chosen, onChoose) {
-  const tasks = (run) => (run.tasks.length > 2 ? `${run.tasks.length} tasks` : run.tasks.map((task) => task.name).join(", "));
+  const tasks = (run) =>
+    run.tasks.length > 2 ? `${run.tasks.length} tasks` : run.tasks.map((task) => task.name).join(", ");
   const text = (run) => `${run.label} · ${tasks(run)} · ${run.is_running ? "running" : format.date(run.date)}`;
-  return chooser(label, runs.map((run) => [run.id, text(run)]), chosen, onChoose);
+  return chooser(
+    label,
+    runs.map((run) => [run.id, text(run)]),
+    chosen,
+    onChoose,
+  );
 }
 
 export function pager({ page, pages }, linkTo) {
@@ -28,7 +34,10 @@ export function pager({ page, pages }, linkTo) {
       ? el("button", { disabled: true, "aria-label": label }, sign)
       : el("a.button", { href: linkTo(to), "aria-label": label, "data-keep": label }, sign);
   const place = el("span.muted.small", `${format.count(page)} of ${format.count(pages)}`);
-  return pages > 1 && el("div.pager.row.apart", step(page - 1, "Previous page", "‹"), place, step(page + 1, "Next page", "›"));
+  return (
+    pages > 1 &&
+    el("div.pager.row.apart", step(page - 1, "Previous page", "‹"), place, step(page + 1, "Next page", "›"))
+  );
 }
 
 /** The reasons to take a task's score with care. */
@@ -42,7 +51,7 @@ export function marks(summary, isRunning) {
 
 /** What became of one sample. */
 export function verdict(row) {
-  if (row.score === null) return badge("bad", "failed");
+  if (row.score === null) return row.kinds.includes("failed") ? badge("bad", "failed") : badge("", "no score");
   const isRight = row.kinds.includes("right");
   // Only an answer with a target is right or wrong. A game just has a score.
   if (!row.target || ![0, 1].includes(row.score)) return badge(isRight ? "good" : "", format.score(row.score));
@@ -60,7 +69,15 @@ export function folded(title, build) {
 
 export function table(columns, rows, className) {
   const kind = (name) => (name.startsWith(">") ? "number" : "");
-  const head = el("tr", columns.map((name) => el("th", { class: kind(name) }, name.replace(/^>/, ""))));
-  const body = rows.map((cells) => el("tr", cells.map((cell, index) => el("td", { class: kind(columns[index]) }, cell))));
+  const head = el(
+    "tr",
+    columns.map((name) => el("th", { class: kind(name) }, name.replace(/^>/, ""))),
+  );
+  const body = rows.map((cells) =>
+    el(
+      "tr",
+      cells.map((cell, index) => el("td", { class: kind(columns[index]) }, cell)),
+    ),
+  );
   return el("div.scrolls", el("table", { class: className }, el("thead", head), el("tbody", body)));
 }

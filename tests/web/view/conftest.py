@@ -1,0 +1,51 @@
+import pytest
+
+from harness import simple_evaluate
+from harness.api.messages import Delivery, Reply
+from harness.envs.shell_game.motion import swap_times
+from harness.envs.shell_game.tracks import image_tracks
+from harness.scoring.tracks import Point, write_tracks
+from harness.sources.shell_game import ShellGameSource
+from harness.sources.shell_game_records import plan_of
+from tests.support import quiz_rows, write_task, write_video
+from tests.web.view.kit import faulty, named, right, viewing
+
+
+@pytest.fixture(scope="session")
+def runs(tmp_path_factory):
+    """A folder of real runs, which no test changes."""
+    folder = tmp_path_factory.mktemp("my runs")
+    quiz, out = write_task(folder, quiz_rows(30)), folder / "results"
+    simple_evaluate(named("Good", right), tasks=[quiz], output_path=out)
+    simple_evaluate(named("Good", right), tasks=[quiz], output_path=out, limit=2)
+    simple_evaluate(named("Faulty", faulty), tasks=[quiz], output_path=out)
+    simple_evaluate(named("Lazy", "A"), tasks=[quiz], output_path=out)
+    simple_evaluate("random", tasks="vre_diagnose", limit=1, output_path=out)
+    play_shell_game(folder, out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def viewer(runs):
+    with viewing(runs) as client:
+        yield client
+
+
+def play_shell_game(folder, out):
+    """A real game on a stand-in video. The model uses every other frame, and changes cups during the second swap."""
+    doc = ShellGameSource(folder, "cup").doc(0)
+    plan, times = plan_of(doc), [step / 2 for step in range(25)]
+    paths, slip = image_tracks(plan, times).round().astype(int), sum(swap_times(plan)[1]) / 2
+    points = [Point(time, 1, *paths[(plan.start + (time > slip)) % 3, step]) for step, time in enumerate(times)]
+
+    def reply(request):
+        sent = Delivery(mode="frames", fps=1, times=request.messages[0].parts[0].times[::2])
+        return Reply(f"{write_tracks('cup', points)} Answer: left.", videos=(sent,))
+
+    video = write_video(folder / "cups.mp4", frames=doc["total_frames"], fps=doc["fps"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ShellGameSource, "locate", lambda *_: video)
+        patch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
+        settings = {"limit": 1, "prompt": "sgcot", "output_path": out}
+        simple_evaluate(named("Slipping", reply), tasks="vet_cup", video_args="fps=2", **settings)
+        simple_evaluate("oracle", tasks="vet_swaps", limit=1, output_path=out)
