@@ -114,6 +114,7 @@ LONG_TEXTS = {
     "integers": (read_integers, "1, ", "\nPOINTS: 1, -2", [1, -2]),
     "tracks": (lambda text: len(list(read_elements(text))), '<tracks coords="0.0 1 ', f'" {TRACK}', 1),
     "actions": (lambda text: read_actions(f"ACTIONS: {text}", {"A": "A"}, 5).fault, "A, ", "A", "too_many"),
+    "actions, after prose": (lambda text: read_actions(text, {"A": "A"}, 5).actions, "Hm.\n", "ACTIONS: A", ["A"]),
     "arguments, spaces": (lambda text: parse_arguments(f"a=[{text}", "-")["a"][-1], " ", "x", "x"),
     "arguments, pairs": (lambda text: parse_arguments(text, "-"), "some_long_key=, ", "", {"some_long_key": ""}),
 }

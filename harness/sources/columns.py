@@ -10,7 +10,7 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from harness.spec.located import Located
 
-_NAME_COLUMNS = ("doc_to_text", "doc_to_target", "doc_to_image", "doc_to_video", "breakdowns", "cluster_by")
+_NAME_COLUMNS = ("doc_to_text", "doc_to_target", "doc_to_image", "doc_to_video", "clip", "breakdowns", "cluster_by")
 
 
 def columns_read(spec: Located) -> set[str]:

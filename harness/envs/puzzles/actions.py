@@ -10,6 +10,9 @@ from typing import Literal
 
 from harness.envs.puzzles.action_lists import Listing, are_actions, read_list, words_of
 
+READ_CHARACTERS = 200_000
+"""Only this much of the end of a reply is read."""
+
 Fault = Literal["no_answer", "unknown_action", "too_many", "truncated"]
 _Kind = Literal["firm", "weak", "step", "aside", "mention"]
 """Firm: "ACTIONS:". Weak: "Answer:". Step: "Action:". Aside: "Next action:". Mention: "I tried ACTIONS:"."""
@@ -64,7 +67,7 @@ def read_actions(reply: str, spellings: Mapping[str, str], max_actions: int) -> 
     """The answer in `reply`, or else its wish to stop. `spellings` gives the action for each way to write one."""
     known = {spelling.casefold(): action for spelling, action in spellings.items()}
     plain = _MARKUP.sub("", reply.translate(_FULL_WIDTH_TO_ASCII)).replace(". . .", "...")
-    text = "\n".join(" ".join(line.split()) for line in plain.splitlines()).strip()
+    text = "\n".join(" ".join(line.split()) for line in plain.splitlines()).strip()[-READ_CHARACTERS:]
     stops = list(_STOP.finditer(text))
     last_stop = stops[-1] if stops and stops[-1]["last"] else None
     # Unless it is the answer to a label, a closing STOP is no part of a list.
