@@ -3,6 +3,7 @@
 from typing import Any
 
 from harness.api.paths import user_path
+from harness.run.experiment import experiment_settings, is_experiment
 from harness.run.settings import PAIR_FLAGS, Settings
 from harness.spec.arguments import parse_arguments
 from harness.spec.overrides import parse_assignments
@@ -16,4 +17,4 @@ def settings_from(flags: dict[str, Any]) -> Settings:
     if "set" in given:
         given["set"] = parse_assignments(given["set"])
     config = load_yaml(user_path(given.pop("config"))) if "config" in given else None
-    return Settings.check(given, config)
+    return experiment_settings(config, given) if config and is_experiment(config) else Settings.check(given, config)

@@ -2,5 +2,13 @@
 include: _published.yaml
 task: vs_published_text
 doc_source: {type: vsbench, track: text_reasoning}
+prompts:
+  cot: &cot
+    environment:
+      closing_line: Think step by step. Then end your reply with the answer, in that format.
+    generation_kwargs: {max_gen_toks: 8192}
+  # It is text already.
+  text: {}
+  text_cot: *cot
 matrix:
   doc_source.game: [hanabi, breakthrough, monster_hunt]
