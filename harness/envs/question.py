@@ -80,15 +80,16 @@ class QuestionEnvironment:
         )
 
     def oracle_reply(self, turn: Turn) -> str:
-        asking = self._askings[turn.branch]
-        if asking.accepted:
-            return self._say_option(asking, asking.accepted[0])
-        return self._say(asking, [self._written[0].strip()])
+        accepted = self._askings[turn.branch].accepted
+        return self.say_option(turn, accepted[0]) if accepted else self.say(turn, [self._written[0].strip()])
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         """One of the options. An open question has nothing to draw from, and gets no answer."""
-        asking = self._askings[turn.branch]
-        return self._say_option(asking, rng.randrange(len(asking.choices))) if asking.choices else ""
+        options = self.options(turn)
+        return self.say_option(turn, rng.randrange(len(options))) if options else ""
+
+    def options(self, turn: Turn) -> Sequence[str]:
+        return self._askings[turn.branch].choices
 
     def _verdict(self, asking: _Asking, reply: Reply) -> Verdict:
         if reply.truncated:
@@ -128,14 +129,15 @@ class QuestionEnvironment:
         """One text stands for every repeat."""
         return pipeline.answer([text] * self.repeats, self._doc, asking.choices).text
 
-    def _say_option(self, asking: _Asking, index: int) -> str:
+    def say_option(self, turn: Turn, index: int) -> str:
+        asking = self._askings[turn.branch]
         wordings = [asking.label(self.pipelines[0], index), ascii_uppercase[index], asking.choices[index]]
-        return self._say(asking, wordings)
+        return self.say(turn, wordings)
 
-    def _say(self, asking: _Asking, wordings: Sequence[str]) -> str:
+    def say(self, turn: Turn, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
         for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
-            if _is(self._read(asking, self.pipelines[0], reply), wordings[0]):
+            if _is(self._read(self._askings[turn.branch], self.pipelines[0], reply), wordings[0]):
                 return reply
         return wordings[0]
 

@@ -47,7 +47,7 @@ class Screen:
         """A question's options become buttons only if a model would be told them too."""
         if not isinstance(environment := self.episode.environment, QuestionEnvironment):
             return self.turn.actions
-        options = environment._askings[self.turn.branch].choices
+        options = environment.options(self.turn)
         text = "".join(part.text for part in self._parts if isinstance(part, Text)).casefold()
         return options if all(option.casefold() in text for option in options) else ()
 
@@ -58,17 +58,13 @@ class Screen:
             if not (isinstance(move, int) and 0 <= move < len(choices)):
                 raise UsageError(f"Choose by a number from 0 to {len(choices) - 1}.")
             return (
-                environment._say_option(environment._askings[self.turn.branch], move)
+                environment.say_option(self.turn, move)
                 if isinstance(environment, QuestionEnvironment)
                 else choices[move]
             )
         if not (isinstance(move, str) and move.strip()):
             raise UsageError("Type an answer.")
-        return (
-            environment._say(environment._askings[self.turn.branch], [move.strip()])
-            if isinstance(environment, QuestionEnvironment)
-            else move
-        )
+        return environment.say(self.turn, [move.strip()]) if isinstance(environment, QuestionEnvironment) else move
 
     @classmethod
     def ending(cls, episode: Episode, seat: str) -> Json | None:
