@@ -5,7 +5,7 @@ doc_source:
   game: hanabi
   count: 400
   per_draw: 2
-  mix: # The paper's players are models. These score about as much, and lose lives as they do.
+  mix: # The paper's players are models. These reach every stage of the game, and sometimes lose lives.
     - seats: [bold, bold]
     - seats: [&erratic {type: careful, noise: 0.1}, *erratic]
 metadata:

@@ -142,7 +142,7 @@ def test_the_solvers_heed_their_parameters_and_beat_random_play():
 
 @pytest.mark.parametrize(
     ("name", "key", "bad"),
-    [("nash", "alpha", 0.5), ("nash", "alpha", "1/3"), ("cfr", "num_iterations", 0), ("mcts", "uct_c", [2])],
+    [("nash", "alpha", 0.5), ("nash", "alpha", "1/3"), ("cfr", "num_iterations", 0), ("mcts", "uct_c", -1)],
 )
 def test_a_bad_parameter_is_named(name, key, bad):
     with pytest.raises(UsageError, match=f"{name}: {key} is"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from math import inf
 from random import Random
 from typing import Any
 
@@ -45,8 +46,8 @@ def mcts(
 ) -> Odds:
     """Information-set MCTS, which deals the hidden card anew in each simulation. It plays by its shares of visits."""
     _check_counts("mcts", max_simulations=max_simulations, rollout_count=rollout_count)
-    if not isinstance(uct_c, int | float):
-        raise UsageError(f"mcts: uct_c is a number, not {uct_c!r}.")
+    if not isinstance(uct_c, int | float) or not 0 <= uct_c < inf:
+        raise UsageError(f"mcts: uct_c is a number from 0 up, not {uct_c!r}.")
     return _search(tuple(_state(view).history()), uct_c, max_simulations, rollout_count)
 
 
