@@ -6,14 +6,12 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
 from harness.api.environment import Verdict
 from harness.api.messages import Reply
 
-_MOST_OBJECTS_TRIED = 64
-_LONGEST_OBJECT = 100_000
+_MOST_CHARACTERS_PARSED = 100_000
 
 _STATEMENTS = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
@@ -58,7 +56,7 @@ def write_action(action: str) -> str:
 def read_object(text: str, keys: Collection[str]) -> dict[str, Any] | None:
     """The last JSON object that has any of `keys`, in whatever case, with those keys alone."""
     wanted = {_words(key): key for key in keys}
-    for candidate in islice(_braced(text), _MOST_OBJECTS_TRIED):
+    for candidate in _braced(text):
         if isinstance(parsed := _parse(candidate), dict) and (
             found := {wanted[_words(key)]: value for key, value in parsed.items() if _words(key) in wanted}
         ):
@@ -85,7 +83,11 @@ def _braced(text: str) -> Iterator[str]:
             opened.append(brace.start())
         elif opened:
             spans.append((opened.pop(), brace.end()))
-    return (text[start:end] for start, end in reversed(spans) if end - start <= _LONGEST_OBJECT)
+    left = _MOST_CHARACTERS_PARSED
+    for start, end in reversed(spans):
+        if end - start <= left:
+            left -= end - start
+            yield text[start:end]
 
 
 def _parse(text: str) -> Any:
