@@ -7,6 +7,7 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
 from harness.cli import run
+from harness.run.experiment import is_experiment
 from harness.run.person import HUMAN
 from harness.run.settings import Settings
 from harness.spec.yaml_file import load_yaml
@@ -20,15 +21,16 @@ def command(flags: dict[str, Any]) -> int:
     """`harness run --model human`."""
     if not flags.keys() & {"tasks", "config"}:
         return _free_play(flags)
-    config = load_yaml(user_path(flags["config"])).data if "config" in flags else {}
+    config = load_yaml(user_path(flags["config"])) if "config" in flags else None
+    written = config.data if config else {}
     participant = flags.pop("participant", None)
-    if "experiment" in config:
+    if config and is_experiment(config):
         if participant is not None:
             raise UsageError("--participant: An experiment file names its people, as human_agent:N. Remove the flag.")
-    elif participant is not None or config.get("model") != HUMAN:
+    elif participant is not None or written.get("model") != HUMAN:
         arguments = {} if participant is None else {"participant": participant}
         flags |= {"model": HUMAN, "model_args": [json.dumps(arguments)]}
-        flags |= dict.fromkeys(config.keys() & {"batch_size", "device"})
+        flags |= dict.fromkeys(written.keys() & {"batch_size", "device"})
     return run.command(flags)
 
 

@@ -1,12 +1,14 @@
 """Our puzzles as a data set that `datasets` loads, with the fields of VRE-Bench's card."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
 from harness.api.source import Doc, Source
 from harness.cli.flags import settings_from
+from harness.exports.human_records import Record, difficulties, read_records
 from harness.media.files import atomic_path
 from harness.run.task import Task, build_tasks
 
@@ -29,20 +31,30 @@ configs:
 **These are not VRE-Bench's puzzles.** Those that ship with `harness` were written by a language model. They share only
 the taxonomy and the field names of `flowun/vre`, and scores on the two sets aren't comparable.
 
-No people have played them, so `human_difficulty` and `human_explorations` are empty. `hidden_rule` is the answer: keep
-it from a model under test. Actions and points aren't in this data set: `harness run` plays and scores the puzzles.
+{people}
+
+`hidden_rule` is the answer: keep it from a model under test. The rules' code isn't in this data set: `harness run`
+plays and scores the puzzles.
 """
+_NO_PEOPLE = "No people's records were given, so `human_difficulty` and `human_explorations` are empty."
+_PEOPLE = """\
+`human_explorations` holds records from `harness play` (participants: {people}; puzzles played: {played}).
+`human_difficulty` ranks those puzzles alone by their mean checkpoint score, in five equal bins from 1 (easiest) to 5.
+Both fields are empty for a puzzle that nobody finished."""
 
 
 def export(flags: dict[str, Any], folder: Path) -> Iterator[Path]:
-    if "run" in flags:
-        raise UsageError("--format dataset writes a task's puzzles, not a run. Leave out RUN, and give --tasks vre.")
+    """RUN, if it is given, holds people's runs."""
+    runs = flags.pop("run", None)
     settings = settings_from(flags)
     task = _puzzle_task(build_tasks(settings.select(), settings.overrides))
     card = folder / "README.md"
     if card.exists() and _TITLE.encode() not in card.read_bytes():
         raise UsageError(f"{card}: The data set's card would replace this file. Choose another --output_path.")
-    rows = [_row(task.source, task.source.doc(doc_id)) for doc_id in task.doc_ids(settings["limit"])]
+    docs = [task.source.doc(doc_id) for doc_id in task.doc_ids(settings["limit"])]
+    records = read_records(user_path(runs), task, docs) if runs else {}
+    bins = difficulties(records)
+    rows = [_row(task.source, doc, records.get(doc["id"], {}), bins.get(doc["id"])) for doc in docs]
     with atomic_path(folder / _DATA_FILE) as scratch:
         _write_parquet(rows, scratch)
     yield folder / _DATA_FILE
@@ -50,6 +62,9 @@ def export(flags: dict[str, Any], folder: Path) -> Iterator[Path]:
         data_file=_DATA_FILE,
         title=_TITLE,
         count=len(rows),
+        people=_PEOPLE.format(people=len(set().union(*records.values())), played=len(records))
+        if records
+        else _NO_PEOPLE,
         task=task.name,
         version=task.spec.data.get("metadata", {}).get("version", "N/A"),
         seed=task.spec.data["doc_source"].get("seed", 0),
@@ -66,9 +81,10 @@ def _puzzle_task(tasks: list[Task]) -> Task:
     return tasks[0]
 
 
-def _row(source: Source, doc: Doc) -> dict[str, Any]:
+def _row(source: Source, doc: Doc, people: Mapping[str, Record], difficulty: int | None) -> dict[str, Any]:
     images = {key: {"bytes": source.locate(doc, doc[key]).read_bytes(), "path": doc[key]} for key in _IMAGES}
-    return {**doc, **images, "human_explorations": []}
+    explorations = [{"annotator_id": name, "attempts": people[name].attempts} for name in sorted(people)]
+    return {**doc, **images, "human_difficulty": difficulty, "human_explorations": explorations}
 
 
 def _write_parquet(rows: list[dict[str, Any]], path: Path) -> None:

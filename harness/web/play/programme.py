@@ -32,15 +32,14 @@ def screen_for(task: Task) -> type[Screen]:
 
 def in_playing_order(entries: Sequence[Entry], seed: int) -> list[Entry]:
     """Balanced sets are shuffled: in their own order, the last answers or the last deal would tell the next."""
-    tasks = list(dict.fromkeys(task for task, _ in entries))
-    balanced = {
-        task
-        for task in tasks
-        if screen_for(task) is ShellGameScreen or (is_game(task) and kit_of(task.source.doc(0)).rules.has_secrets)
-    }
-    return sorted(
-        entries, key=lambda each: (tasks.index(each[0]), digest(seed, each[0].name, each[1]) * (each[0] in balanced))
-    )
+    places = {task: place for place, task in enumerate(dict.fromkeys(task for task, _ in entries))}
+    balanced = set(filter(_is_balanced, places))
+
+    def place_of(entry: Entry) -> tuple[int, str]:
+        task, doc_id = entry
+        return places[task], digest(seed, task.name, doc_id) if task in balanced else ""
+
+    return sorted(entries, key=place_of)
 
 
 def still_to_return(entries: Sequence[Entry]) -> set[Entry]:
@@ -52,3 +51,9 @@ def still_to_return(entries: Sequence[Entry]) -> set[Entry]:
     }
     last = {subject: entry for entry, subject in subjects.items()}
     return {entry for entry, subject in subjects.items() if last[subject] != entry}
+
+
+def _is_balanced(task: Task) -> bool:
+    if is_game(task):
+        return kit_of(task.source.doc(0)).rules.has_secrets
+    return screen_for(task) in (ShellGameScreen, PositionScreen)

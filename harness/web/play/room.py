@@ -2,7 +2,8 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from threading import Lock
 from typing import Self
 
@@ -23,6 +24,7 @@ from harness.web.play.screen import Json
 from harness.web.play.seating import Seating
 from harness.web.play.shell_game import ShellGameScreen
 from harness.web.play.site import Site
+from harness.web.server import LOOPBACK
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +53,8 @@ class Room:
             self._desk(chair)
         self._site.__enter__()
         logger.info("Each link is for its player alone. Ctrl-C stops, and keeps every move.")
+        if len(self._chairs) > 1 and self._site.server.host == LOOPBACK:
+            logger.info("The links work on this computer alone. For others, use `harness play --host 0.0.0.0`.")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,17 +72,14 @@ class Room:
             self._is_live = False
             self._task = entry[0].name
             self._tell_all("preparing")
-            try:
+            ended: Sequence[Episode] = ()
+            with self._stopping_at_ctrl_c():
                 ended = play_entry(entry)
-            except KeyboardInterrupt:
-                if self._is_interrupted:
-                    raise
-                self._is_interrupted, ended = True, []
-                self.stop()
             for episode in ended:
                 keep(episode)
                 self._finished += episode.error is None
-                self._tell_ending(episode)
+                with self._stopping_at_ctrl_c():
+                    self._tell_ending(episode)
 
     def ask(self, episode: Episode, exchange: Exchange, asking: Asking) -> None:
         """Returns once it is answered, or the run is stopped."""
@@ -97,6 +98,17 @@ class Room:
             self._ledger.is_stopping = True
             for desk in self._site.desks.values():
                 desk.close()
+
+    @contextmanager
+    def _stopping_at_ctrl_c(self) -> Iterator[None]:
+        """The first one ends play, and leaves the run to be scored and saved."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self._is_interrupted:
+                raise
+            self._is_interrupted = True
+            self.stop()
 
     def _desk(self, chair: Chair) -> Desk:
         with self._lock:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from tqdm import tqdm
@@ -41,12 +42,11 @@ class Site:
     def __exit__(self, *_: object) -> None:
         """Open pages get a moment to learn how things ended."""
         deadline = time.monotonic() + _SECONDS_TO_SAY_GOODBYE
-        try:
+        with suppress(KeyboardInterrupt):
             while any(desk.is_behind for desk in self.desks.values()) and time.monotonic() < deadline:
                 time.sleep(0.02)
-        finally:
-            self._app.state.is_closing = True
-            self.server.__exit__()
-            for desk in self.desks.values():
-                if desk.free_play:
-                    desk.free_play.close()
+        self._app.state.is_closing = True
+        self.server.__exit__()
+        for desk in self.desks.values():
+            if desk.free_play:
+                desk.free_play.close()

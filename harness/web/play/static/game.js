@@ -9,6 +9,8 @@ const BEATS_ON_THE_NEWEST = 5;
 // From here on the text lists the actions and says how to write one, which the buttons do.
 const REQUEST = /\n\n(Choose your next action|Predict the next action[^.]*)\..*$/s;
 
+let isLooping = !matchMedia("(prefers-reduced-motion)").matches;
+
 export function game(turn, send) {
   const urls = partsOf(turn.messages, "image").map((part) => part.url);
   const text = textOf(turn.messages);
@@ -18,21 +20,34 @@ export function game(turn, send) {
   return sideBySide(urls.length > 1 ? stacked(urls) : el(".stage", picture(urls[0])), controls, told);
 }
 
-/** A loop that starts and rests on the newest frame, above the frames side by side. */
+/** A loop that starts and rests on the newest frame, above the frames side by side. A click on one holds it. */
 function stacked(urls) {
   const newest = urls.length - 1;
   const large = picture(urls[newest]);
-  const figure = (url, index) => el("figure", picture(url), el("figcaption", index === newest ? "Now" : `${newest - index} before`));
-  const figures = urls.map(figure);
+  const toggle = el("button", { onclick: () => hold(!isLooping, newest) });
+  const caption = (index) => el("figcaption", index === newest ? "Now" : `${newest - index} before`);
+  const figures = urls.map((url, index) => el("figure", { onclick: () => hold(false, index) }, picture(url), caption(index)));
   const order = [...Array(BEATS_ON_THE_NEWEST).fill(newest), ...urls.keys()];
-  function beat(count) {
-    const index = order[count % order.length];
+
+  function show(index) {
     large.src = urls[index];
     figures.forEach((each, place) => each.classList.toggle("current", place === index));
-    if (!matchMedia("(prefers-reduced-motion)").matches) setTimeout(() => large.isConnected && beat(count + 1), FRAME_MS);
   }
+
+  function hold(loops, index) {
+    isLooping = loops;
+    toggle.textContent = loops ? "Pause the loop" : "Play the loop";
+    show(index);
+  }
+
+  function beat(count) {
+    if (isLooping) show(order[count % order.length]);
+    setTimeout(() => large.isConnected && beat(count + 1), FRAME_MS);
+  }
+
+  hold(isLooping, newest);
   beat(0);
-  return el(".stack.tight.stacked", el(".stage", large), el(".strip", figures));
+  return el(".stack.tight.stacked", el(".stage", large), el(".strip", figures), el(".row", toggle));
 }
 
 export function gameEnding({ picture: url, own, other }, next) {

@@ -19,6 +19,8 @@ let shown = null;
 let freePanel = null;
 
 function update(next = state) {
+  // A restarted server asks the same turn again, after a moment without one.
+  if (!state?.turn && next.turn && find("turn")) find("turn").disabled = false;
   state = next;
   const isOver = ["finished", "stopped"].includes(state.status);
   const isFree = state.has_free_play && !isOver && (location.hash === "#free" || !state.total);
@@ -47,7 +49,7 @@ function markRead({ id }) {
 }
 
 function turnScreen(turn) {
-  const frame = el("fieldset", { id: "turn", "data-turn": turn.id, class: state.status });
+  const frame = el("fieldset", { id: "turn", "data-turn": turn.id });
   async function send(move) {
     if (frame.disabled) return;
     frame.disabled = true;

@@ -12,7 +12,7 @@ const HANABI_ROWS = {
   "Reveal player +1 color": "Hint a colour",
   "Reveal player +1 rank": "Hint a rank",
 };
-const CELL = /^([XO])\((\d),(\d)\)$/i;
+const CELL = /^[XO]\(\d,\d\)$/i;
 const STEP = /^[a-h][1-8][a-h][1-8]$/;
 
 export function pad(choices, choose) {
@@ -53,7 +53,7 @@ function words(actions) {
 function cells(actions) {
   const cell = (_, index) => {
     const action = actions.find(({ label }) => label.endsWith(`(${Math.floor(index / 3)},${index % 3})`));
-    return action ? keyed("button", `${index + 1}`, action.attributes, action.label[0]) : el("span");
+    return action ? keyed("button", `${index + 1}`, action.attributes, action.label.slice(1)) : el("span");
   };
   return el(".cells", Array.from({ length: 9 }, cell));
 }

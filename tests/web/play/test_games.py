@@ -1,0 +1,196 @@
+"""Seats at the two-player games."""
+
+import json
+
+import pytest
+
+from harness.envs.games.match import new_game
+from harness.renderers.games.files import draw
+from tests.support import saved_run, write_yaml
+from tests.web.play.kit import AGAINST_BOB, KUHN, decoded, parts_of, words_in
+
+pytestmark = pytest.mark.games
+
+ONE_HAND = ("--tasks", KUHN, "--limit", 1)
+PASS, BET = 0, 1
+
+
+def pixels(url):
+    return decoded(url).tobytes()
+
+
+def journal(workdir):
+    return [json.loads(line) for line in next(workdir.glob("results/*/journal/*.jsonl")).read_text().splitlines()]
+
+
+def played(workdir):
+    return [json.loads(entry["reply"]["text"])["action"] for entry in journal(workdir)]
+
+
+def forgive_lost_connections(page):
+    page.problems[:] = [each for each in page.problems if "net::ERR_" not in each]
+
+
+@pytest.mark.browser
+def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(play, workdir, open_page):
+    run = play(*ONE_HAND, *AGAINST_BOB, links=2)
+    ada, bob = (open_page(run.seats[name].link) for name in ("ada", "bob"))
+    bob.get_by_text("Waiting for the other seat").wait_for()
+    ada.get_by_role("button", name="Pass").dblclick()
+    bob.get_by_text("player 0 chose <PASS>").wait_for()
+    bob.reload()
+    bob.get_by_text("player 0 chose <PASS>").wait_for()
+    bob.keyboard.press("2")
+    ada.get_by_text("then player 1 chose <BET>").wait_for()
+
+    ada.once("dialog", lambda dialog: dialog.accept())
+    ada.get_by_role("button", name="Stop").click()
+    bob.get_by_text("Stopped").wait_for()
+    assert run.end() == 1
+    run = play(*ONE_HAND, *AGAINST_BOB, links=2)
+    ada.locator("#turn:enabled").get_by_role("button", name="Bet").click()
+    for page in (ada, bob):
+        page.get_by_text("The game is over").wait_for()
+        forgive_lost_connections(page)
+    assert run.end() == 0
+    details = saved_run(workdir / "results")[1][0]["details"]
+    assert details["moves"] == [["<PASS>", None], [None, "<BET>"], ["<BET>", None]]
+    shown = [float(page.locator(".verdict").first.inner_text().replace("\u2212", "-")) for page in (ada, bob)]
+    assert shown == details["returns"]
+
+
+@pytest.mark.browser
+def test_a_double_click_does_not_reach_the_next_turn(play, workdir, open_page):
+    run = play("--tasks", "vs_coin_dilemma_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+    page = open_page(run.seat.link)
+    page.get_by_role("button", name="Stay").click()
+    page.get_by_text("this is step 2").wait_for()
+    page.get_by_role("button", name="Stay").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.keyboard.press("ArrowLeft")
+    page.get_by_text("this is step 3").wait_for()
+    assert played(workdir) == ["<STAY>", "<LEFT>"]
+
+
+def test_a_link_gets_its_own_view_and_nothing_of_the_other_card(play, workdir):
+    run = play(*ONE_HAND, "--set", "environment.seats=[model, model]", links=2)
+    first, second = run.seats["ada, seat 0"], run.seats["ada, seat 1"]
+    opening = first.turn()
+    assert (second.call("state")[1]["turn"], second.move(BET, opening)) == (None, 409)
+    first.move(BET)
+    answer = second.turn()
+    assert first.call("state")[1]["turn"] is None
+    second.move(PASS)
+    endings = [seat.until("ending")["ending"] for seat in (first, second)]
+    assert run.end() == 0
+
+    game = new_game(saved_run(workdir / "results")[1][0]["doc"])
+    for seat, turn, action in ((0, opening, "<BET>"), (1, answer, "<PASS>")):
+        assert [pixels(part["url"]) for part in parts_of(turn, "image")] == [
+            draw("kuhn_poker", game.frames(seat)[-1]).tobytes()
+        ]
+        game.play({seat: action})
+    for seat, ending in enumerate(endings):
+        assert pixels(ending["picture"]) == draw("kuhn_poker", game.frames(seat)[-1]).tobytes()
+        assert (ending["own"], ending["other"]) == [(1, -1), (-1, 1)][seat]
+
+
+def test_all_that_a_seat_is_sent_is_the_same_whatever_the_other_holds(play, workdir):
+    """Six deals, in which it holds one of three cards. They come in no telling order."""
+    run = play(
+        "--tasks",
+        KUHN,
+        "--limit",
+        6,
+        "--set",
+        "doc_source.both_seats=false",
+        "--set",
+        "environment.seats=[model, random]",
+    )
+    asked = []
+    for _ in range(6):
+        state = run.seat.until("turn")
+        turn = state["turn"]
+        assert state.keys() == {
+            "title",
+            "has_free_play",
+            "status",
+            "ending",
+            "task",
+            "finished",
+            "total",
+            "version",
+            "turn",
+        }
+        asked.append(json.dumps({**turn, "id": None}))
+        run.seat.move(BET, turn)
+    assert run.end() == 0
+    assert len(set(asked)) == 3
+    order = [entry["doc_id"] for entry in journal(workdir)]
+    assert order != sorted(order) == list(range(6))
+
+
+def test_a_move_against_one_opponent_is_not_replayed_against_another(play):
+    run = play(*ONE_HAND)
+    assert (run.seat.move(BET), run.end()) == (200, 0)
+    assert "No one has acted" in words_in(play(*ONE_HAND, *AGAINST_BOB, links=2).seat.turn())
+
+
+def test_two_seats_that_move_at_once_are_asked_at_once_and_a_lone_move_survives(play):
+    flags = ("--tasks", "vs_coin_dilemma_decision", "--limit", 2, *AGAINST_BOB)
+    run = play(*flags, links=2)
+    ada, bob = run.seats.values()
+    waiting = ada.turn()
+    assert bob.move(0) == 200
+    ada.stop()
+    run.end()
+    play(*flags, links=2)
+    assert (ada.turn(), bob.call("state")[1]["turn"], ada.move(0)) == (waiting, None, 200)
+    assert all("this is step 2" in words_in(seat.turn()) for seat in (ada, bob))
+
+
+def test_an_experiment_file_seats_two_people(play, workdir):
+    game = {"num_episodes": 1, "agents": [{"type": "human_agent:0"}, {"type": "human_agent:1"}]}
+    experiment = {"experiment": {"name": "mine"}, "environment": [{"kuhn_poker": game}]}
+    run = play("--config", write_yaml(workdir / "exp.yaml", experiment), "--port", 0, command=["play"], links=2)
+    assert [run.seats[name].move(BET) for name in ("player_0", "player_1")] == [200, 200]
+    assert (run.end(), saved_run(workdir / "results")[0]["model_name"]) == (0, "human@player_0")
+
+
+def test_an_experiment_file_makes_a_person_the_guest_of_the_model_under_test(play, workdir):
+    agents = [{"type": "human_agent:0"}, {"type": "prompt_agent"}]
+    experiment = {"experiment": {"num_episodes": 1}, "environment": "kuhn_poker", "agents": agents}
+    run = play("--config", write_yaml(workdir / "exp.yaml", experiment), "--model", "oracle", command=["run"])
+    assert len(parts_of(run.seats["player_0"].turn(), "image")) == 1
+    run.seat.move(BET)
+    ending = run.seat.until("ending")["ending"]
+    assert run.end() == 0
+    results, (line,) = saved_run(workdir / "results")
+    assert (results["model_name"], line["return"]) == ("oracle", ending["other"])
+
+
+def test_reasoning_is_answered_by_a_button_and_tells_nothing(play, workdir):
+    run = play("--tasks", "vs_kuhn_poker_reasoning", "--limit", 1)
+    assert (run.seat.move(BET), run.end()) == (200, 0)
+    assert saved_run(workdir / "results")[1][0]["filtered_resps"] == ["<BET>"]
+    assert "accepted" not in words_in(run.seat.heard)
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(
+    ("game", "clicks", "action"),
+    [
+        ("tic_tac_toe", ["[data-choice='X(1,2)']"], "X(1,2)"),
+        ("breakthrough", ["[data-from=b7]", "button:text-is('c6')"], "b7c6"),
+        ("hanabi", [".group:has-text('Play card') button:text-is('3')"], "(Play 3)"),
+    ],
+)
+def test_grouped_buttons_make_their_moves(play, workdir, open_page, game, clicks, action):
+    run = play("--tasks", f"vs_{game}_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+    page = open_page(run.seat.link, viewport={"width": 390, "height": 800})
+    with page.expect_response("**/move"):
+        for selector in clicks:
+            page.click(selector)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert played(workdir) == [action]
