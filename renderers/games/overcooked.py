@@ -71,6 +71,6 @@ def _add_legend(picture: Image.Image) -> None:
         y = 274 + 82 * seat
         write(picture, (middle, y), f"chef {seat} ({('blue', 'green')[seat]}), facing", 14, bold=True)
         for index, facing in enumerate(HEADINGS):
-            x = middle + 60 * (index - 1.5)
+            x = round(middle + 60 * (index - 1.5))
             stamp(picture, chef(seat, facing, None).reduce(2), (x, y + 34))
             write(picture, (x, y + 64), facing, 13, MUTED)

@@ -2,6 +2,7 @@ doc_source:
   type: game_states
   game: overcooked
   count: 400
+  per_draw: 2
   first_step: 3 # So that every sample has 4 frames.
   balance: {<UP>: 18, <DOWN>: 18, <RIGHT>: 18, <LEFT>: 18, <INTERACT>: 18, <STAY>: 10}
   mix: # These stand in for the paper's logs of people.

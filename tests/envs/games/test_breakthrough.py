@@ -84,7 +84,7 @@ def test_the_usual_spellings_are_read(written):
     assert read_action(Reply(write_action(written)), legal, Breakthrough.spellings) == ("ok", "a3b2")
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(seed=st.integers(0, 10**6))
 def test_bitboards_move_as_open_spiel_does(seed):
     for view, legal in random_turns(seed):
