@@ -40,12 +40,14 @@ class GameStateSource(GameSource):
         matches: int = 1,
         per_draw: int = 1,
         first_step: int = 0,
+        either_view: bool = False,
     ) -> None:
         super().__init__(game, rules, count, seed)
         if any(spelled_out(player)["type"] == MODEL for pair in mix for player in pair["seats"]):
             raise UsageError("doc_source.mix: Only scripted players can make samples. Replace `model`.")
         self._pairs = [(pair["seats"], seat_policies(self._kit, pair["seats"], "doc_source.mix")) for pair in mix]
         self._predicted, self._matches, self._per_draw, self._first_step = predicted, matches, per_draw, first_step
+        self._either_view = either_view
         self._pair_order = list(islice(_in_turn([pair.get("share", 1) for pair in mix]), count))
         kinds = list(balance or {})
         self._kinds = (
@@ -53,7 +55,7 @@ class GameStateSource(GameSource):
         )
         code = [code_digest(Path(inspect.getfile(each)).parent) for each in (self._kit.rules, Match)]
         self._recipe = [self._about, mix, seed, list(predicted), list((balance or {}).items()), matches, per_draw]
-        self._recipe += [first_step, code, code_digest(Path(__file__))]
+        self._recipe += [first_step, either_view, code, code_digest(Path(__file__))]
 
     def doc(self, index: int) -> Doc:
         """Kept in the cache, since a strong player may think for seconds."""
@@ -71,11 +73,9 @@ class GameStateSource(GameSource):
         # Seats take turns within each pair of the mix, or a pair could be tied to one seat.
         earlier = self._pair_order[:draw].count(self._pair_order[draw]) * self._per_draw
         for position in range(self._per_draw):
-            index, mover = (
-                draw * self._per_draw + position,
-                self._predicted[(earlier + position) % len(self._predicted)],
-            )
-            movers = [state for state in states if state["seat"] == other(mover)]
+            index = draw * self._per_draw + position
+            mover = self._predicted[(earlier + position) % len(self._predicted)]
+            movers = [state for state in states if state["mover"] == mover]
             if not movers:
                 raise UsageError(f"doc_source: Seat {mover} acts too seldom. Lower per_draw, or raise matches.")
             wanted = (state for state in movers if not self._kinds or state["kind"] == self._kinds[index])
@@ -90,14 +90,16 @@ class GameStateSource(GameSource):
         while game.acting():
             odds, actions = match.choose()
             for mover in actions.keys() & self._predicted:
-                seat, view = other(mover), game.view(other(mover))
-                known = self._kit.forecast(view, list(filter(None, policies))) if self._kit.forecast else odds[mover]
+                seat = derive_seed(seed, len(match.moves)) % len(SEATS) if self._either_view else other(mover)
+                forecast, scripted = self._kit.forecast, list(filter(None, policies))
+                known = forecast(game.view(other(mover)), scripted) if forecast else odds[mover]
                 yield {
                     "seed": seed,
                     "step": len(match.moves),
                     "seat": seat,
+                    "mover": mover,
                     "players": " and ".join(map(describe, players)),
-                    "view": view,
+                    "view": game.view(seat),
                     "frames": game.frames(seat),
                     "actions": game.apparent_actions(mover),
                     "action": actions[mover],

@@ -49,6 +49,13 @@ def test_the_view_is_that_of_the_seat_that_waits():
         assert doc["action"] in doc["actions"]
 
 
+def test_either_view_can_be_shown():
+    assert {(doc["mover"], doc["view"]["mark"]) for doc in docs(either_view=True, predicted=[1])} == {
+        (1, "X"),
+        (1, "O"),
+    }
+
+
 def test_openings_can_be_left_out():
     assert min(doc["step"] for doc in docs()) < 3 == min(doc["step"] for doc in docs(first_step=3))
 
@@ -80,6 +87,7 @@ def test_a_prediction_is_scored_once_and_never_replaced():
     [
         ({"mix": [{"seats": ["model", "random"]}]}, "Only scripted players"),
         ({"per_draw": 20}, "acts too seldom"),
+        ({"either_view": True, "seed": 1}, "can't be asked to predict itself"),
         ({"game": "chess"}, "Unknown value 'chess'"),
     ],
 )

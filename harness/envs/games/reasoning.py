@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from random import Random
 
 from harness.api.environment import Outcome, Score, Turn, Verdict
+from harness.api.errors import UsageError
 from harness.api.messages import Reply
 from harness.envs.games.match import kit_of
 from harness.envs.games.question import PositionQuestion
@@ -29,6 +30,8 @@ class ReasoningEnvironment(PositionQuestion):
 
     def _question(self) -> Turn:
         doc, actions = self._doc, tuple(self._doc["actions"])
+        if doc["seat"] == doc["mover"]:
+            raise UsageError("doc_source.either_view: A seat can't be asked to predict itself. Remove this key.")
         messages = self._wording.messages(
             self._stage, doc, "reasoning", doc["seat"], doc["view"], doc["frames"], actions=actions
         )

@@ -5,6 +5,7 @@ doc_source:
   game: kuhn_poker
   count: 400
   matches: 5
+  either_view: true # The waiting player never faces a bet.
   mix:
     - seats: [random, random]
 metadata:
