@@ -52,27 +52,33 @@ def _entrants(path: Path) -> list[Entrant]:
 
 
 def _rows(entrants: list[Entrant]) -> Iterator[Row]:
-    """One for each task or group, run and measure. Chance and p belong to the first measure."""
+    """One for each task or group, measure and run."""
     for name, cohorts in leaderboard(entrants).items():
         for cohort in cohorts:
-            for _, each in cohort.places:
-                headline = each.headline(name)
-                for index, (measure, bounds) in enumerate(each.results["intervals"][name].items()):
-                    metric, _, pipeline = measure.partition(",")
-                    low, high = bounds or (None, None)
-                    yield {
-                        "task": name,
-                        "model": each.label,
-                        "metric": metric,
-                        "filter": pipeline,
-                        "score": each.results["results"][name].get(measure),
-                        "ci95_low": low,
-                        "ci95_high": high,
-                        **{key: None if index else headline[key] for key in ("chance", "p_value")},
-                        **{key: headline[key] for key in _COUNTS},
-                        "conditions": cohort.caption,
-                        "marks": marks_of(headline),
-                    }
+            runs = [each for _, each in cohort.places]
+            for measure in dict.fromkeys(measure for each in runs for measure in each.results["intervals"][name]):
+                having = (each for each in runs if measure in each.results["intervals"][name])
+                yield from (_row(each, name, measure, cohort.caption) for each in having)
+
+
+def _row(entrant: Entrant, name: str, measure: str, conditions: str) -> Row:
+    headline, intervals = entrant.headline(name), entrant.results["intervals"][name]
+    metric, _, pipeline = measure.partition(",")
+    low, high = intervals[measure] or (None, None)
+    is_first = measure == next(iter(intervals))
+    return {
+        "task": name,
+        "model": entrant.label,
+        "metric": metric,
+        "filter": pipeline,
+        "score": entrant.results["results"][name].get(measure),
+        "ci95_low": low,
+        "ci95_high": high,
+        **{key: headline[key] if is_first else None for key in ("chance", "p_value")},
+        **{key: headline[key] for key in _COUNTS},
+        "conditions": conditions,
+        "marks": marks_of(headline),
+    }
 
 
 def _for_reading(row: Row, names_filter: bool) -> dict[str, str]:

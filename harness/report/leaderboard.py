@@ -1,5 +1,6 @@
 """Many runs, task by task. Only scores that were got under the same conditions are ranked together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -64,7 +65,8 @@ def leaderboard(entrants: Sequence[Entrant]) -> dict[str, list[Cohort]]:
         contestant = (each.folder, results["model_name"], digest(model_settings(results)), each.is_running and each.id)
         for name in results["summary"]:
             boards.setdefault(name, {}).setdefault(digest(conditions(results, name)), {})[contestant] = each
-    return {name: _cohorts(name, [list(alike.values()) for alike in boards[name].values()]) for name in sorted(boards)}
+    names = sorted(boards, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(12), name))
+    return {name: _cohorts(name, [list(alike.values()) for alike in boards[name].values()]) for name in names}
 
 
 def _cohorts(name: str, parts: Sequence[Sequence[Entrant]]) -> list[Cohort]:

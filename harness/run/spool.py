@@ -56,9 +56,10 @@ def open_spool(model_folder: Path | None, outline: Mapping[str, Any]) -> Iterato
     if model_folder is None:
         yield Spool()
         return
-    for other in model_folder.glob(f"{PREFIX}*/{OUTLINE}"):
-        if not is_running(other.parent):
-            shutil.rmtree(other.parent, ignore_errors=True)
+    for other in model_folder.glob(f"{PREFIX}*"):
+        # One without an outline may be a run that is only just starting.
+        if not (is_running(other) if (other / OUTLINE).exists() else _is_recent(other)):
+            shutil.rmtree(other, ignore_errors=True)
     folder = model_folder / f"{PREFIX}{secrets.token_hex(8)}"
     folder.mkdir()
     with ExitStack() as held:
@@ -74,14 +75,19 @@ def open_spool(model_folder: Path | None, outline: Mapping[str, Any]) -> Iterato
 
 def is_running(folder: Path) -> bool:
     """The system frees a dead process's lock. Another machine's lock may not show here, so recent lines count too."""
-    try:
-        is_recent = time.time() - (folder / LINES).stat().st_mtime < _QUIET_SECONDS
-    except OSError:
+    if not (folder / LINES).exists() or (folder / _LOCK).is_symlink():  # Trying a lock empties its file.
         return False
     try:
         with FileLock(folder / _LOCK, blocking=False):
-            return is_recent and (folder / _HOST).read_text() != socket.gethostname()
+            return _is_recent(folder / LINES) and (folder / _HOST).read_text() != socket.gethostname()
     except Timeout:
         return True
     except (OSError, NotImplementedError):
-        return is_recent
+        return _is_recent(folder / LINES)
+
+
+def _is_recent(path: Path) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime < _QUIET_SECONDS
+    except OSError:
+        return False

@@ -1,7 +1,7 @@
 """A sample's own pictures and videos. A file is shown only if it has the content that the run recorded."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path, PureWindowsPath
@@ -88,8 +88,9 @@ def frame(path: Path, index: int) -> tuple[bytes, str]:
     return _encoded(PIL.Image.fromarray(load_frames(path, [index])[0]), "PNG"), "image/png"
 
 
-def sheet(path: Path, indices: Sequence[int]) -> tuple[bytes, str]:
-    """Small copies of the frames, in rows of `SHEET_COLUMNS`."""
+@lru_cache(maxsize=64)
+def sheet(path: Path, indices: tuple[int, ...], _sha256: str) -> tuple[bytes, str]:
+    """Small copies of the frames, in rows of `SHEET_COLUMNS`. Runs of one task mostly share them."""
     (first,) = load_frames(path, indices[:1])
     width, height = _TILE_WIDTH, max(round(_TILE_WIDTH * first.shape[0] / first.shape[1]), 1)
     whole = PIL.Image.new("RGB", (width * SHEET_COLUMNS, height * -(-len(indices) // SHEET_COLUMNS)))

@@ -122,8 +122,10 @@ class _Contents:
             return
         self.samples[f"{sample.run_id} {sample.task} {sample.doc_id}"] = described
         self.lists[f"{sample.run_id} {sample.task}"]["docs"].append(sample.doc_id)
+        # A long game must not take all the room.
+        floor = max(self._media_room - MOST_MEDIA_BYTES // 10, 0)
         for url in _addresses(described):
-            if self._media_room > 0:
+            if self._media_room > floor:
                 self._add_medium(sample, url)
 
     def _add_medium(self, sample: Sample, url: str) -> None:
@@ -146,7 +148,7 @@ class _Contents:
 
 
 def _addresses(sample: Json) -> Iterator[str]:
+    yield from (animation["url"] for animation in sample["animations"])
     parts = (part for request in sample["requests"] for message in request["messages"] for part in message["parts"])
     for part in (part for part in parts if part.get("url")):
-        yield from (part["url"], *part.get("sheets", []))
-    yield from (animation["url"] for animation in sample["animations"])
+        yield from (*part.get("sheets", []), part["url"])

@@ -1,12 +1,13 @@
 """One sample in full: what was asked, what was shown, and what came back."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlencode
 
-from harness.api.errors import UsageError
+from harness.api.errors import HarnessError, UsageError
 from harness.api.messages import without_thinking
 from harness.run.recordings import episode_folder, picture_names
 from harness.run.saved import blaming
@@ -42,7 +43,7 @@ class Sample:
                     for each in self._lines
                 ],
                 "requests": [self._describe_request(number, each) for number, each in enumerate(line["requests"])],
-                "tracks": tracks_of(line),
+                "tracks": self._tracks(),
                 "document": line["doc"],
                 "details": line["details"],
                 "animations": [
@@ -62,11 +63,11 @@ class Sample:
                 return media.picture(path)
             if sheet is None and frame is None:
                 return path, media.video_type(path)
-            indices = [index for index, _ in media.sent_frames(*parts[part])]
+            indices = tuple(index for index, _ in media.sent_frames(*parts[part]))
             if frame is not None and 0 <= frame < len(indices):
                 return media.frame(path, indices[frame])
             if sheet is not None and 0 <= (start := sheet * media.SHEET_FRAMES) < len(indices):
-                return media.sheet(path, indices[start : start + media.SHEET_FRAMES])
+                return media.sheet(path, indices[start : start + media.SHEET_FRAMES], parts[part][0]["sha256"])
             raise UsageError("The model got no such frame.")
 
     def animation(self, number: int) -> tuple[Path, str]:
@@ -80,6 +81,11 @@ class Sample:
         """The folder in which a game's pictures are saved with the run."""
         line = self._lines[0]
         return episode_folder(model_folder(self.run.path), self.task, line) if "moves" in line["details"] else None
+
+    def _tracks(self) -> Json | None:
+        with suppress(HarnessError), blaming(self.task):  # Anyone's document may have a shell game's keys.
+            return tracks_of(self._lines[0])
+        return None
 
     def _animations(self) -> list[Path]:
         return media.animations(self._recording, model_folder(self.run.path)) if self._recording else []

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 
 from harness import simple_evaluate
@@ -20,8 +22,9 @@ def runs(tmp_path_factory):
     simple_evaluate(named("Good", right), tasks=[quiz], output_path=out, limit=2)
     simple_evaluate(named("Faulty", faulty), tasks=[quiz], output_path=out)
     simple_evaluate(named("Lazy", "A"), tasks=[quiz], output_path=out)
-    simple_evaluate("random", tasks="vre_diagnose", limit=1, output_path=out)
-    play_shell_game(folder, out)
+    with patch("harness.run.evaluate.plots", return_value=()):  # The viewer draws its own.
+        simple_evaluate("random", tasks="vre_diagnose", limit=1, output_path=out)
+        play_shell_game(folder, out)
     return out
 
 
@@ -43,9 +46,7 @@ def play_shell_game(folder, out):
         return Reply(f"{write_tracks('cup', points)} Answer: left.", videos=(sent,))
 
     video = write_video(folder / "cups.mp4", frames=doc["total_frames"], fps=doc["fps"])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ShellGameSource, "locate", lambda *_: video)
-        patch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
+    with patch.multiple(ShellGameSource, locate=lambda *_: video, check_renderer=lambda *_: None):
         settings = {"limit": 1, "prompt": "sgcot", "output_path": out}
         simple_evaluate(named("Slipping", reply), tasks="vet_cup", video_args="fps=2", **settings)
         simple_evaluate("oracle", tasks="vet_swaps", limit=1, output_path=out)

@@ -121,3 +121,12 @@ def test_a_moved_file_is_found_by_its_digest_and_a_changed_one_is_missing(copied
         shutil.copy(runs.parent / "quiz.jsonl", moved)
         assert viewer.get(video["url"]).status == 400
         assert media_of(viewer.sample("Slipping", "vet_cup"))[0]["url"] is None
+
+
+def test_a_score_that_is_no_mean_is_listed_but_not_paired(cli, workdir):
+    task = write_task(workdir, metric_list=[{"metric": "exact_match", "aggregation": "median"}])
+    for answer in "AB":
+        simple_evaluate(named(answer, answer), tasks=[task])
+    assert "exact_match is no mean" in cli("compare", "results/A", "results/B").err
+    with viewing(workdir) as viewer:
+        assert viewer.api("samples", run=viewer.run_id("A"), task="quiz")["counts"]["wrong"] == 2

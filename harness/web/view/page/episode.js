@@ -69,6 +69,7 @@ function stepper(steps, showStep, body) {
     slider.value = now = Math.max(0, Math.min(index, steps.length - 1));
     chips.forEach((each, number) => each.setAttribute("aria-pressed", number === now));
     fill(title, steps[now].title);
+    body.style.minHeight = `${body.offsetHeight}px`; // Or the page would jump while the next picture loads.
     showStep(now);
   }
 

@@ -20,7 +20,9 @@ export function picture(part) {
 }
 
 export function stage(parts, tracks) {
-  const show = (part) => (part.type === "image" ? picture(part) : video(part, tracks));
+  // Any videos before the last are a few-shot prompt's examples.
+  const asked = parts.findLast((part) => part.type === "video");
+  const show = (part) => (part.type === "image" ? picture(part) : video(part, part === asked && tracks));
   return parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show));
 }
 
