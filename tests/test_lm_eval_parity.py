@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import simple_evaluate
-from tests.support import Scripted, text_of
+from tests.support import Scripted, saved_run, text_of
 
 UTILS = """
 import numpy as np
@@ -212,7 +212,7 @@ def both(tmp_path_factory):
         )
     reply = script()
     model = Scripted(lambda request: reply(text_of(request)))
-    return theirs, simple_evaluate(model, tasks=names, include_path=folder, output_path=None)
+    return theirs, simple_evaluate(model, tasks=names, include_path=folder, output_path=folder / "run")
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -231,6 +231,19 @@ def test_the_scores_are_the_same(both, name):
     )
     assert theirs
     assert ours == pytest.approx(theirs)
+
+
+def test_scoring_again_gives_the_same(both, cli, workdir):
+    settings = both[1]["config"]
+    done = cli("score", settings["output_path"], "--set", f"functions_from={settings['include_path']}")
+    assert done.status == 0, done.err
+    assert saved_run(workdir / "results")[0]["results"] == both[1]["results"]
+
+
+def test_the_saved_spec_says_which_scores_are_no_means(both):
+    bleu, _, ter = both[1]["configs"]["corpus"]["metric_list"]
+    assert (bleu["aggregation"], ter["higher_is_better"]) == ("bleu", False)
+    assert both[1]["summary"]["corpus"]["ci95"] is None
 
 
 def test_the_script_is_neither_always_right_nor_always_wrong(both):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.api.errors import UsageError
+from harness.api.errors import UsageError, unknown_name
 from harness.api.messages import Message, Reply, Text
 from harness.api.paths import user_path
 from harness.api.source import Doc
@@ -17,12 +17,11 @@ from harness.run.rehearsal import without_media
 from harness.run.samples import sample_lines
 from harness.run.scheduler import play
 from harness.run.task import Task
-from harness.spec.catalog import load_with_includes
+from harness.spec.catalog import Catalog, load_with_includes
 from harness.spec.fields import Fields
 from harness.spec.functions import Function, import_functions, named_functions, with_functions_of
 from harness.spec.located import Located, key_path
 from harness.spec.overrides import Overrides
-from harness.spec.selection import select
 
 PLACE_KEYS = ("seat", "step", "branch", "retry", "repeat")
 
@@ -75,7 +74,7 @@ class RecordedTask(Task):
     def __init__(self, spec: Located, assignments: Mapping[str, Any], recordings: Recordings, prompt: str) -> None:
         """`spec` already has its prompt variant, named `prompt`, applied."""
         assignments = dict(assignments)
-        if (named := assignments.pop(_FUNCTIONS_FROM, None)) is not None:
+        if (named := assignments.pop(_FUNCTIONS_FROM, None)) is not None and any(named_functions(spec.data)):
             spec = with_functions_of(spec, _named_task(str(named), spec.data["task"]))
         self._saved_functions = spec.data.get("functions", {})
         for dotted in assignments:
@@ -158,7 +157,10 @@ class _Player:
 def _named_task(named: str, name: str) -> Mapping[str, Any]:
     if not (path := user_path(named)).is_dir():
         return load_with_includes(path).data
-    return select([name], [path]).tasks[name].data
+    catalog = Catalog()
+    if name not in (names := catalog.add_folder(path)):
+        raise UsageError(f"--set {_FUNCTIONS_FROM}: In {path}: {unknown_name('task', name, names)}")
+    return (catalog.tasks | catalog.groups)[name].data
 
 
 def _is_same(saved: Sequence[Message], built: Sequence[Message], has_examples: bool) -> bool:

@@ -22,7 +22,7 @@ from harness.media.video import open_video
 from harness.run.documents import Rows, dataset, example_pool, prepared
 from harness.scoring.contrasts import check_contrasts
 from harness.scoring.filters import build_pipelines, warn_if_letters_are_not_read
-from harness.scoring.metrics import Metric, environment_metrics, question_scorer
+from harness.scoring.metrics import Metric, environment_metrics, question_scorer, with_lm_eval_defaults
 from harness.scoring.summary import Measure, group_measures
 from harness.spec.fewshot import Sampler
 from harness.spec.fields import Fields
@@ -56,6 +56,7 @@ class Task:
         self.spec = spec = without_nulls(overrides.apply(spec))
         check_schema(spec, "task")
         check_point(spec)
+        self.spec = spec = with_lm_eval_defaults(spec)
         self.name: str = spec.data["task"]
         self.functions = self._import_functions()
         """The file and its digest for each `!function`."""

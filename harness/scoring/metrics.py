@@ -66,6 +66,16 @@ class Scorer:
         return fmean(values) if all(isinstance(value, Real) for value in values) else None
 
 
+def with_lm_eval_defaults(spec: Located) -> Located:
+    """What a metric such as bleu implies is written into the spec, so that saved results tell it from a mean."""
+    for index, entry in enumerate([] if "environment" in spec.data else spec.data.get("metric_list", [])):
+        if (name := entry["metric"]) in lm_eval_adapter.PAIR_METRICS and name not in METRICS.names():
+            defaults = {"aggregation": lm_eval_adapter.PAIR_METRICS[name], "higher_is_better": name != "ter"}
+            for key in (key for key in defaults if key not in entry):
+                spec = spec.replace(("metric_list", index, key), defaults[key], spec.place("metric_list", index))
+    return spec
+
+
 def question_scorer(spec: Located) -> Scorer:
     entries = _entries(spec, default=["exact_match"])
     if "process_results" in spec.data:
@@ -108,7 +118,7 @@ def _entries(spec: Located, default: Collection[str]) -> dict[str, Located]:
 
 
 def _metric(name: str, entry: Located, is_optional: bool = False) -> Metric:
-    given = entry.data.get("aggregation", lm_eval_adapter.PAIR_METRICS.get(name, "mean"))
+    given = entry.data.get("aggregation", "mean")
     if isinstance(given, Function):
         aggregation = load_function(entry, ("aggregation",))
     elif given in lm_eval_adapter.AGGREGATIONS:
@@ -119,7 +129,7 @@ def _metric(name: str, entry: Located, is_optional: bool = False) -> Metric:
         raise entry.error(["aggregation"], unknown_name("aggregation", given, (*_MEANS, *lm_eval_adapter.AGGREGATIONS)))
     return Metric(
         name,
-        entry.data.get("higher_is_better", name != "ter"),
+        entry.data.get("higher_is_better", True),
         aggregation and partial(_aggregated, entry, aggregation),
         is_optional or given == "nanmean",
     )

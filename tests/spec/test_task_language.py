@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from harness import simple_evaluate
 from harness.api import Reply, UsageError
+from harness.run.rehearsal import rehearse, without_media
 from harness.run.task import Task
+from harness.spec.catalog import load_with_includes
 from harness.spec.options import split_question, without_letters
 from harness.spec.overrides import Overrides
 from harness.spec.selection import select
@@ -26,6 +28,12 @@ COLUMNS = {
 def run(folder, model, rows=None, limit=None, **keys):
     results = simple_evaluate(model, tasks=[write_task(folder, rows, **keys)], limit=limit, output_path=None)
     return results["summary"]["quiz"] | results["results"]["quiz"] | {"answers": results["answers"].get("quiz")}
+
+
+def rehearsed(path):
+    """What a run does before it asks anything."""
+    task = Task(load_with_includes(path), Overrides())
+    return list(rehearse(task, task.doc_ids(), without_media(task.stage)))
 
 
 def with_targets(targets, options=("red", "green", "blue", "pink")):
@@ -94,11 +102,9 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
         (OPEN | {"metric_list": [{"metric": "json_match"}]}, "not a JSON object"),
     ],
 )
-def test_faults_are_named_before_any_request(tmp_path, keys, message):
-    model = Scripted()
+def test_the_rehearsal_names_the_fault(tmp_path, keys, message):
     with pytest.raises(UsageError, match=message):
-        run(tmp_path, model, [quiz_rows(1)[0] | {"a": "red", "b": " ", "c": "blue"}], **keys)
-    assert model.requests == []
+        rehearsed(write_task(tmp_path, [quiz_rows(1)[0] | {"a": "red", "b": " ", "c": "blue"}], **keys))
 
 
 def test_rotation_takes_away_what_a_favourite_letter_gains(tmp_path):
@@ -167,7 +173,7 @@ def test_a_generated_task_can_be_filtered_and_rotated_without_rendering(cli):
     ],
 )
 def test_a_file_that_leans_on_lm_evals_defaults_gets_a_warning(cli, workdir, keys, assumed):
-    warning = cli("validate", "--tasks", write_task(workdir, **keys)).err
+    warning = cli("validate", "--tasks", write_task(workdir, quiz_rows(1), **keys)).err
     assert f"lm-eval would assume {assumed}" in warning if assumed else warning == ""
 
 
