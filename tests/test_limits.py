@@ -89,6 +89,7 @@ REFUSALS = {
     "include depth": (lambda: chain_of_includes(20), "more than 16 files deep"),
     "matrix size": (lambda: expand(task(AXES)), "the limit is 256"),
     "template loop": (lambda: fill("{% for n in range(99999) %}{{ 'x' * 99999 }}{% endfor %}", {}), "1,000,000"),
+    "template steps": (lambda: fill("{% for n in range(99999) %}" * 2 + "{% endfor %}" * 2, {}), "1,000,000 steps"),
     "template product": (lambda: fill("{{ 'x' * 10**12 }}", {}), "too large"),
     "CSV size": (lambda: read_csv_rows(file("a.csv", size=2**33), None, None), "Larger than 2,048 MiB"),
     "JSON size": (lambda: read_json(file("a.json", size=2**33)), "Larger than 2,048 MiB"),

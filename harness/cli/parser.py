@@ -22,6 +22,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--device": {"help": "such as cpu or cuda:1 (default: an accelerator if there is one)"},
     "--gen_kwargs": {**_PAIRS, "help": "changes to generation_kwargs, such as max_gen_toks=64"},
     "--video_args": {**_PAIRS, "help": "changes to frame sampling: fps, max_frames, control"},
+    "--num_fewshot -f": {"type": int, "metavar": "N", "help": "solved examples before each question"},
     "--prompt": {"metavar": "NAME", "help": "a variant from the tasks' `prompts`"},
     "--set": {
         "action": "append",
@@ -36,7 +37,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--fresh": {"action": "store_true", "help": "ask the model again instead of resuming"},
     "--config -C": {"metavar": "FILE", "help": "a YAML file of these settings; flags replace its values"},
 }
-_CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt")
+_CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt", "--num_fewshot")
 _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
     "run": ("Evaluate a model. The same command again resumes.", [names.split()[0] for names in _FLAGS]),
     "ls": ("List tasks, groups and tags, or models.", ["--include_path"]),

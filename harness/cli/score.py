@@ -84,9 +84,11 @@ def _describe(line: Mapping[str, Any]) -> list[str]:
     item = str(line["doc"].get("video", ""))
     if line["error"] is not None:
         return [item, "", "", "failed", "", line["error"][:_SHOWN_CHARACTERS]]
-    score = line[line["metrics"][0]]
+    score = line.get(next(iter(line["metrics"]), ""))
+    # A metric such as BLEU has no score for one document.
+    grade = [{0: "wrong", 1: "right"}.get(score, f"{score:.3g}")] if isinstance(score, int | float) else []
     faults = sorted({request["verdict"] for request in line["requests"]} - {"ok"})
-    verdict = ", ".join([{0: "wrong", 1: "right"}.get(score, f"{score:.3g}"), *faults])
+    verdict = ", ".join([*grade, *faults])
     answer = "".join(map(str, line["filtered_resps"]))[-_SHOWN_CHARACTERS:]
     reply = line["requests"][-1]["reply"]["text"].strip()[-_SHOWN_CHARACTERS:]
     return [item, line["target"][:_SHOWN_CHARACTERS], answer, verdict, _track(line["analyses"].get("tracks")), reply]

@@ -40,7 +40,9 @@ def _content(run: SavedRun, task: str) -> Any:
     lines, spec, model = list(run.episodes(task).values()), run.spec(task), run.results["model_name"]
     is_perception = all(line["doc"].keys() >= set(_PERCEPTION_KEYS) for line in lines)
     is_shell_game = all(line["doc"].keys() >= set(_SHELL_GAME_KEYS) for line in lines)
-    asks_once = "doc_to_choice" in spec.data and spec.data.get("repeats", 1) == 1
+    asks_once = (
+        "doc_to_choice" in spec.data and spec.data.get("repeats", 1) == 1 and not spec.get(("choices", "rotate"))
+    )
     if not (lines and asks_once and (is_perception or is_shell_game)):
         logger.warning("%s is left out: the format holds one reply to each question on a shell game.", task)
         return None

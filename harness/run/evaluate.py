@@ -43,6 +43,7 @@ def simple_evaluate(
     gen_kwargs: Arguments = None,
     video_args: Arguments = None,
     prompt: str | None = None,
+    num_fewshot: int | None = None,
     set: Mapping[str, Any] | None = None,
     seed: int = 0,
     max_cost: float | None = None,

@@ -68,6 +68,7 @@ class Settings:
             assignments=self["set"] or {},
             video_args=self["video_args"],
             gen_kwargs=self["gen_kwargs"],
+            num_fewshot=self["num_fewshot"],
         )
 
     @property

@@ -114,7 +114,9 @@ class Fields:
         sources = given if isinstance(given, dict) else {column: column for column in given}
         values = {str(name): self._read("breakdowns", source, doc) for name, source in sources.items()}
         return {
-            name: list(dict.fromkeys("unknown" if item in (None, "") else str(item) for item in listed(value)))
+            name: list(
+                dict.fromkeys(("" if item is None else str(item).strip()) or "unknown" for item in listed(value))
+            )
             for name, value in values.items()
         }
 
@@ -122,7 +124,7 @@ class Fields:
         """None unless the task has `cluster_by` and the document a value for it."""
         source = self.spec.data.get("cluster_by")
         value = source and self._read("cluster_by", source, doc)
-        return None if value == "" else value
+        return (value.strip() or None) if isinstance(value, str) else value
 
     def _setting(self, key: str) -> Any:
         return self.spec.get(("choices", key))

@@ -5,17 +5,20 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, UndefinedError
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, UndefinedError, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.api.errors import UsageError, unknown_name
 
 MAX_CHARACTERS = 1_000_000
+MAX_STEPS = 1_000_000
+_STEPS: ContextVar[int] = ContextVar("steps", default=0)
 _MAX_POWER_BITS = 4096
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}\s*", re.DOTALL)
 _QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1""")
@@ -27,6 +30,9 @@ class TemplateError(UsageError):
 
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return super().call(context, _step(function), *arguments, **keywords)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         """Refuse the two operators that can fill the memory in one step."""
@@ -40,6 +46,14 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if too_large:
             raise OverflowError(f"the result of {operator} is too large")
         return super().call_binop(context, operator, left, right)
+
+
+def _step(item: Any) -> Any:
+    """Counts each call and each turn of a loop, since a template can run for ever and print nothing."""
+    _STEPS.set(steps := _STEPS.get() + 1)
+    if steps > MAX_STEPS:
+        raise OverflowError(f"it takes more than {MAX_STEPS:,} steps")
+    return item
 
 
 def as_list(value: object) -> list[Any] | None:
@@ -84,6 +98,7 @@ def _refuse_empty(value: Any) -> Any:
 
 
 _SANDBOX = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_refuse_empty)
+_SANDBOX.filters["_stepped"] = lambda items: map(_step, items)
 _SANDBOX.filters.update(lettered=_lettered, regex_replace=_regex_replace)
 # Both draw unseeded random numbers, so a prompt would differ between a run and its resumption.
 del _SANDBOX.filters["random"], _SANDBOX.globals["lipsum"]
@@ -92,7 +107,10 @@ del _SANDBOX.filters["random"], _SANDBOX.globals["lipsum"]
 @lru_cache(maxsize=512)
 def compile_template(template: str) -> Template:
     try:
-        return _SANDBOX.from_string(template)
+        tree = _SANDBOX.parse(template)
+        for loop in tree.find_all(nodes.For):
+            loop.iter = nodes.Filter(loop.iter, "_stepped", [], [], None, None, lineno=loop.lineno)
+        return _SANDBOX.from_string(tree.set_environment(_SANDBOX))
     except TemplateSyntaxError as error:
         raise TemplateError(f"Not a valid Jinja template (its line {error.lineno}): {error.message}") from error
     except RecursionError as error:
@@ -131,6 +149,7 @@ def _as_json(value: object) -> list[Any]:
 
 @contextmanager
 def _explained(variables: Mapping[str, Any]) -> Iterator[None]:
+    _STEPS.set(0)
     try:
         yield
     except UndefinedError as error:

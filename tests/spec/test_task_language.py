@@ -209,3 +209,26 @@ def test_letters_in_the_question_are_no_options():
     assert split_question("Is (A) over (B)?\nA. yes\nB. no") == ("Is (A) over (B)?", ["yes", "no"])
     with pytest.raises(ValueError, match="letters repeat"):
         split_question("Is (A) over (B)? (A) yes (B) no")
+
+
+def test_the_flag_for_examples(cli, workdir):
+    task = write_task(workdir, quiz_rows(5), fewshot_split="test")
+    assert cli("show", "--tasks", task, "--num_fewshot", 2).out.count("Question") == 3
+
+
+def test_spaces_around_a_category_or_a_cluster_do_not_make_another(tmp_path):
+    rows = [row | {"kind": kind} for row, kind in zip(quiz_rows(3), ["doors", "doors ", " "], strict=True)]
+    task = write_task(tmp_path, rows, breakdowns=["kind"], cluster_by="kind")
+    results = simple_evaluate("oracle", tasks=[task], output_path=None)
+    assert {kind: part["n"] for kind, part in results["breakdowns"]["quiz"]["kind"].items()} == {
+        "doors": 2,
+        "unknown": 1,
+    }
+    assert results["summary"]["quiz"]["distinct"] == 2
+
+
+def test_details_of_a_metric_that_has_no_score_for_one_document(cli, workdir):
+    keys = {"doc_to_text": "question", "doc_to_choice": None, "filter_list": None, "metric_list": [{"metric": "bleu"}]}
+    cli("run", "--tasks", write_task(workdir, doc_to_target="question", **keys), "--model", "oracle")
+    done = cli("score", "results", "--details")
+    assert (done.status, "Question 3?" in done.out) == (0, True)
