@@ -49,7 +49,7 @@ class Moves(Analysis):
             facts.append(f"{summary['guest_fallbacks']:,} of the other model's fell back")
         yield "; ".join(facts)
         if not summary["anchors"]["hold"]:
-            yield "the anchors belong to other players or rules, so go by the raw return"
+            yield "the anchors belong to other players, seats or rules, so go by the raw return"
 
     def mark(self, summary: Json) -> str | None:
         marks = {
