@@ -20,7 +20,19 @@ export function leaderboardScreen(overview, query) {
   const scored = (board) =>
     board.cohorts.length || (!chosen && sweep(board)) ? [board] : below(board).flatMap(scored);
   const sweep = (board) => overview.charts.find((chart) => chart.section === "Sweeps" && chart.task === board.name);
-  const shown = new Set((chosen ? [chosen, ...below(chosen)] : roots).flatMap(scored));
+  // A run of only a part of a group has no row on the group's board, so that part is shown too.
+  const runsOn = (board) => board.cohorts.flatMap((cohort) => cohort.rows.map((row) => row.run));
+  const withStrays = (board, seen) => {
+    const known = [...seen, ...runsOn(board)];
+    const isNew = !seen.length || runsOn(board).some((run) => !seen.includes(run));
+    return [
+      ...(isNew ? [board] : []),
+      ...(known.length ? below(board) : []).flatMap((each) => withStrays(each, known)),
+    ];
+  };
+  const shown = new Set(
+    (chosen ? [chosen, ...below(chosen)] : roots).flatMap(scored).flatMap((board) => withStrays(board, [])),
+  );
   const card = (board) =>
     board.cohorts.length
       ? boardCard(board, board === chosen)
