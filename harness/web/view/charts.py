@@ -56,7 +56,9 @@ def charts(boards: Boards) -> list[Json]:
 
 def _chart(section: str, title: str, kind: str, series: Series, order: Sequence[str] = (), **axes: object) -> Json:
     categories: list[Any] = list(dict.fromkeys([*order, *(category for _, points in series for category in points)]))
-    if kind == "lines":  # A named point, such as a control, stands after the line.
+    if kind == "lines" and all(isinstance(each, str) for each in categories):  # Names have more room down the side.
+        kind, axes = "dots", {"x": axes["y"]}
+    elif kind == "lines":  # A named point, such as a control, stands after the line.
         categories.sort(key=lambda each: (True, 0) if isinstance(each, str) else (False, each))
     filled = [about | {"points": list(map(points.get, categories))} for about, points in series]
     about = {"section": section, "title": title, "task": title, "kind": kind, **axes}

@@ -62,7 +62,7 @@ def test_every_published_figure_belongs_to_a_task_and_adds_up(cli):
     for table in json.loads((ROOT / "harness/web/view/published.json").read_bytes())["tables"]:
         for use in table["uses"]:
             assert len(use["tasks"]) == len(table["columns"])
-            assert set(use["tasks"]) <= known
+            assert set(use["tasks"]) - {None} <= known
         for whole, *parts in table["percent"].values():
             if parts and table["columns"][0] == "all":
                 assert sum(parts) / len(parts) == pytest.approx(whole, abs=0.11)
@@ -117,3 +117,12 @@ def test_wrong_calls(cli, workdir):
     assert "ends in .html" in cli("view", ".", "--html", "results.json").err
     assert "starts no server" in cli("view", ".", "--html", "report.html", "--port", 1).err
     assert list(workdir.iterdir()) == []
+
+
+def test_a_sweep_over_names_has_a_series_for_each_other_point(workdir):
+    matrix = {"wording": {"plain": {}, "kind": {"description": "Please. "}}, "repeats": [1, 2]}
+    simple_evaluate(named("Lazy", "A"), tasks=[write_task(workdir, matrix=matrix)])
+    with viewing(workdir) as viewer:
+        (chart,) = viewer.api("overview")["charts"]
+    assert (chart["kind"], chart["categories"]) == ("dots", ["plain", "kind"])
+    assert [series["note"] for series in chart["series"]] == ["repeats 1", "repeats 2"]
