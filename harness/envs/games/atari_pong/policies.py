@@ -1,0 +1,38 @@
+"""Players of the right paddle. They know only what the four screens show."""
+
+from collections.abc import Sequence
+from random import Random
+
+from harness.envs.games.atari_pong.aiming import aim
+from harness.envs.games.atari_pong.motion import arrival, paddle_path
+from harness.envs.games.atari_pong.rules import DOWN, STAY, UP
+from harness.envs.games.atari_pong.screen import BOTTOM, TOP
+from harness.envs.games.game import Odds, View
+
+_MIDDLE = (TOP + BOTTOM) / 2
+_NEAR_ENOUGH, _DRIFT = 12, 0.6
+_WINNERS = {1: [(0, 112)], -1: [(46, 59), (106, 150)]}
+"""Measured: the ys from which the other paddle can't catch a steep return, downward and upward."""
+_STEEP_ONWARD, _STEEP_BACK = 8.4, 7.2
+"""How far off centre such a return must be hit, if the ball is to keep its vertical direction or to change it."""
+
+
+def follow(view: View, legal: Sequence[str], rng: Random) -> Odds:
+    """Keeps level with the ball."""
+    ball = view["sights"][-1]["ball"]
+    return _steer(view, ball[1] if ball else _MIDDLE)
+
+
+def intercept(view: View, legal: Sequence[str], rng: Random) -> Odds:
+    """Goes to where the ball will arrive, and meets it with an end of the paddle if that wins the point."""
+    if (coming := arrival(view)) is None:
+        return _steer(view, _MIDDLE)
+    ends = [end for end, spans in _WINNERS.items() if any(top <= coming.y <= bottom for top, bottom in spans)]
+    edges = tuple(end * (_STEEP_ONWARD if end * coming.descent > 0 else _STEEP_BACK) for end in ends)
+    return {aim(paddle_path(view), coming.y, coming.steps, edges): 1}
+
+
+def _steer(view: View, y: float) -> Odds:
+    before, now = paddle_path(view)[-2:]
+    gap = y - now - _DRIFT * (now - before)
+    return {STAY if abs(gap) <= _NEAR_ENOUGH else DOWN if gap > 0 else UP: 1}

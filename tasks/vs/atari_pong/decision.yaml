@@ -1,0 +1,18 @@
+task: vs_atari_pong_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: atari_pong
+  count: 10
+environment:
+  type: game_decision
+  seats: [model, builtin]
+  fallback: random
+  anchors:
+    source: paper
+    seats: [model, builtin]
+    measures:
+      return: {random: 0, oracle: 3, weight: 0.9}
+      steps: {random: 147.2, oracle: 398, weight: 0.1}
+metadata:
+  version: 1

@@ -1,0 +1,13 @@
+task: vs_atari_pong_perception
+include: ../_perception.yaml
+doc_source:
+  type: game_states
+  game: atari_pong
+  count: 400
+  mix: # The paper used models' games.
+    - seats: [{type: follower, noise: 0.2}, builtin]
+    - seats: [{type: oracle, noise: 0.2}, builtin]
+  predicted: [0]
+  per_draw: 5
+metadata:
+  version: 1

@@ -1,0 +1,16 @@
+task: vs_atari_pong_reasoning
+include: ../_reasoning.yaml
+doc_source:
+  type: game_states
+  game: atari_pong
+  count: 400
+  mix: # The paper used models' games.
+    - seats: [follower, builtin]
+    - seats: [{type: follower, noise: 0.2}, builtin]
+    - seats: [oracle, builtin]
+    - seats: [{type: oracle, noise: 0.2}, builtin]
+  predicted: [0]
+  balance: {<STAY>: 1, <UP>: 1, <DOWN>: 1}
+  per_draw: 5
+metadata:
+  version: 1

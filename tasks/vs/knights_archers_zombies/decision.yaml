@@ -1,0 +1,17 @@
+task: vs_knights_archers_zombies_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: knights_archers_zombies
+  count: 10
+environment:
+  type: game_decision
+  seats: [model, model]
+  fallback: random
+  anchors:
+    source: measured # The paper's 20 kills can't be reached, and random play gets three times its 1.
+    seats: [model, model]
+    measures:
+      return: {random: 3.2, oracle: 17}
+metadata:
+  version: 1

@@ -1,0 +1,13 @@
+task: vs_knights_archers_zombies_reasoning
+include: ../_reasoning.yaml
+doc_source:
+  type: game_states
+  game: knights_archers_zombies
+  count: 400
+  mix: # The paper used models' games.
+    - seats: [oracle, oracle]
+    - seats: [{type: oracle, noise: 0.15}, {type: oracle, noise: 0.15}]
+    - seats: [{type: oracle, noise: 0.3}, {type: oracle, noise: 0.3}]
+  per_draw: 2
+metadata:
+  version: 1

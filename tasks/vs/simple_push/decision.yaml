@@ -1,0 +1,17 @@
+task: vs_simple_push_decision
+include: ../_decision.yaml
+doc_source:
+  type: game_episodes
+  game: simple_push
+  count: 10
+environment:
+  type: game_decision
+  seats: [model, builtin]
+  fallback: random
+  anchors:
+    source: measured # The paper gives no horizon or charger, and its oracle is 0 in one table and 10 in another.
+    seats: [model, builtin]
+    measures:
+      return: {random: -14.2, oracle: 4.9}
+metadata:
+  version: 1

@@ -1,0 +1,10 @@
+task: vs_simple_push_perception
+include: ../_perception.yaml
+doc_source:
+  type: game_states
+  game: simple_push
+  count: 400
+  mix:
+    - seats: [random, random]
+metadata:
+  version: 1

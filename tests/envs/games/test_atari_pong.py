@@ -1,0 +1,147 @@
+from functools import cache
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.api import UsageError
+from harness.envs.games.atari_pong import KIT, AtariPong, console
+from harness.envs.games.atari_pong.motion import arrival
+from harness.envs.games.atari_pong.rules import DOWN, STAY, UP
+from harness.envs.games.match import Match
+from harness.renderers.games.atari_pong import draw
+
+pytestmark = pytest.mark.games
+
+
+def views_of(game, action=STAY):
+    views = [game.view(0)]
+    while game.acting():
+        game.play({0: action})
+        views.append(game.view(0))
+    return views
+
+
+@cache
+def idle_game():
+    game = AtariPong(1)
+    return game, views_of(game)
+
+
+def test_a_game_that_shares_the_emulator_shows_what_its_own_would():
+    from ale_py import ALEInterface, roms
+
+    rng, state, rival = Random(0), None, AtariPong(1)
+    own = ALEInterface()
+    own.setFloat("repeat_action_probability", 0)
+    own.loadROM(roms.get_rom_path("pong"))
+    own.reset_game()
+    for _ in range(80):
+        inputs = rng.choices([0, 3, 4], k=4)
+        state, screen, rewards = console.run(state, inputs)
+        rival.play({0: UP})
+        assert rewards == list(map(own.act, inputs))
+        assert np.array_equal(draw(screen), own.getScreenRGB().repeat(3, 0).repeat(3, 1))
+
+
+def test_it_ends_at_three_points_and_measures_points_and_steps():
+    game, views = idle_game()
+    assert views[-2]["points"] == {"left": 2, "right": 0}
+    assert game.returns() == [0, 3]
+    assert game.measures([0]) == {"return": 0, "steps": len(views) - 1}
+
+
+def test_the_score_on_the_screen_changes_with_the_points():
+    game, digits = AtariPong(1), {}
+    while game.acting():
+        game.play({0: STAY})
+        shown = [box for box in game.frames(0)[-1]["boxes"] if box[3] < 24]
+        assert digits.setdefault(str(game.view(0)["points"]), shown) == shown
+    assert len({str(shown) for shown in digits.values()}) == len(digits) > 2
+
+
+def test_the_idle_start_varies_and_is_not_counted():
+    games = [AtariPong(seed, max_steps=2) for seed in range(8)]
+    assert len({str(game.view(0)["sights"]) for game in games}) > 2
+    assert [len(views_of(game)) for game in games] == [3] * 8
+
+
+def test_actions_stick_for_a_varying_time():
+    def moved(seed):
+        views = views_of(AtariPong(seed, max_steps=2), UP)
+        return views[-1]["sights"][-1]["right"][0] - views[0]["sights"][-1]["right"][0]
+
+    moves = [moved(seed) for seed in range(12)]
+    assert max(moves) < 0
+    assert len(set(moves)) > 1
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 2**31 - 1), actions=st.lists(st.sampled_from([STAY, UP, DOWN]), max_size=25))
+def test_the_view_has_what_the_last_four_pictures_show(seed, actions):
+    game = AtariPong(seed)
+    for action in actions:
+        before = game.frames(0)
+        game.play({0: action})
+        assert game.frames(0)[:-1] == before[1:]
+    assert len(game.frames(0)) == 4
+    for frame, seen in zip(game.frames(0), game.view(0)["sights"], strict=True):
+        court = np.asarray(draw(frame))[::3, ::3][34:194]
+        for side, colour in {"left": (213, 130, 74), "right": (92, 186, 92)}.items():
+            ys, _ = np.nonzero((court == colour).all(axis=2))
+            assert seen[side] == ([ys.min() + 34, ys.max() + 35] if len(ys) else None)
+        ys, xs = np.nonzero((court == 236).all(axis=2))
+        assert seen["ball"] == ([xs.mean() + 0.5, ys.mean() + 34.5] if len(ys) else None)
+
+
+def test_the_arrival_is_foreseen_across_a_bounce():
+    views = idle_game()[1]
+    step, coming = next((step, each) for step, view in enumerate(views) if (each := arrival(view)))
+    xs, ys = zip(*(view["sights"][-1]["ball"] for view in views[step : step + int(coming.steps) + 2]), strict=True)
+    assert max(ys) > 188 or min(ys) < 40
+    ball_height = 4
+    assert coming.y == pytest.approx(np.interp(141, xs, ys), abs=ball_height)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_oracle_scores_three(seed):
+    match = Match(AtariPong(seed), [KIT.policies["oracle"], None], seed)
+    match.play_on()
+    assert match.game.returns()[0] == 3
+
+
+@pytest.mark.parametrize("rules", [{"winning_score": 22}, {"max_steps": 0}, {"max_steps": "ten"}])
+def test_bad_rules_are_refused(rules):
+    with pytest.raises(UsageError, match=next(iter(rules))):
+        AtariPong(0, **rules)
+
+
+TRUTH = {"left_paddle_y": 60, "right_paddle_y": 150, "ball": [40, 70], "left_score": 2, "right_score": 0}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "grade"),
+    [
+        ({"left_paddle_y": 70}, (1, 0.75)),
+        ({"left_paddle_y": 75}, (0.9, 0.75)),
+        ({"ball": None}, (0.6, 0.5)),
+        ({"left_score": 0, "right_score": 2}, (0.8, 1)),
+    ],
+)
+def test_perception_grades(mistake, grade):
+    assert KIT.percept.grade(TRUTH | mistake, TRUTH) == pytest.approx(grade)
+
+
+def test_a_missing_ball_must_be_said_to_be_missing():
+    truth = TRUTH | {"ball": None}
+    assert KIT.percept.grade(truth, truth) == (1, 1)
+    assert KIT.percept.grade(TRUTH, truth) == pytest.approx((0.6, 0.5))
+    assert KIT.percept.grade({}, truth) == (0, 0)
+
+
+def test_only_perception_has_axes():
+    frame = idle_game()[0].frames(0)[-1]
+    assert draw(frame).size == (480, 630)
+    assert draw(KIT.percept.frame(frame)).width > 480
