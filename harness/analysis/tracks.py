@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.analysis.base import Analysis, Json, Line
 from harness.analysis.games import game_of, is_ours
+from harness.api.source import Doc
 from harness.envs.shell_game.motion import swap_times
 from harness.envs.shell_game.plan import Plan
 from harness.envs.shell_game.tracks import image_tracks, slot_positions
@@ -22,11 +23,10 @@ _MOST_PUBLISHED_OBJECTS = 3
 class Tracks(Analysis):
     def describe(self, line: Line) -> Json | None:
         doc = line["doc"]
-        plan = game_of(doc)
-        if plan is None or plan.other_balls or not (is_ours(doc) or plan.objects <= _MOST_PUBLISHED_OBJECTS):
+        if (plan := trackable_game(doc)) is None:
             return None
         duration = doc["total_frames"] / doc["fps"]
-        if not (track := _track_in(line["requests"][0]["reply"]["text"], plan, duration)):
+        if not (track := track_in(line["requests"][0]["reply"]["text"], plan, duration)):
             return {"points": 0}
         lost_at_swap, lost_at_seconds = _first_loss(track, plan, by_slot=not is_ours(doc))
         last_slot = int(np.argmin(abs(slot_positions(plan)[:, 0] - track[-1].x)))
@@ -71,7 +71,15 @@ class Tracks(Analysis):
         yield "; ".join(facts)
 
 
-def _track_in(text: str, plan: Plan, duration: float) -> list[Point]:
+def trackable_game(doc: Doc) -> Plan | None:
+    """The document's game, if it has one target whose true track is known."""
+    plan = game_of(doc)
+    if plan is None or plan.other_balls or not (is_ours(doc) or plan.objects <= _MOST_PUBLISHED_OBJECTS):
+        return None
+    return plan
+
+
+def track_in(text: str, plan: Plan, duration: float) -> list[Point]:
     """From the reply's last element. Of several objects, the one that starts nearest to the target stands for it."""
     *_, element = None, *read_elements(text)
     if element is None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from harness.analysis.games import game_of, is_ours
-from harness.analysis.tracks import _MOST_PUBLISHED_OBJECTS, _track_in
+from harness.analysis.games import is_ours
+from harness.analysis.tracks import track_in, trackable_game
 from harness.envs.shell_game.motion import swap_times
 from harness.envs.shell_game.tracks import image_tracks
 from harness.web.view.index import Json
@@ -15,8 +15,7 @@ _MOST_POINTS = 3000
 def tracks_of(line: Json) -> Json | None:
     """Points are [seconds, x, y], with x and y from 0 to 1000. None unless the true track is known."""
     doc = line["doc"]
-    plan = game_of(doc)
-    if plan is None or plan.other_balls or not (is_ours(doc) or plan.objects <= _MOST_PUBLISHED_OBJECTS):
+    if (plan := trackable_game(doc)) is None:
         return None
     duration = doc["total_frames"] / doc["fps"]
     times = np.linspace(0, duration, min(round(duration * _POINTS_A_SECOND), _MOST_POINTS) + 1)
@@ -26,7 +25,7 @@ def tracks_of(line: Json) -> Json | None:
         "duration": duration,
         "true": paths.pop(plan.start),
         "others": paths,
-        "model": [[point.key, point.x, point.y] for point in _track_in(reply["text"] if reply else "", plan, duration)],
+        "model": [[point.key, point.x, point.y] for point in track_in(reply["text"] if reply else "", plan, duration)],
         "swaps": swap_times(plan),
         "is_exact": is_ours(doc),
         "finding": line.get("analyses", {}).get("tracks"),
