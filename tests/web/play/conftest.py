@@ -2,6 +2,7 @@ import re
 import time
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import cache
 from http.client import HTTPException
 from importlib import import_module
 from threading import Thread
@@ -9,7 +10,15 @@ from threading import Thread
 import pytest
 
 from harness.cli.parser import parse_command
+from harness.sources import puzzles
+from harness.spec import catalog
 from tests.web.play.kit import Seat
+
+# These tests start many runs, and change no task file between them.
+READ_ONCE = {
+    "harness.spec.catalog.load_with_includes": cache(catalog.load_with_includes),
+    "harness.sources.puzzles._read_folder": cache(puzzles._read_folder),
+}
 
 
 class Playing:
@@ -50,6 +59,8 @@ def play(workdir, capsys, monkeypatch):
     monkeypatch.setattr("harness.web.play.links._USUAL_PORT", 0)
     monkeypatch.setattr("harness.web.play.site._SECONDS_TO_SAY_GOODBYE", 60)
     monkeypatch.setattr("harness.run.evaluate.plots", lambda _: ())
+    for name, reader in READ_ONCE.items():
+        monkeypatch.setattr(name, reader)
     started = []
 
     def start(*flags, links=1, command=("play", "--participant", "ada")):

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from harness.api import Reply
+from harness.api.registry import MODELS
 from harness.envs.games.match import new_game
 from harness.renderers.games.files import draw
-from tests.support import saved_run, write_yaml
+from tests.support import Scripted, saved_run, write_yaml
 from tests.web.play.kit import AGAINST_BOB, KUHN, decoded, parts_of, words_in
 
 pytestmark = pytest.mark.games
@@ -20,7 +22,8 @@ def pixels(url):
 
 
 def journal(workdir):
-    return [json.loads(line) for line in next(workdir.glob("results/*/journal/*.jsonl")).read_text().splitlines()]
+    files = sorted(workdir.glob("results/*/journal/*.jsonl"))
+    return [json.loads(line) for path in files for line in path.read_text().splitlines()]
 
 
 def played(workdir):
@@ -34,7 +37,7 @@ def forgive_lost_connections(page):
 @pytest.mark.browser
 def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(play, workdir, open_page):
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
-    ada, bob = (open_page(run.seats[name].link) for name in ("ada", "bob"))
+    ada, bob = (open_page(run.seats[name].link, reduced_motion="reduce") for name in ("ada", "bob"))
     bob.get_by_text("Waiting for the other seat").wait_for()
     ada.get_by_role("button", name="Pass").dblclick()
     bob.get_by_text("player 0 chose <PASS>").wait_for()
@@ -177,20 +180,37 @@ def test_reasoning_is_answered_by_a_button_and_tells_nothing(play, workdir):
     assert "accepted" not in words_in(run.seat.heard)
 
 
+class Failing(Scripted):
+    def __init__(self):
+        super().__init__(Reply(error="The key sk-123 was refused."))
+
+
+def test_a_model_in_the_other_seat_may_fail_and_its_words_stay_off_the_page(play, workdir, monkeypatch):
+    monkeypatch.setitem(MODELS.built_in, "failing", f"{__name__}:Failing")
+    run = play(*ONE_HAND, "--set", "environment.seats=[model, {model: failing}]")
+    run.seat.move(BET)
+    assert (run.seat.until("ending")["ending"]["kind"], run.end()) == ("failed", 1)
+    assert "sk-123" in saved_run(workdir / "results")[0]["failures"][0]["error"]
+    assert "sk-123" not in json.dumps(run.seat.heard)
+
+
 @pytest.mark.browser
-@pytest.mark.parametrize(
-    ("game", "clicks", "action"),
-    [
-        ("tic_tac_toe", ["[data-choice='X(1,2)']"], "X(1,2)"),
-        ("breakthrough", ["[data-from=b7]", "button:text-is('c6')"], "b7c6"),
-        ("hanabi", [".group:has-text('Play card') button:text-is('3')"], "(Play 3)"),
-    ],
-)
-def test_grouped_buttons_make_their_moves(play, workdir, open_page, game, clicks, action):
-    run = play("--tasks", f"vs_{game}_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
-    page = open_page(run.seat.link, viewport={"width": 390, "height": 800})
-    with page.expect_response("**/move"):
-        for selector in clicks:
-            page.click(selector)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert played(workdir) == [action]
+def test_many_actions_are_grouped_and_fit_a_phone(play, workdir, open_page):
+    page = None
+    for game, clicks in {
+        "breakthrough": ["[data-from=b7]", "button:text-is('c6')"],
+        "hanabi": [".group:has-text('Play card') button:text-is('3')"],
+        "tic_tac_toe": ["button:has-text('(1,2)')"],
+    }.items():
+        run = play("--tasks", f"vs_{game}_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+        if page:
+            page.goto(run.seat.link)
+        page = page or open_page(run.seat.link, viewport={"width": 390, "height": 800})
+        with page.expect_response("**/move"):
+            for selector in clicks:
+                page.click(selector)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.goto("about:blank")
+        run.seat.stop()
+        run.end()
+    assert played(workdir) == ["b7c6", "(Play 3)", "X(1,2)"]

@@ -58,6 +58,7 @@ def test_neither_a_control_nor_a_video_that_comes_again_is_revealed(play):
 @pytest.mark.browser
 def test_start_watch_click_and_see_the_reveal(play, workdir, open_page):
     run = play(*ONE_VIDEO, "--set", "doc_source.swaps=0")
+    run.seat.turn()  # The scene may have to be rendered.
     page = open_page(run.seat.link)
     assert page.get_by_role("button", name="Middle").is_disabled()
     page.get_by_role("button", name="Start").click()

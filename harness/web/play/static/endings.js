@@ -14,11 +14,15 @@ const ENDINGS = {
   puzzle: puzzleEnding,
   shell_game: shellGameEnding,
   untold: (_, next) => note("Saved", "A later task uses this one again, so its answer isn't shown yet.", next),
-  failed: (_, next) => note("This episode failed", "It isn't scored. The terminal that runs the server says why.", next),
+  failed: (_, next) =>
+    note("This episode failed", "It isn't scored. The terminal that runs the server says why.", next),
 };
 
 export function ending(content, onNext) {
-  return el(".ending", ENDINGS[content.kind](content, keyed("button.primary.large", "Enter", { onclick: onNext }, "Next")));
+  return el(
+    ".ending",
+    ENDINGS[content.kind](content, keyed("button.primary.large", "Enter", { onclick: onNext }, "Next")),
+  );
 }
 
 export function waiting(status) {
@@ -28,6 +32,10 @@ export function waiting(status) {
 }
 
 export function closing({ status, finished, total }) {
-  if (status === "finished") return note("All done. Thank you!", ["The scores are in the terminal, and in ", el("code", "harness view"), "."]);
-  return note("Stopped", `${finished} of ${total} are finished, and every move is saved. The same command goes on from here, with this link.`);
+  if (status === "finished")
+    return note("All done. Thank you!", ["The scores are in the terminal, and in ", el("code", "harness view"), "."]);
+  return note(
+    "Stopped",
+    `${finished} of ${total} are finished, and every move is saved. The same command goes on from here, with this link.`,
+  );
 }

@@ -40,7 +40,11 @@ export function film(turn, part, onSeen) {
 
   const facts = `${part.frames} frames in ${Math.round(part.seconds)} seconds, as a model gets them.`;
   if (lastFrame) rest(lastFrame, mayWatch);
-  else fill(stage, el(".curtain", button("button.primary.large", "Start", "Enter"), el("p", facts, isOnce && " It plays once.")));
+  else
+    fill(
+      stage,
+      el(".curtain", button("button.primary.large", "Start", "Enter"), el("p", facts, isOnce && " It plays once.")),
+    );
   return el(".stack.tight", stage, below);
 }
 

@@ -26,7 +26,9 @@ function stacked(urls) {
   const large = picture(urls[newest]);
   const toggle = el("button", { onclick: () => hold(!isLooping, newest) });
   const caption = (index) => el("figcaption", index === newest ? "Now" : `${newest - index} before`);
-  const figures = urls.map((url, index) => el("figure", { onclick: () => hold(false, index) }, picture(url), caption(index)));
+  const figures = urls.map((url, index) =>
+    el("figure", { onclick: () => hold(false, index) }, picture(url), caption(index)),
+  );
   const order = [...Array(BEATS_ON_THE_NEWEST).fill(newest), ...urls.keys()];
 
   function show(index) {
@@ -51,7 +53,8 @@ function stacked(urls) {
 }
 
 export function gameEnding({ picture: url, own, other }, next) {
-  const figure = (label, value) => el("div", el("h3", label), el("p.verdict.toned", { class: toneOf(value) }, signed(value)));
+  const figure = (label, value) =>
+    el("div", el("h3", label), el("p.verdict.toned", { class: toneOf(value) }, signed(value)));
   const returns = el(".figures", figure("Your return", own), figure("The other seat", other));
   return sideBySide(el(".stage", picture(url, "How the game ended")), card("The game is over", returns, next));
 }

@@ -24,10 +24,14 @@ function dropSecondClick(event) {
 /** A key that no button has goes to the screen's `.typed` element, as an event of that name. */
 function press(event) {
   const isNative = ["Enter", " "].includes(event.key) && event.target.closest("button, a, summary");
-  if (isNative || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
-  const button = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key.toLowerCase());
+  if (isNative || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select"))
+    return;
+  const button = [...document.querySelectorAll("[data-key]")].find(
+    (each) => each.dataset.key === event.key.toLowerCase(),
+  );
   if (button) event.preventDefault();
   if (event.repeat) return;
   if (button) button.click();
-  else document.querySelector("fieldset:enabled .typed")?.dispatchEvent(new CustomEvent("typed", { detail: event.key }));
+  else
+    document.querySelector("fieldset:enabled .typed")?.dispatchEvent(new CustomEvent("typed", { detail: event.key }));
 }

@@ -13,11 +13,21 @@ export const moveCard = (title, note, ...children) =>
 
 export const picture = (url, alt = "What a model is shown") => el("img.picture", { src: url, alt });
 
-export const prose = (text) => el(".prose", text.trim().split(/\n{2,}/).map((paragraph) => el("p.text", paragraph)));
+export const prose = (text) =>
+  el(
+    ".prose",
+    text
+      .trim()
+      .split(/\n{2,}/)
+      .map((paragraph) => el("p.text", paragraph)),
+  );
 
 export const partsOf = (messages, type) => messages.flatMap((each) => each.parts).filter((part) => part.type === type);
 
-export const textOf = (messages) => partsOf(messages, "text").map((part) => part.text).join("\n\n");
+export const textOf = (messages) =>
+  partsOf(messages, "text")
+    .map((part) => part.text)
+    .join("\n\n");
 
 export const signed = (number) => (number > 0 ? "+" : number < 0 ? "−" : "") + Number(Math.abs(number).toFixed(2));
 

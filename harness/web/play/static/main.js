@@ -30,7 +30,8 @@ function update(next = state) {
   else if (unread) show(unread.id, () => ending(unread, () => markRead(unread)));
   else if (state.turn) show(state.turn.id, () => turnScreen(state.turn));
   else if (isOver) show(state.status, () => closing(state));
-  else if (find("turn")) find("turn").disabled = true; // It stays up until there is something new.
+  else if (find("turn"))
+    find("turn").disabled = true; // It stays up until there is something new.
   else show(state.status, () => waiting(state.status));
 }
 
@@ -68,12 +69,20 @@ function drawHeader(isFree, isOver, unread) {
   const link = (href, isCurrent, text) => el("a", { href, "aria-current": isCurrent && "page" }, text);
   const hasPages = state.has_free_play && state.total > 0 && !isOver;
   fill(find("pages"), hasPages && [link("#tasks", !isFree, "Tasks"), link("#free", isFree, "Free play")]);
-  fill(find("who"), el("span.badge.accent", state.title), state.total > 0 && !isOver && el("button", { onclick: stop }, "Stop"));
+  fill(
+    find("who"),
+    el("span.badge.accent", state.title),
+    state.total > 0 && !isOver && el("button", { onclick: stop }, "Stop"),
+  );
   find("progress").hidden = isFree || (isOver && !unread);
   fill(
     find("progress"),
     el("h1", unread ? unread.task : state.task),
-    el(".row", el("span.muted", `${state.finished} of ${state.total} done`), el("progress", { max: state.total, value: state.finished })),
+    el(
+      ".row",
+      el("span.muted", `${state.finished} of ${state.total} done`),
+      el("progress", { max: state.total, value: state.finished }),
+    ),
   );
 }
 

@@ -3,7 +3,17 @@
 import { el, fill } from "/static/dom.js";
 import { keyed } from "./input.js";
 
-const DIRECTIONS = { UP: "up", FORWARD: "up", DOWN: "down", BACKWARD: "down", LEFT: "left", TURN_LEFT: "left", RIGHT: "right", TURN_RIGHT: "right", STAY: "stay" };
+const DIRECTIONS = {
+  UP: "up",
+  FORWARD: "up",
+  DOWN: "down",
+  BACKWARD: "down",
+  LEFT: "left",
+  TURN_LEFT: "left",
+  RIGHT: "right",
+  TURN_RIGHT: "right",
+  STAY: "stay",
+};
 const KEYS = { up: "ArrowUp", left: "ArrowLeft", stay: " ", right: "ArrowRight", down: "ArrowDown" };
 const HANABI = /^\((Play|Discard|Reveal player \+1 (?:color|rank)) (\w)\)$/;
 const HANABI_ROWS = {
@@ -19,7 +29,11 @@ export function pad(choices, choose) {
   const actions = choices.map((label, index) => ({
     label,
     word: label.match(/^<(.+)>$/)?.[1].toUpperCase(),
-    attributes: { "data-choice": label, title: label, onclick: (event) => press(event.currentTarget, () => choose(index)) },
+    attributes: {
+      "data-choice": label,
+      title: label,
+      onclick: (event) => press(event.currentTarget, () => choose(index)),
+    },
   }));
   const all = (pattern) => choices.every((label) => pattern.test(label));
   if (all(HANABI)) return hanabiRows(actions);
@@ -27,7 +41,10 @@ export function pad(choices, choose) {
   if (all(STEP)) return squares(actions);
   if (actions.every((action) => action.word)) return words(actions);
   const letter = (index) => (index < 26 ? String.fromCharCode(65 + index) : null);
-  return el(".options", actions.map(({ label, attributes }, index) => keyed("button", letter(index), attributes, el("span.text", label))));
+  return el(
+    ".options",
+    actions.map(({ label, attributes }, index) => keyed("button", letter(index), attributes, el("span.text", label))),
+  );
 }
 
 function press(button, choose) {
@@ -45,7 +62,8 @@ function words(actions) {
     const side = DIRECTIONS[action.word];
     return keyed("button", KEYS[side], { ...action.attributes, style: { "grid-area": side } }, name(action));
   };
-  const other = (action, index) => keyed("button.large", index < 9 ? `${index + 1}` : null, action.attributes, name(action));
+  const other = (action, index) =>
+    keyed("button.large", index < 9 ? `${index + 1}` : null, action.attributes, name(action));
   return [moves.length > 0 && el(".cross", moves.map(move)), others.length > 0 && el(".words", others.map(other))];
 }
 

@@ -10,7 +10,11 @@ const LONGEST_ANSWER = 20000;
 /** `onSeen(stage)` is called for each video, once it has been watched. */
 export function question(turn, send, { onSeen, shorten = (text) => text } = {}) {
   const unseen = new Set(partsOf(turn.messages, "video"));
-  const controls = el("fieldset.stack", { disabled: unseen.size > 0 }, turn.choices.length ? pad(turn.choices, send) : box(send));
+  const controls = el(
+    "fieldset.stack",
+    { disabled: unseen.size > 0 },
+    turn.choices.length ? pad(turn.choices, send) : box(send),
+  );
 
   function draw(part) {
     if (part.type === "text") return prose(part.text);
@@ -26,14 +30,19 @@ export function question(turn, send, { onSeen, shorten = (text) => text } = {}) 
   const media = parts.filter((part) => part.type !== "text");
   // Pictures that stand within the text must keep their places.
   if (media.length && media.every((part, index) => part === parts[index])) {
-    return sideBySide(media.map(draw), moveCard("Question", "Saved", prose(shorten(textOf(turn.messages))), controls));
+    return sideBySide(media.map(draw), moveCard("Question", "Sent", prose(shorten(textOf(turn.messages))), controls));
   }
   const message = ({ role, parts }) => [turn.messages.length > 1 && el("h3", role), parts.map(draw)];
-  return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Saved", controls));
+  return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Sent", controls));
 }
 
 function box(send) {
-  const submit = el("button.primary.large", { disabled: true, onclick: () => send(text.value) }, "Send", el("kbd", "Ctrl ↵"));
+  const submit = el(
+    "button.primary.large",
+    { disabled: true, onclick: () => send(text.value) },
+    "Send",
+    el("kbd", "Ctrl ↵"),
+  );
   const warning = el("p.small.toned.warn", { hidden: true }, "This isn't valid JSON yet.");
   const text = el("textarea", {
     rows: 6,

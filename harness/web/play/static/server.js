@@ -8,11 +8,17 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** GET, or POST if there is a body. Throws an error whose message is for the player. */
 export async function call(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = body && {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(address(path), options).catch(() => Promise.reject(new Error(UNREACHABLE)));
   const content = await response.json().catch(() => null);
   if (response.ok) return content;
-  throw Object.assign(new Error(content?.detail ?? "The server failed. Its terminal says why."), { status: response.status });
+  throw Object.assign(new Error(content?.detail ?? "The server failed. Its terminal says why."), {
+    status: response.status,
+  });
 }
 
 /** Give `show` each new state, across restarts of the server, until the run is finished. */

@@ -26,6 +26,12 @@ export function verdict({ choices, chosen, accepted }) {
   return el(
     ".stack.tight",
     el(`p.verdict.toned.${isRight ? "good" : "bad"}`, isRight ? "Correct" : "Not this time"),
-    el("p", "You chose ", el("b", choices[chosen]), ".", !isRight && [" The answer is ", el("b", choices[accepted[0]]), "."]),
+    el(
+      "p",
+      "You chose ",
+      el("b", choices[chosen]),
+      ".",
+      !isRight && [" The answer is ", el("b", choices[accepted[0]]), "."],
+    ),
   );
 }

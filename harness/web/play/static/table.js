@@ -3,10 +3,12 @@
 import { el, svg } from "/static/dom.js";
 
 const overlay = ({ size }, ...children) => svg("svg.overlay", { viewBox: `0 0 ${size.join(" ")}` }, children);
-const outline = (points, attributes, ...children) => svg("polygon", { points: points.join(" "), ...attributes }, children);
+const outline = (points, attributes, ...children) =>
+  svg("polygon", { points: points.join(" "), ...attributes }, children);
 
 export function places(table, choices, choose) {
-  const place = (points, slot) => outline(points, { class: "place", onclick: () => choose(slot) }, svg("title", choices[slot]));
+  const place = (points, slot) =>
+    outline(points, { class: "place", onclick: () => choose(slot) }, svg("title", choices[slot]));
   return [overlay(table, table.outlines.map(place)), el("p.hint", "Click your answer")];
 }
 
@@ -46,6 +48,8 @@ function face({ face }, points) {
 }
 
 function boxOf(points) {
-  const [left, right, top, bottom] = [0, 1].flatMap((axis) => [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis]))));
+  const [left, right, top, bottom] = [0, 1].flatMap((axis) =>
+    [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis]))),
+  );
   return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, bottom };
 }
