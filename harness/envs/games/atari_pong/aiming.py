@@ -1,6 +1,6 @@
 """Meeting the ball with a chosen part of the paddle, by dynamic programming.
 
-One step moves the paddle further than it is long, late and by a varying amount, so no simple rule can do it. A state
+One step moves the paddle further than its length, late and by a varying amount, so no simple rule can do it. A state
 is the paddle's last two moves and the ball's offset from its middle. Lengths are in pixels, downward.
 """
 
@@ -17,6 +17,7 @@ _LONGEST_MOVE, _WIDEST_OFFSET, _HORIZON = 24, 44, 12
 _MOVES = np.arange(-_LONGEST_MOVE, _LONGEST_MOVE + 1, 2)
 _OFFSETS = np.arange(-_WIDEST_OFFSET, _WIDEST_OFFSET + 1)
 _REACH = 10.8
+"""A ball further off centre is missed."""
 _COST_OF_A_MISS, _COST_OF_A_MOVE, _BLUR = 0.8, 0.003, 0.5
 
 

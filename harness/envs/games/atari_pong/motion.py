@@ -15,8 +15,6 @@ _CLIMBS = (0, 4, -4, 8, -8, 12, -12)
 class Arrival(NamedTuple):
     steps: float
     y: float
-    descent: float
-    """In the last half step."""
 
 
 def paddle_path(view: View) -> list[float]:
@@ -36,9 +34,7 @@ def arrival(view: View) -> Arrival | None:
         return sum(abs(_rebound(now - age * climb) - y) / age**2 for age, y in enumerate(earlier, 1))
 
     steps = (_CONTACT_X - balls[0][0]) / (balls[0][0] - balls[1][0])
-    climb = min(_CLIMBS, key=misfit)
-    y = _rebound(now + steps * climb)
-    return Arrival(steps, y, y - _rebound(now + (steps - 0.5) * climb))
+    return Arrival(steps, _rebound(now + steps * min(_CLIMBS, key=misfit)))
 
 
 def _uncovered(middle: float, half: float) -> float:

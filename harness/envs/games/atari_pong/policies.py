@@ -13,8 +13,8 @@ _MIDDLE = (TOP + BOTTOM) / 2
 _NEAR_ENOUGH, _DRIFT = 12, 0.6
 _WINNERS = {1: [(0, 112)], -1: [(46, 59), (106, 150)]}
 """Measured: the ys from which the other paddle can't catch a steep return, downward and upward."""
-_STEEP_ONWARD, _STEEP_BACK = 8.4, 7.2
-"""How far off centre such a return must be hit, if the ball is to keep its vertical direction or to change it."""
+_STEEP = 7.5
+"""How far off centre such a return must be hit."""
 
 
 def follow(view: View, legal: Sequence[str], rng: Random) -> Odds:
@@ -28,7 +28,7 @@ def intercept(view: View, legal: Sequence[str], rng: Random) -> Odds:
     if (coming := arrival(view)) is None:
         return _steer(view, _MIDDLE)
     ends = [end for end, spans in _WINNERS.items() if any(top <= coming.y <= bottom for top, bottom in spans)]
-    edges = tuple(end * (_STEEP_ONWARD if end * coming.descent > 0 else _STEEP_BACK) for end in ends)
+    edges = tuple(end * _STEEP for end in ends)
     return {aim(paddle_path(view), coming.y, coming.steps, edges): 1}
 
 
