@@ -27,6 +27,8 @@ def command(flags: dict[str, Any]) -> int:
     if config and is_experiment(config):
         if participant is not None:
             raise UsageError("--participant: An experiment file names its people, as human_agent:N. Remove the flag.")
+        if "human_agent" not in str(written):  # Or this command would quietly pay for a model's games.
+            raise config.error([], "No seat is a person's. Make one a human_agent:0, or use `harness run`.")
     elif participant is not None or written.get("model") != HUMAN:
         arguments = {} if participant is None else {"participant": participant}
         flags |= {"model": HUMAN, "model_args": [json.dumps(arguments)]}

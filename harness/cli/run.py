@@ -19,7 +19,7 @@ def command(flags: dict[str, Any]) -> int:
     print(f"{results['model_name']}, seed {settings['seed']}{limit}", report(results), sep="\n")
     if not any(summary["incomplete"] for summary in results["summary"].values()):
         return 0
-    if settings["max_cost"] is not None and results["spent"] >= settings["max_cost"]:
+    if None not in (settings["max_cost"], results["spent"]) and results["spent"] >= settings["max_cost"]:
         logger.error("Stopped at --max_cost, having spent $%.4f. Run it again to go on.", results["spent"])
     else:
         logger.error("The scores are incomplete. Fix the causes above and run it again: only what is missing is asked.")

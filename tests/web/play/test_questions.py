@@ -147,6 +147,17 @@ def test_wrong_calls_are_explained(cli, workdir, flags, cure):
     assert (done.status, cure in done.err) == (2, True)
 
 
+def test_an_experiment_without_a_person_is_not_played(cli, workdir):
+    experiment = {"experiment": {}, "environment": "kuhn_poker", "agents": [{"type": "random_agent"}] * 2}
+    assert "No seat is a person's" in cli("play", "--config", write_yaml(workdir / "exp.yaml", experiment)).err
+
+
+def test_a_budget_that_nobody_spends_does_not_trouble_an_early_stop(play, workdir):
+    run = play("--tasks", write_task(workdir), "--max_cost", 1)
+    run.seat.stop()
+    assert run.end() == 1
+
+
 def test_free_play_takes_no_participant(cli):
     assert "--participant needs --tasks" in cli("play", "--participant", "ada").err
 
