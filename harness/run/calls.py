@@ -32,11 +32,12 @@ class Player(Protocol):
 
 
 class Calls:
-    """Each on a thread, unless its player takes one at a time: then there is none, so Ctrl-C reaches the model."""
+    """On threads, unless its player takes one at a time: then there is none, so Ctrl-C reaches the model."""
 
     def __init__(self) -> None:
         self._running: Counter[Player] = Counter()
         self._threads: list[Thread] = []
+        self._waiting: SimpleQueue[tuple[Player, Sequence[Pending]] | None] = SimpleQueue()
         self._finished: SimpleQueue[tuple[Player, list[Answer] | BaseException]] = SimpleQueue()
 
     def has_room(self, player: Player) -> bool:
@@ -50,12 +51,11 @@ class Calls:
         if player.num_concurrent == 1:
             self._finished.put((player, list(player.ask(batch))))
         else:
-            # Not a pool: Python joins those at exit, and a second Ctrl-C must be able to leave.
-            self._threads = [
-                *filter(Thread.is_alive, self._threads),
-                Thread(target=self._call, args=[player, batch], daemon=True),
-            ]
-            self._threads[-1].start()
+            if len(self._threads) <= self._running.total():
+                # Not a ThreadPoolExecutor: Python joins those at exit, and a second Ctrl-C must be able to leave.
+                self._threads.append(Thread(target=self._work, daemon=True))
+                self._threads[-1].start()
+            self._waiting.put((player, batch))
         self._running[player] += 1
 
     def collect(self, wait: bool) -> list[Answer]:
@@ -71,12 +71,19 @@ class Calls:
 
     def close(self) -> None:
         """Let the calls that are out come back: they are paid for, and journal their replies as they arrive."""
+        for _ in self._threads:
+            self._waiting.put(None)
         if self._running.total() > self._finished.qsize():
             for player in +self._running:
                 player.cancel()
             logger.info("Waiting for the requests that were already sent. Ctrl-C abandons them.")
         for thread in filter(Thread.is_alive, self._threads):
             thread.join()
+
+    def _work(self) -> None:
+        while call := self._waiting.get():
+            self._call(*call)
+            del call  # Or an idle thread would keep its last episodes alive.
 
     def _call(self, player: Player, batch: Sequence[Pending]) -> None:
         try:

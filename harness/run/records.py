@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from harness.api.messages import Delivery, Image, Message, Part, Reply, Text, Usage
@@ -18,7 +18,7 @@ def describe_messages(messages: Iterable[Message], with_paths: bool = True) -> l
 
 def describe_reply(reply: Reply) -> dict[str, Any]:
     """A detail that isn't JSON becomes text, since a paid reply must never be lost over it."""
-    described: dict[str, Any] = json.loads(json.dumps(asdict(reply), default=_plain))
+    described: dict[str, Any] = json.loads(json.dumps(reply, default=_plain))
     return described
 
 
@@ -28,6 +28,8 @@ def restore_reply(saved: Mapping[str, Any]) -> Reply:
 
 
 def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

@@ -168,8 +168,8 @@ class ApiModel(Model, Generic[Client]):
         """Made at the first request, so a finished run imports no SDK."""
         with self._connecting:
             if self._client is None:
-                from harness.models.api.transport import http_client
+                from harness.models.api.transport import HttpClient
 
                 with self._endpoint.without_foreign_settings():
-                    self._client = self._connect(http_client(use_proxies=not self._endpoint.is_loopback))
+                    self._client = self._connect(HttpClient(use_proxies=not self._endpoint.is_loopback))
             return self._client

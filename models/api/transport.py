@@ -7,27 +7,43 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import Any
 
 import httpx2
 
 from harness.api.errors import UsageError
+from harness.models.api.alarms import Alarms
 from harness.models.api.failures import RequestError, TransientError, error_of_response
 
 _CONNECT_SECONDS = 30.0
 _LAST_MOMENT = 0.001  # To a socket, a timeout of 0 means something else.
 
 _deadline: ContextVar[float] = ContextVar("deadline")
+_alarms = Alarms()
 
 
-def http_client(*, use_proxies: bool) -> httpx2.Client:
-    """Its requests must be made within `attempt`. It follows no redirect, which could take the key elsewhere."""
-    # The gate is the limit on connections.
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx2.Client(
-        limits=limits,
-        transport=None if use_proxies else httpx2.HTTPTransport(limits=limits),
-        event_hooks={"request": [_bound_request], "response": [_bound_response, _raise_for_status]},
-    )
+class HttpClient(httpx2.Client):
+    """Its requests must be made within `attempt`. It follows no redirect, which could take the key elsewhere.
+
+    Each thread sends through a client of its own, since a shared pool looks over all its connections for each request.
+    """
+
+    def __init__(self, *, use_proxies: bool) -> None:
+        super().__init__(transport=httpx2.BaseTransport())
+        self._use_proxies = use_proxies
+        self._certificates = httpx2.create_ssl_context()
+        self._of_thread = threading.local()
+
+    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if not hasattr(self._of_thread, "client"):
+            self._of_thread.client = httpx2.Client(
+                verify=self._certificates,
+                cookies=self.cookies.jar,
+                transport=None if self._use_proxies else httpx2.HTTPTransport(verify=self._certificates),
+                event_hooks={"request": [_bound_request], "response": [_bound_response, _raise_for_status]},
+            )
+        response: httpx2.Response = self._of_thread.client.send(request, **options)
+        return response
 
 
 @contextmanager
@@ -57,22 +73,22 @@ def _translate(error: Exception, seconds: float) -> RequestError:
     return RequestError(f"{type(error).__name__}: {error}")
 
 
-def _seconds_left() -> float:
-    return _deadline.get() - time.monotonic()
+class _TimeLeft(dict[str, float]):
+    """A request's timeouts. Connecting, sending and waiting each get what the earlier ones have left."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        super().__init__({phase: self.get(phase) for phase in ("connect", "read", "write", "pool")})
+
+    def get(self, phase: str, default: object = None, /) -> float:
+        left = max(self._deadline - time.monotonic(), _LAST_MOMENT)
+        return min(left, _CONNECT_SECONDS) if phase == "connect" else left
 
 
 def _bound_request(request: httpx2.Request) -> None:
-    timeouts: dict[str, float | None] = {}
-
-    def before_each_phase(*_: object) -> None:
-        """Connecting, sending and waiting each get what the earlier ones have left."""
-        left = max(_seconds_left(), _LAST_MOMENT)
-        timeouts.update(httpx2.Timeout(left, connect=min(left, _CONNECT_SECONDS)).as_dict())
-
-    if _seconds_left() <= 0:
+    if _deadline.get() <= time.monotonic():
         raise httpx2.WriteTimeout("deadline")
-    before_each_phase()
-    request.extensions.update(timeout=timeouts, trace=before_each_phase)
+    request.extensions["timeout"] = _TimeLeft(_deadline.get())
 
 
 def _bound_response(response: httpx2.Response) -> None:
@@ -92,9 +108,7 @@ class _BoundedBody(httpx2.SyncByteStream):
         self._body = body
         self._connection = connection
         self._is_late = False
-        self._timer = threading.Timer(_seconds_left(), self._hang_up)
-        self._timer.daemon = True
-        self._timer.start()
+        _alarms.set(self._hang_up, _deadline.get())
 
     def __iter__(self) -> Iterator[bytes]:
         try:
@@ -106,9 +120,8 @@ class _BoundedBody(httpx2.SyncByteStream):
             raise httpx2.ReadTimeout("deadline")
 
     def close(self) -> None:
-        # Closing hands the connection to the next request, which the timer must not cut.
-        self._timer.cancel()
-        self._timer.join()
+        # Closing hands the connection to the next request, which the alarm must not cut.
+        _alarms.cancel(self._hang_up)
         self._body.close()
 
     def _hang_up(self) -> None:
