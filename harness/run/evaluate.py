@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,11 @@ def simple_evaluate(
         if model_args or device or batch_size:
             raise UsageError("model_args, device and batch_size don't apply to a Model object. Set them on it.")
         given["model"] = type(instance).__name__
-    results = evaluate(replace(Settings.check(given), instance=instance))
-    return {key: value for key, value in results.items() if log_samples or key != "samples"}
+    return evaluate(replace(Settings.check(given), instance=instance), with_samples=log_samples)
 
 
-def evaluate(settings: Settings) -> dict[str, Any]:
+def evaluate(settings: Settings, with_samples: bool = False) -> dict[str, Any]:
+    """Only `with_samples` are all the lines ever in memory at once."""
     started = time.time()
     with closing(Ranks.join()) as ranks:
         job = Job(settings, ranks)
@@ -83,12 +84,14 @@ def evaluate(settings: Settings) -> dict[str, Any]:
         outline = _results(job, settings, dict.fromkeys(names, ()), started, spent=0.0)
         with job.watch_for_twin(folder), open_spool(folder, outline) as spool:
             ledger = job.lead(Journal(output.journal if output else None), spool)
-            samples = ledger.samples(names)
+            samples = {name: spool.lines(name) for name in names}
             results = _results(job, settings, samples, started, ledger.spent)
             if output:
                 save(output, results, samples)
                 record_episodes(output.folder, job.tasks, samples)
-    return results | {"samples": samples}
+            if with_samples:
+                results["samples"] = {name: list(lines) for name, lines in samples.items()}
+    return results
 
 
 def _results(job: Job, settings: Settings, samples: Samples, started: float, spent: float) -> dict[str, Any]:
@@ -103,10 +106,15 @@ def _results(job: Job, settings: Settings, samples: Samples, started: float, spe
         "model_name_sanitized": folder_name(settings.model_name),
         "model_identity": without_secrets(job.identity),
         **({"other_models": without_secrets(guests)} if guests else {}),
-        "packages": {name: found.version for name in _RECORDED_PACKAGES for found in metadata.distributions(name=name)},
+        "packages": dict(_package_versions()),
         "date": started,
         "total_evaluation_time_seconds": str(time.time() - started),
     }
+
+
+@cache
+def _package_versions() -> Mapping[str, str]:
+    return {name: found.version for name in _RECORDED_PACKAGES for found in metadata.distributions(name=name)}
 
 
 def save(output: Output, results: Mapping[str, Any], samples: Samples) -> None:

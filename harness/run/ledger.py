@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Any, Protocol
 
@@ -58,9 +57,10 @@ class Ledger:
 
     def record(self, episode_key: str, request_key: str, reply: Json, label: Json) -> None:
         with self._lock:
-            if reply["error"] is None:
-                self._journal.append(episode_key, request_key, reply, label)
             self.spent += (reply["usage"] or {}).get("cost") or 0
+        if reply["error"] is None:
+            self._journal.append(episode_key, request_key, reply, label)
+        with self._lock:
             self._count("asked")
 
     def finish(self, task: str, lines: list[Json]) -> None:
@@ -69,9 +69,6 @@ class Ledger:
         with self._lock:
             self._spool.append(task, lines)
             self._progress.update()
-
-    def samples(self, tasks: Sequence[str]) -> Mapping[str, list[Json]]:
-        return {task: list(self._spool.lines(task)) for task in tasks}
 
     def _count(self, kind: str) -> None:
         self._tally[kind] += 1

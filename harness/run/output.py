@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -45,7 +45,7 @@ class Output:
     def journal(self) -> Path:
         return self.folder / "journal"
 
-    def write(self, results: Mapping[str, Any], samples: Mapping[str, Sequence[Mapping[str, Any]]]) -> Path:
+    def write(self, results: Mapping[str, Any], samples: Mapping[str, Iterable[Mapping[str, Any]]]) -> Path:
         """The results file comes last, so wherever there is one its samples are whole."""
         time = datetime.now().isoformat(timespec="microseconds").replace(":", "-")
         for task, lines in samples.items():

@@ -1,10 +1,10 @@
 """The scores and task settings of the results file: lm-eval's keys, then ours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.api.hashing import digest
 from harness.run.output import without_secrets
+from harness.run.tally import Tally
 from harness.run.task import Task, measures_of
 from harness.scoring.contrasts import contrasts
 from harness.scoring.profiles import answer_spread, breakdowns
@@ -14,25 +14,31 @@ from harness.spec.selection import Group
 
 FORMAT_VERSION = 1
 
-Samples = Mapping[str, Sequence[Mapping[str, Any]]]
+Samples = Mapping[str, Iterable[Line]]
+"""The lines of each task. They may be read from disk anew each time that they are gone through."""
 
 
 def build_results(
     tasks: Sequence[Task], groups: Mapping[str, Group], samples: Samples, limit: float | None
 ) -> dict[str, Any]:
+    tallies = {
+        task.name: Tally(samples[task.name], [metric.name for metric in task.metrics], task.filters[0])
+        for task in tasks
+    }
+    lines = {name: tally.lines for name, tally in tallies.items()}
     by_name = {task.name: task for task in tasks}
     specs = {task.name: task.spec for task in tasks} | {name: group.spec for name, group in groups.items()}
     summaries = {
         task.name: summarise_task(
             task.measures,
-            samples[task.name],
+            lines[task.name],
             len(task.doc_ids(limit)),
             task.metrics[0].higher_is_better,
             task.aggregations,
         )
         for task in tasks
     }
-    scored = {task.name: scored_lines(samples[task.name], task.filters[0]) for task in tasks}
+    scored = {task.name: scored_lines(lines[task.name], task.filters[0]) for task in tasks}
     analyses = {task.name: _analyses(task, scored[task.name]) for task in tasks}
     marks = {task.name: _marks(task, analyses[task.name]) for task in tasks}
     directions = {task.name: {metric.name: metric.higher_is_better for metric in task.metrics} for task in tasks}
@@ -41,7 +47,6 @@ def build_results(
         summaries[name] = summarise_group(measures, [summaries[task] for task in group.tasks])
         directions[name] = {measure.metric: directions[group.tasks[0]][measure.metric] for measure in measures}
         marks[name] = sorted({mark for task in group.tasks for mark in marks[task]})
-    replies = {task.name: _replies(task, samples[task.name]) for task in tasks}
     scores = {name: _scores(name, specs[name], summary) for name, summary in summaries.items()}
     return {
         "format_version": FORMAT_VERSION,
@@ -53,7 +58,7 @@ def build_results(
             name: {str(measure): each.ci95 and list(each.ci95) for measure, each in summary.estimates.items()}
             for name, summary in summaries.items()
         },
-        "answers": _filled({name: answer_spread(lines) for name, lines in scored.items()}),
+        "answers": _filled({name: answer_spread(each) for name, each in scored.items()}),
         "breakdowns": _filled(
             {
                 task.name: breakdowns(
@@ -64,7 +69,7 @@ def build_results(
         ),
         "contrasts": _filled(
             {
-                name: contrasts(group.spec, {task: by_name[task].measures for task in group.tasks}, samples)
+                name: contrasts(group.spec, {task: by_name[task].measures for task in group.tasks}, lines)
                 for name, group in groups.items()
             }
         ),
@@ -72,13 +77,13 @@ def build_results(
         "failures": [
             {"task": task.name, "doc_id": line["doc_id"], "error": line["error"]}
             for task in tasks
-            for line in samples[task.name]
+            for line in lines[task.name]
             if line["error"] is not None and line["filter"] == task.filters[0]
         ],
         "configs": {task.name: _config(task) for task in tasks}
         | {name: without_secrets(group.spec.data) for name, group in groups.items()},
-        "usage": {task.name: _usage(replies[task.name]) for task in tasks},
-        "video_delivery": {task.name: _video_delivery(replies[task.name]) for task in tasks},
+        "usage": {name: tally.usage() for name, tally in tallies.items()},
+        "video_delivery": {name: tally.video_delivery() for name, tally in tallies.items()},
         "prompts": {task.name: task.prompt for task in tasks},
         "versions": {name: spec.data.get("metadata", {}).get("version", "N/A") for name, spec in specs.items()},
         "n-shot": {task.name: task.num_fewshot for task in tasks},
@@ -86,12 +91,7 @@ def build_results(
         "n-samples": {
             task.name: {"original": len(task.source), "effective": summaries[task.name].counts["n"]} for task in tasks
         },
-        "task_hashes": {
-            name: digest(
-                [[line["doc_hash"], line["prompt_hash"], line["media_hash"], line["target_hash"]] for line in lines]
-            )
-            for name, lines in samples.items()
-        },
+        "task_hashes": {name: tally.hash for name, tally in tallies.items()},
     }
 
 
@@ -115,35 +115,6 @@ def _scores(name: str, spec: Located, summary: Summary) -> dict[str, Any]:
         scores[str(measure)] = estimate.value
         scores[f"{measure.metric}_stderr,{measure.filter}"] = "N/A" if estimate.stderr is None else estimate.stderr
     return scores
-
-
-def _replies(task: Task, lines: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    episodes = (line for line in lines if line["filter"] == task.filters[0])
-    return [request["reply"] for line in episodes for request in line["requests"] if request["reply"]]
-
-
-def _usage(replies: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A total is null, not 0, if no reply states its part."""
-    stated = {
-        key: [reply["usage"][key] for reply in replies if reply["usage"] and reply["usage"][key] is not None]
-        for key in ("input_tokens", "output_tokens", "cost")
-    }
-    return {key: sum(values) if values else None for key, values in stated.items()}
-
-
-def _video_delivery(replies: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    rates: dict[str, list[float | None]] = {}
-    for sent in (sent for reply in replies if reply["error"] is None for sent in reply["videos"]):
-        rates.setdefault(sent["mode"], []).append(sent["fps"])
-    return [
-        {
-            "mode": mode,
-            "videos": len(all_rates),
-            "min_fps": min(filter(None, all_rates), default=None),
-            "max_fps": max(filter(None, all_rates), default=None),
-        }
-        for mode, all_rates in rates.items()
-    ]
 
 
 def _config(task: Task) -> Any:

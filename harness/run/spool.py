@@ -10,8 +10,9 @@ import secrets
 import shutil
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -44,11 +45,20 @@ class Spool:
             self._file.write(b"%b\t%b\n" % (task.encode(), json_bytes(line)))
         self._file.flush()
 
-    def lines(self, task: str) -> Iterator[Json]:
-        """In document order, which isn't the order in which episodes end."""
-        for _, offset in sorted(self._offsets.get(task, [])):
-            self._file.seek(offset)
-            yield json.loads(self._file.readline().partition(b"\t")[2])
+    def lines(self, task: str) -> Iterable[Json]:
+        """In document order, which isn't the order in which episodes end. Each pass reads them anew."""
+        return _Lines(self._file, [offset for _, offset in sorted(self._offsets.get(task, []))])
+
+
+@dataclass(frozen=True)
+class _Lines:
+    file: BinaryIO
+    offsets: Sequence[int]
+
+    def __iter__(self) -> Iterator[Json]:
+        for offset in self.offsets:
+            self.file.seek(offset)
+            yield json.loads(self.file.readline().partition(b"\t")[2])
 
 
 @contextmanager

@@ -63,4 +63,6 @@ def read_plain_rows(spec: Located, split_key: str) -> list[dict[str, Any]] | Non
         else:
             rows += read_csv_rows(path, delimiter and str(delimiter), options.get("encoding"), columns_read(spec))
     empty = dict.fromkeys(column for row in rows for column in row)
-    return [empty | row for row in rows]
+    for index, row in enumerate(rows):  # In place, or a large file would be held twice.
+        rows[index] = empty | row
+    return rows
