@@ -1,5 +1,6 @@
 """All that harness takes from lm-eval. It is imported on first use."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -80,6 +81,9 @@ def exact_match(
     ignore_numbers: bool = False,
     regexes_to_ignore: Sequence[str] | None = None,
 ) -> float:
+    has_options = ignore_case or ignore_punctuation or ignore_numbers or regexes_to_ignore
+    if not has_options and "\0" not in answer + target:  # lm-eval's arrays drop that sign from the end.
+        return float(answer == target)
     from lm_eval.api.metrics import exact_match_fn
 
     scores = exact_match_fn(
@@ -106,6 +110,5 @@ def mean_stderr(values: Sequence[float]) -> float:
 
 
 def sanitize_model_name(name: str) -> str:
-    from lm_eval.utils import sanitize_model_name
-
-    return str(sanitize_model_name(name))
+    """lm-eval's rule, without the third of a second that its module takes to import."""
+    return re.sub(r'["<>:/|\\?*\[\]]+', "__", name)

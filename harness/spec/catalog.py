@@ -1,8 +1,9 @@
 """Finding task and group files, and merging their includes."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -52,9 +53,10 @@ class Catalog:
         if not folder.is_dir():
             raise UsageError(f"{folder}: No such folder. --include_path takes a folder of task files.")
         found: dict[str, Located] = {}
+        load = cache(_load_file)  # Many files include the same few.
         for path in _yaml_files(folder, leaving_out):
             try:
-                spec = load_with_includes(path)
+                spec = merge_includes(load(path), load)
                 named = {spec_name(each): each for each in _expanded(spec)}
             except UsageError as error:
                 self.problems.append(str(error))
@@ -92,10 +94,14 @@ def spec_name(spec: Located) -> str:
 
 
 def load_with_includes(path: Path) -> Located:
-    return merge_includes(load_yaml(path, may_name_functions=True))
+    return merge_includes(_load_file(path))
 
 
-def merge_includes(spec: Located) -> Located:
+def _load_file(path: Path) -> Located:
+    return load_yaml(path, may_name_functions=True)
+
+
+def merge_includes(spec: Located, load: Callable[[Path], Located] = _load_file) -> Located:
     """As in lm-eval, the merge is shallow: later includes replace earlier ones' keys, and the spec's own come last."""
     merged: dict[Path, Located] = {}
 
@@ -112,7 +118,7 @@ def merge_includes(spec: Located) -> Located:
             if len(chain) >= MAX_INCLUDE_DEPTH:
                 raise own.error(["include"], f"Includes go more than {MAX_INCLUDE_DEPTH} files deep. Merge some.")
             if path not in merged:
-                merged[path] = merge(load_yaml(path, may_name_functions=True), (*chain, path))
+                merged[path] = merge(load(path), (*chain, path))
             result = result.over(merged[path])
         return result
 

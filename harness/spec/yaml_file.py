@@ -87,6 +87,9 @@ def _check_size(text: str, path: Path) -> None:
     unfinished: list[tuple[str | None, int, int]] = []  # anchor, values before it, deepest level before it
     values = deepest = 0
     for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.ScalarEvent) and values < MAX_VALUES:  # Most are, and need no place.
+            values += 1
+            continue
         place = Place(path, event.start_mark.line + 1 if event.start_mark else None)
         if isinstance(event, yaml.CollectionStartEvent):
             unfinished.append((event.anchor, values, deepest))
