@@ -52,7 +52,8 @@ def draw_arrow(sheet: Sheet, tail: Point, tip: Point, colour: str, width: float,
 
 def stamp_arrow(picture: Image.Image, tail: Point, tip: Point, colour: str, width: float, head: int) -> None:
     left, top = (math.floor(min(ends)) - head for ends in zip(tail, tip, strict=True))
-    sheet = Sheet(*(math.ceil(abs(end - start)) + 2 * head for start, end in zip(tail, tip, strict=True)))
+    right, bottom = (math.ceil(max(ends)) + head for ends in zip(tail, tip, strict=True))
+    sheet = Sheet(right - left, bottom - top)
     draw_arrow(sheet, (tail[0] - left, tail[1] - top), (tip[0] - left, tip[1] - top), colour, width, head)
     piece = sheet.finish()
     picture.paste(piece, (left, top), piece)

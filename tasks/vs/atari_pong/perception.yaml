@@ -8,6 +8,6 @@ doc_source:
     - seats: [{type: follower, noise: 0.2}, builtin]
     - seats: [{type: oracle, noise: 0.2}, builtin]
   predicted: [0]
-  per_draw: 5
+  per_draw: 8
 metadata:
   version: 1

@@ -11,6 +11,6 @@ doc_source:
     - seats: [{type: oracle, noise: 0.2}, builtin]
   predicted: [0]
   balance: {<STAY>: 1, <UP>: 1, <DOWN>: 1}
-  per_draw: 5
+  per_draw: 8
 metadata:
   version: 1

@@ -9,9 +9,9 @@ environment:
   seats: [model, model]
   fallback: random
   anchors:
-    source: measured # The paper's 20 kills can't be reached, and random play gets three times its 1.
+    source: measured # The paper's 20 kills can't be reached, and random play gets well over its 1.
     seats: [model, model]
     measures:
-      return: {random: 3.2, oracle: 17}
+      return: {random: 3.7, oracle: 17.4}
 metadata:
   version: 1

@@ -12,6 +12,6 @@ environment:
     source: measured # The paper gives no horizon or charger, and its oracle is 0 in one table and 10 in another.
     seats: [model, builtin]
     measures:
-      return: {random: -14.2, oracle: 4.9}
+      return: {random: -14.2, oracle: 4.0}
 metadata:
   version: 1

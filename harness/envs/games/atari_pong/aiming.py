@@ -37,7 +37,7 @@ def _plans(edges: tuple[float, ...], halves: int) -> list[NDArray[np.int8]]:
     """For each number of whole steps left, the best action by newer move, older move and offset."""
 
     def beyond(edge: float) -> NDArray[np.float64]:
-        return np.asarray(1 + np.tanh((np.sign(edge) * _OFFSETS - abs(edge)) / (2 * _BLUR))) / 2
+        return np.asarray(0.5 + 0.5 * np.tanh((np.sign(edge) * _OFFSETS - abs(edge)) / (2 * _BLUR)))
 
     wins = sum(beyond(edge) - beyond(np.sign(edge) * _REACH) for edge in edges)
     worth = wins - _COST_OF_A_MISS * (beyond(_REACH) + beyond(-_REACH) + abs(_OFFSETS) / 1000)

@@ -44,16 +44,14 @@ def look_ahead(view: View, legal: Sequence[str], rng: Random, width: int = 200) 
     totals, firsts = np.zeros(1), np.zeros(1, complex)
     steps = view["max_steps"] - view["step"]
     for step in range(steps):
-        own = np.tile(_PUSHES, len(totals))
-        places, velocities, totals, firsts = (
-            each.repeat(len(_PUSHES), axis=-1) for each in (places, velocities, totals, firsts)
-        )
-        firsts = firsts if step else own
+        parents, choices = np.divmod(np.arange(len(totals) * len(_PUSHES)), len(_PUSHES))
+        own, places, velocities = _PUSHES[choices], places[:, parents], velocities[:, parents]
+        firsts = firsts[parents] if step else own
         places, velocities = advance(places, velocities, np.array([own, push_along(-places[1])]))
-        totals = totals + weights @ abs(places)
+        totals = totals[parents] + weights @ abs(places)
         promise = totals + min(_WEIGHT, steps - step - 1) * (weights @ abs(places + _OUTLOOK * velocities))
         kept = np.argsort(-promise, kind="stable")[:width]
-        places, velocities, totals, firsts = (each[..., kept] for each in (places, velocities, totals, firsts))
+        places, velocities, totals, firsts = places[:, kept], velocities[:, kept], totals[kept], firsts[kept]
     return {_ACTIONS[firsts[0]]: 1}
 
 
