@@ -28,7 +28,8 @@ class Player(Protocol):
     def ask(self, batch: Sequence[Pending]) -> Iterable[Answer]:
         """One reply for each of `batch`, in any order. Up to `num_concurrent` threads call this at a time."""
 
-    def cancel(self) -> None: ...
+    def cancel(self) -> bool:
+        """Whether the calls that are out may still take a while."""
 
 
 class Calls:
@@ -73,9 +74,8 @@ class Calls:
         """Let the calls that are out come back: they are paid for, and journal their replies as they arrive."""
         for _ in self._threads:
             self._waiting.put(None)
-        if self._running.total() > self._finished.qsize():
-            for player in +self._running:
-                player.cancel()
+        is_out = self._running.total() > self._finished.qsize()
+        if is_out and [player for player in +self._running if player.cancel()]:
             logger.info("Waiting for the requests that were already sent. Ctrl-C abandons them.")
         for thread in filter(Thread.is_alive, self._threads):
             thread.join()

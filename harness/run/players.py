@@ -31,8 +31,9 @@ class BaselinePlayer:
     def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
         return ((pending, self._reply(*pending)) for pending in batch)
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
         """Nothing is ever under way."""
+        return False
 
     def _reply(self, episode: Episode, exchange: Exchange) -> Reply:
         return Reply(self._baseline.reply(episode.environment, exchange.turn, Random(exchange.request.seed)))
@@ -65,8 +66,9 @@ class ModelPlayer:
         if unanswered:
             raise self._broken_protocol()
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
         self._model.cancel()
+        return True
 
     def _record(self, keys: tuple[str, str], episode: Episode, exchange: Exchange, reply: Reply) -> None:
         task = episode.task

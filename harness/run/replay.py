@@ -150,8 +150,9 @@ class _Player:
     def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
         return ((pending, self.recall(*pending)) for pending in batch)
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
         """Nothing is ever under way."""
+        return False
 
 
 def _named_task(named: str, name: str) -> Mapping[str, Any]:

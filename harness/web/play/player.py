@@ -42,8 +42,9 @@ class PersonPlayer(ModelPlayer):
             if asking.reply is not None:
                 yield pending, asking.reply
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
         self._room.stop()
+        return False
 
     def _asking(self, episode: Episode, exchange: Exchange) -> Asking:
         screen = screen_for(episode.task)(episode, exchange.turn)
