@@ -34,7 +34,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--include_path": {"action": "append", "metavar": "FOLDER", "help": "your own task files; repeat it for more"},
     "--output_path -o": {"metavar": "PATH", "help": "where the files go"},
     "--log_samples -s": {"action": "store_true", "help": "accepted for lm-eval's sake: samples are always written"},
-    "--fresh": {"action": "store_true", "help": "ask the model again instead of resuming"},
+    "--fresh": {"action": "store_true", "help": "ask for every reply again instead of resuming"},
     "--config -C": {"metavar": "FILE", "help": "a YAML file of these settings; flags replace its values"},
 }
 _CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt", "--num_fewshot")
@@ -56,7 +56,7 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
     "view": ("Look at runs in the browser: their scores, plots and samples.", []),
     "play": (
         "Play tasks yourself, in the browser. The same command again resumes.",
-        [*_CHOOSING, "--video_args", "--seed", "--max_cost", "--output_path", "--config"],
+        [*_CHOOSING, "--video_args", "--seed", "--max_cost", "--output_path", "--fresh", "--config"],
     ),
     "new": ("Start a task of your own, with example data that runs.", []),
 }

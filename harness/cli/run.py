@@ -19,8 +19,13 @@ def command(flags: dict[str, Any]) -> int:
     print(f"{results['model_name']}, seed {settings['seed']}{limit}", report(results), sep="\n")
     if not any(summary["incomplete"] for summary in results["summary"].values()):
         return 0
+    again = "again without --fresh" if settings["fresh"] else "again"
     if None not in (settings["max_cost"], results["spent"]) and results["spent"] >= settings["max_cost"]:
-        logger.error("Stopped at --max_cost, having spent $%.4f. Run it again to go on.", results["spent"])
-    else:
-        logger.error("The scores are incomplete. Fix the causes above and run it again: only what is missing is asked.")
+        logger.error("Stopped at --max_cost, having spent $%.4f. Run it %s to go on.", results["spent"], again)
+    elif results["failures"]:
+        logger.error(
+            "The scores are incomplete. Fix the causes above and run it %s: only what is missing is asked.", again
+        )
+    else:  # People have stopped playing.
+        logger.info("The scores are of the finished episodes. Run it %s to go on, with the same links.", again)
     return 1

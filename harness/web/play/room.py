@@ -40,6 +40,7 @@ class Room:
         tasks = dict.fromkeys(task for task, _ in entries)
         self._chairs = list(dict.fromkeys(chair for task in tasks for chair in seating.chairs(task)))
         self._has_free_play = any(screen_for(task) is ShellGameScreen for task in tasks)
+        self._is_fresh = settings["fresh"]
         self._task: str | None = None
         self._is_interrupted = False
         self._finished = 0
@@ -53,6 +54,8 @@ class Room:
             self._desk(chair)
         self._site.__enter__()
         logger.info("Each link is for its player alone. Ctrl-C stops, and keeps every move.")
+        if self._is_fresh:
+            logger.info("This starts over. To go on with it later, leave out --fresh.")
         if len(self._chairs) > 1 and self._site.server.host == LOOPBACK:
             logger.info("The links work on this computer alone. For others, use `harness play --host 0.0.0.0`.")
         return self
@@ -94,7 +97,7 @@ class Room:
     def stop(self) -> None:
         with self._lock:
             if not self._ledger.is_stopping:
-                logger.warning("Stopped early. Every move is kept, and what is finished is scored.")
+                logger.info("Stopped. Every move is kept.")
             self._ledger.is_stopping = True
             for desk in self._site.desks.values():
                 desk.close()
