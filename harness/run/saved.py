@@ -12,9 +12,12 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.report.likeness import tasks_below
 from harness.run.results import FORMAT_VERSION
+from harness.sources.json_file import read_json_rows
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
+from harness.spec.text_file import read_text
 
+_MAX_BYTES = 2**40
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d+")
 
 
@@ -67,14 +70,11 @@ class SavedRun:
 
     def episodes(self, task: str, pipeline: str | None = None) -> dict[int, dict[str, Any]]:
         """By document, the line of each scored or failed episode for this filter, or else for the first."""
-        path = self.samples_path(task)
         lines = {}
-        for number, text in enumerate(_read(path).split("\n"), start=1):
-            if text.strip():
-                line = _parse(text, place := Place(path, number))
-                check_schema(Located(line, {(): place}), "sample")
-                if line["filter"] == (pipeline := pipeline or line["filter"]):
-                    lines[line["doc_id"]] = line
+        for place, line in _sample_lines(self.samples_path(task)):
+            check_schema(Located(line, {(): place}), "sample")
+            if line["filter"] == (pipeline := pipeline or line["filter"]):
+                lines[line["doc_id"]] = line
         scored = sum(line["error"] is None for line in lines.values())
         self.check_counts(task, scored, failed=len(lines) - scored)
         return lines
@@ -136,11 +136,22 @@ def _time(path: Path) -> str:
 
 def _read(path: Path) -> str:
     try:
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except (OSError, UnicodeError) as error:
-        reason = error.strerror if isinstance(error, OSError) else "not UTF-8"
-        raise UsageError(f"{path}: Can't read it: {reason}. Keep a run's files together, under their names.") from error
+        return read_text(path, _MAX_BYTES, "Restore the file.")
+    except UsageError as error:
+        if isinstance(error.__cause__, OSError):
+            problem = f"Can't read it: {error.__cause__.strerror}. Keep a run's files together, under their names."
+            raise UsageError(f"{path}: {problem}") from error
+        raise
+
+
+def _sample_lines(path: Path) -> Iterator[tuple[Place, dict[str, Any]]]:
+    text = _read(path)
+    if re.match(r"\s*(?:\[|\{ *[\r\n])", text):  # Saved again as one list, or indented.
+        yield from ((Place(path), line) for line in read_json_rows(path, None))
+        return
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
+        if line.strip():
+            yield (place := Place(path, number)), _parse(line, place)
 
 
 def _parse(text: str, place: Place) -> dict[str, Any]:

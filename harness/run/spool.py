@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
-from harness.media.files import json_bytes, write_json
+from harness.media.files import json_bytes, write_json, writing_to
 
 PREFIX = ".running-"
 OUTLINE = "outline"
@@ -39,11 +39,12 @@ class Spool:
         self._offsets: dict[str, list[tuple[int, int]]] = {}
 
     def append(self, task: str, lines: Sequence[Json]) -> None:
-        self._file.seek(0, io.SEEK_END)
-        for line in lines:
-            self._offsets.setdefault(task, []).append((line["doc_id"], self._file.tell()))
-            self._file.write(b"%b\t%b\n" % (task.encode(), json_bytes(line)))
-        self._file.flush()
+        with writing_to(Path(getattr(self._file, "name", ""))):
+            self._file.seek(0, io.SEEK_END)
+            for line in lines:
+                self._offsets.setdefault(task, []).append((line["doc_id"], self._file.tell()))
+                self._file.write(b"%b\t%b\n" % (task.encode(), json_bytes(line)))
+            self._file.flush()
 
     def lines(self, task: str) -> Iterable[Json]:
         """In document order, which isn't the order in which episodes end. Each pass reads them anew."""
@@ -78,7 +79,7 @@ def open_spool(model_folder: Path | None, outline: Mapping[str, Any]) -> Iterato
             held.enter_context(FileLock(folder / _LOCK))
             (folder / _HOST).write_text(socket.gethostname())
         # Read through this handle too, so that the run survives the folder's removal.
-        file = held.enter_context((folder / LINES).open("w+b"))
+        held.callback(_discard, file := (folder / LINES).open("w+b"))
         write_json(folder / OUTLINE, outline)
         yield Spool(file)
 
@@ -94,6 +95,11 @@ def is_running(folder: Path) -> bool:
         return True
     except (OSError, NotImplementedError):
         return _is_recent(folder / LINES)
+
+
+def _discard(file: BinaryIO) -> None:
+    with suppress(OSError):  # Closing tries a failed write again, and its error would hide the first.
+        file.close()
 
 
 def _is_recent(path: Path) -> bool:

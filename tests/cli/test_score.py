@@ -73,6 +73,17 @@ def test_settings_that_the_replies_dont_fit_are_refused(cli, workdir, assignment
     assert (run.status, problem in run.err) == (2, True)
 
 
+def test_a_samples_file_that_was_saved_again_gives_the_same_scores(cli, workdir):
+    simple_evaluate(Scripted(), tasks=[write_task(workdir)])
+    (path,) = workdir.glob("results/*/samples_*")
+    lines = list(map(json.loads, path.read_bytes().splitlines()))
+    forms = {"cr": "\r".join(map(json.dumps, lines)), "list": json.dumps(lines)}
+    for name, text in (forms | {"indented": "\n".join(json.dumps(line, indent=2) for line in lines)}).items():
+        path.write_bytes(text.encode("utf-16"))
+        assert cli("score", path, "-o", name).status == 0
+        assert saved_run(workdir / name)[1] == lines
+
+
 def test_a_samples_file_that_lost_a_line_is_refused(cli, workdir):
     simple_evaluate(Scripted(), tasks=[write_task(workdir)])
     (path,) = workdir.glob("results/*/samples_*")
