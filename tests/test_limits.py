@@ -96,8 +96,8 @@ REFUSALS = {
     "JSON nesting": (lambda: read_json(file("a.json", "[" * 65 + "]" * 65)), "the limit is 64 levels"),
     "JSON without end": (lambda: read_json(file("a.json", "[" * MEGABYTE)), "the limit is 64 levels"),
     "JSON number": (lambda: read_json(file("a.json", "9" * MEGABYTE)), "thousands of digits"),
-    "image pixels": (lambda: open_image(png(12_500)), "over 150,000,000 pixels"),
-    "image pixels, far past": (lambda: open_image(png(99_999)), "over 150,000,000 pixels"),
+    "image pixels": (lambda: open_image(png(13_400)), "over 178,956,970 pixels"),
+    "image pixels, far past": (lambda: open_image(png(99_999)), "over 178,956,970 pixels"),
     "video size": (lambda: open_video(file("big.mp4", size=2**37), Sampling()), "Larger than 64 GiB"),
     "video pixels": (lambda: open_video(gif(9000), Sampling()), "over 67,108,864 pixels"),
     "video length": (lambda: open_video(write_video(Path("a.mkv"), times=[0, 1e6]), Sampling(fps=1000)), "24 hours"),
@@ -176,6 +176,7 @@ CASES = {
     "full at the start": lambda: full_disk("start", 0, 100_000),
     "full midway": lambda: full_disk("midway", 3, 1000),
     "full with requests out": lambda: full_disk("out", 3, 1000, num_concurrent=3),
+    "full for the samples": lambda: full_disk("samples", 1, 2500),
     "full at the end": lambda: full_disk("end", 1, 2500, documents=1),
     "full cache": full_cache,
 }
@@ -213,9 +214,9 @@ def test_every_limit_holds(outcomes):
 
     error, *requests = outcomes["full at the start"]
     assert (error.startswith("Can't write to start"), requests) == (True, [0, 6])
-    for name in ("full midway", "full with requests out"):
+    for name in ("full midway", "full with requests out", "full for the samples"):
         error, before, after = outcomes[name]
-        assert "File too large" in error, name
+        assert re.search(r"File too large: '.*/lines'|Can't write to .*: File too large", error), name
         assert (before >= 3, before + after) == (True, 6), name
     error, *requests = outcomes["full at the end"]
     assert (bool(re.search(r"File too large: 'end/Scripted/results_", error)), requests) == (True, [1, 0])

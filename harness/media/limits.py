@@ -7,7 +7,8 @@ from pathlib import Path
 from harness.api.errors import SampleError
 
 MAX_FILE_BYTES = 64 * 2**30
-MAX_IMAGE_PIXELS = 150_000_000
+MAX_IMAGE_PIXELS = 178_956_970
+"""Pillow's own, which any imported package can lift."""
 MAX_FRAME_PIXELS = 8192 * 8192
 MAX_HOURS = 24
 MAX_SAMPLED_BYTES = 4 * 2**30

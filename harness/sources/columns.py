@@ -45,6 +45,8 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _variables(template: str) -> set[str]:
+    """Less those that it sets itself, such as a loop's."""
     with suppress(TemplateSyntaxError, RecursionError):  # Reported when it is filled.
-        return {name.name for name in Environment().parse(template).find_all(nodes.Name)}
+        names = list(Environment().parse(template).find_all(nodes.Name))
+        return {name.name for name in names} - {name.name for name in names if name.ctx != "load"}
     return set()

@@ -66,6 +66,8 @@ def _load_split(spec: Located, split_key: str) -> Any:
     guards_target = path == "csv" and isinstance(target, str) and "features" not in options
     if guards_target:
         options["converters"] = {target: str}
+    if path == "csv" and spec.get(("choices", "drop_empty")):  # Or the options None and NA would be dropped.
+        options = {"keep_default_na": False, "na_values": [""]} | options
     is_saved = False
     if path in _FILE_FORMATS:
         options |= _local_options(spec, options)

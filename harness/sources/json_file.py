@@ -1,8 +1,10 @@
 """Reading local JSON and JSON Lines files. Arrow would make a time of "2020-01-05", 3.0 of 3, and 7 of "007"."""
 
 import json
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,8 @@ _CURES = {
     "\\": "Write a backslash as \\\\, or use / in a path.",
 }
 
+logger = logging.getLogger(__name__)
+
 
 class JsonError(Exception):
     """Whoever knows the file adds the place."""
@@ -32,9 +36,9 @@ class JsonError(Exception):
         self.position = position
 
 
-def read_json_rows(path: Path, field: str | None) -> list[dict[str, Any]]:
-    """One object on each line, or one list of objects, which may stand under `field`."""
-    values = _values(path)
+def read_json_rows(path: Path, field: str | None, wanted: Collection[str] = ()) -> list[dict[str, Any]]:
+    """One object on each line, or one list of objects, which may stand under `field`. No `wanted` key may repeat."""
+    values = _values(path, wanted)
     if field is not None:
         if len(values) != 1 or not isinstance(values[0], dict) or field not in values[0]:
             raise UsageError(f"{path}: Expected one object with the key {field!r}. Correct or remove `field`.")
@@ -52,9 +56,9 @@ def read_json(path: Path) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def json_values(text: str) -> Iterator[Any]:
+def json_values(text: str, may_repeat: Callable[[str], bool] = lambda key: False) -> Iterator[Any]:
     """The values that follow one another in `text`. Raises `JsonError`."""
-    decoder, end = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
+    decoder, end = json.JSONDecoder(object_pairs_hook=partial(_without_repeats, may_repeat)), 0
     too_deep = f"The record is too deeply nested: the limit is {MAX_DEPTH} levels. Flatten it."
     while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
         try:
@@ -73,19 +77,27 @@ def json_values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _values(path: Path) -> list[Any]:
-    text = read_data_text(path)
+def _values(path: Path, wanted: Collection[str] = ()) -> list[Any]:
+    text, repeated = read_data_text(path), set[str]()
+
+    def may_repeat(key: str) -> bool:
+        repeated.add(key)
+        return key not in wanted
+
     try:
-        return list(json_values(text))
+        values = list(json_values(text, may_repeat))
     except JsonError as error:
         raise UsageError(f"{path}:{line_at(text[: error.position])}: {error}") from error
+    if repeated:
+        logger.warning("%s: An object has the key %r twice, and the last value counts. Keep one.", path, min(repeated))
+    return values
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(may_repeat: Callable[[str], bool], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         for key, value in pairs:
-            if mapping[key] != value:
+            if mapping[key] != value and not may_repeat(key):
                 raise KeyError(key)
     return mapping
 

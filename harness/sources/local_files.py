@@ -59,7 +59,7 @@ def read_plain_rows(spec: Located, split_key: str) -> list[dict[str, Any]] | Non
     rows = []
     for path in paths:
         if kind == "json":
-            rows += read_json_rows(path, options.get("field"))
+            rows += read_json_rows(path, options.get("field"), columns_read(spec))
         else:
             rows += read_csv_rows(path, delimiter and str(delimiter), options.get("encoding"), columns_read(spec))
     empty = dict.fromkeys(column for row in rows for column in row)

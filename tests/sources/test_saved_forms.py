@@ -141,6 +141,25 @@ def test_a_refusal_names_the_cause(tmp_path, name, content, message):
         documents(tmp_path / name)
 
 
+def test_a_repeated_key_that_the_task_does_not_read_gets_a_warning(tmp_path, caplog):
+    (path := tmp_path / "a.jsonl").write_text('{"id": 1, "id": 2}')
+    assert documents(path) == [{"id": 2}]
+    assert "the key 'id' twice" in caplog.text
+
+
+def test_a_templates_own_names_add_no_column(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"Option": 1}')
+    assert documents(path, doc_to_text="{% for option in [1] %}{{ option }}{% endfor %}") == [{"Option": 1}]
+
+
+def test_none_is_no_empty_option_when_datasets_reads_the_table(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b,c\nNone,NA,\n")
+    options = {"data_files": {"test": "a.csv"}, "quotechar": "'"}
+    assert documents(path, dataset_kwargs=options, choices={"drop_empty": True}) == [
+        {"a": "None", "b": "NA", "c": None}
+    ]
+
+
 @pytest.mark.parametrize(("answers", "expected"), [("007 NA None", ["007", "NA", "None"]), ("1 2", [1, 2])])
 def test_targets_keep_their_text_when_datasets_reads_the_table(tmp_path, answers, expected):
     (path := tmp_path / "a.csv").write_text("\n".join(["answer", *answers.split()]))
