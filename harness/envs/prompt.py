@@ -44,7 +44,7 @@ class Prompt:
         is_own = self.fields.spec.get(("fewshot_config", "doc_to_target")) is not None
         if not (choices := fields.choices(doc)) or (is_own and not written.isdecimal()):
             return written
-        if not (self.answers_with_letters or written.isdecimal()):
+        if "process_results" in fields.spec.data and not (self.answers_with_letters or written.isdecimal()):
             return written
         index = fields.target_indices(doc, choices)[0]
         return ascii_uppercase[index] if self.answers_with_letters else choices[index]

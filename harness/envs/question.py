@@ -31,7 +31,7 @@ class _Asking:
 
     def label(self, pipeline: Pipeline, index: int) -> str:
         """As in lm-eval an option is its text, except after the choice filter."""
-        return ascii_uppercase[index] if pipeline.gives_letters else self.choices[index]
+        return ascii_uppercase[index] if pipeline.gives_letters else pipeline.respell(self.choices[index])
 
 
 @dataclass
@@ -123,7 +123,9 @@ class QuestionEnvironment:
         return {"choices": asking.choices, "accepted": asking.accepted, "chosen": chosen} if asking.accepted else {}
 
     def _targets(self, asking: _Asking, pipeline: Pipeline) -> list[str]:
-        return [asking.label(pipeline, index) for index in asking.accepted] or self._written
+        return [asking.label(pipeline, index) for index in asking.accepted] or list(
+            map(pipeline.respell, self._written)
+        )
 
     def _read(self, asking: _Asking, pipeline: Pipeline, text: str) -> str:
         """One text stands for every repeat."""
@@ -136,8 +138,9 @@ class QuestionEnvironment:
 
     def say(self, turn: Turn, wordings: Sequence[str]) -> str:
         """A reply that the first pipeline reads as the first of `wordings`."""
-        for reply in (phrasing.format(wording) for wording in wordings for phrasing in _PHRASINGS):
-            if _is(self._read(self._askings[turn.branch], self.pipelines[0], reply), wordings[0]):
+        first = self.pipelines[0]
+        for reply in (first.enclose(phrasing.format(wording)) for wording in wordings for phrasing in _PHRASINGS):
+            if _is(self._read(self._askings[turn.branch], first, reply), first.respell(wordings[0])):
                 return reply
         return wordings[0]
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -62,6 +62,10 @@ class Pipeline:
     name: str
     steps: tuple[Any, ...]
     """Objects with the `apply` of lm-eval's filters."""
+    respell: Callable[[str], str] = str
+    """Writes a target as the pipeline would write the same answer: 3.0 is 3 after the number filter."""
+    enclose: Callable[[str], str] = str
+    """Puts a baseline's words where the first step looks for them."""
 
     @property
     def gives_letters(self) -> bool:
@@ -98,8 +102,10 @@ def build_pipelines(spec: Located) -> list[Pipeline]:
         if entry["name"] in pipelines:
             raise spec.error(["filter_list", index, "name"], f"Two pipelines are named {entry['name']!r}. Rename one.")
         names = [step["function"] for step in entry["filter"]]
-        steps = (_build_step(spec, ("filter_list", index, "filter", step)) for step in range(len(entry["filter"])))
-        pipelines[entry["name"]] = Pipeline(entry["name"], tuple(steps))
+        steps = tuple(_build_step(spec, ("filter_list", index, "filter", step)) for step in range(len(names)))
+        readers = [step for name, step in zip(names, steps, strict=True) if name not in _SELECTORS] or [None]
+        respell, enclose = getattr(readers[-1], "respell", str), getattr(readers[0], "enclose", str)
+        pipelines[entry["name"]] = Pipeline(entry["name"], steps, respell, enclose)
         if _CHOICE in names and (later := set(names[names.index(_CHOICE) + 1 :]).difference(_SELECTORS)):
             problem = f"{min(later)} would change the letter that is compared with the target. Move it before choice."
             raise spec.error(["filter_list", index, "filter"], problem)

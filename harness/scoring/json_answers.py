@@ -51,7 +51,18 @@ class JsonFilter:
             value = entries.get(key) if isinstance(entries, dict) else None
         if value is None:
             return self.fallback
-        return value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+        return self.respell(value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False))
+
+    def respell(self, text: str) -> str:
+        """Python's True is JSON's true, and 2.0 is 2."""
+        return text.lower() if text in ("True", "False") else re.sub(r"\A(-?\d+)\.0\Z", r"\1", text)
+
+    def enclose(self, text: str) -> str:
+        """A reply that has `text` at the field."""
+        value: Any = text
+        for key in reversed(self._keys):
+            value = {key: value}
+        return json.dumps(value, ensure_ascii=False) if self._keys else text
 
 
 def json_match(answer: str, target: str, *, ignore_case: bool = False) -> float:

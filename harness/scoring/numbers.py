@@ -27,7 +27,14 @@ _MENTION = re.compile(
     rf"|(?P<words>(?:{_TENS.replace(' ', '|')})[- ](?:{'|'.join(_SMALL.split()[1:10])})|{'|'.join(_WORDS)})\b)"
     rf"(?: (?P<scale>{'|'.join(_SCALES)})\b)?"
 )
-_UNREAD = re.compile(rf"\b(?:half|halves|thirds|quarters?|{'|'.join(_SCALES)})\b|\\(?:sqrt|pi)|#(?:\^|k\b)|\bnot\W*#")
+# What changes a number's value, with # in the number's place.
+_UNREAD = re.compile(
+    rf"\b(?:half|halves|thirds|quarters?|{'|'.join(_SCALES)})\b"
+    r"|#[- ](?:third|(?:four|fif|six|seven|eigh|nin|ten)ths?)\b"
+    r"|\\(?:sqrt|pi)|[\u221a\u03c0\u2260\xbc-\xbe\u2150-\u215e]|#(?:[\^\xb2\xb3\xb9\u2070-\u207b]|(?:k|bn)\b)|\bnot\W*#"
+)
+_MINUS = re.compile(r"[\u2212\uff0d]|(?<![\w.])[\u2010-\u2013](?=\.?\d)|(?<=\{)- ")
+_MARKUP = re.compile(r"\$|(?<![\d*_])[*_]++|[*_]++(?!\d)|(?<=\d)_(?=\d{3})")
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,99}\}){1,200})\}|<answer>(.{1,200}?)</answer>", re.DOTALL)
 _LABEL = re.compile(r"\banswer\W{0,3}(?:[:=]|is\b:?)\s*|#### ")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
@@ -36,8 +43,8 @@ _FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 
 def read_number(reply: str) -> Fraction | None:
     """The one number in the last box or after the last "Answer:", or else in the last sentence that has any."""
-    text = _FRACTION.sub(r"\1/\2", reply[-_LONGEST_READ:].lower()).replace("\u2212", "-").replace("{,}", ",")
-    text = re.sub(r"[*_$]", "", text)
+    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", reply[-_LONGEST_READ:].lower())  # Or 2\frac{1}{2} would be 21/2.
+    text = _MARKUP.sub("", _MINUS.sub("-", _FRACTION.sub(r"\1/\2", text)).replace("{,}", ","))
     stated = [(box.start(), box[1] or box[2]) for box in _BOX.finditer(text)]
     stated += [(label.start(), _SENTENCE_END.split(text[label.end() :][:400])[0]) for label in _LABEL.finditer(text)]
     if stated:
@@ -76,6 +83,9 @@ class NumberFilter:
     def apply(self, resps: Iterable[Iterable[Any]], docs: object) -> list[list[str]]:
         numbers = ((read_number(str(text)) for text in texts) for texts in resps)
         return [[self.fallback if each is None else _written(each) for each in found] for found in numbers]
+
+    def respell(self, target: str) -> str:
+        return target if (number := read_number(target)) is None else _written(number)
 
 
 def number_match(answer: str, target: str, *, tolerance: float = 0, relative_tolerance: float = 0) -> float:

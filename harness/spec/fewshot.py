@@ -1,10 +1,13 @@
 """Few-shot examples: which documents they are, and the words that join them. Both are as in lm-eval."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from random import Random
 from typing import Any
 
+from harness.api.errors import UsageError
 from harness.api.source import Doc, Source
+from harness.spec.fields import Fields
 from harness.spec.located import Located
 
 DEFAULT_SEED = 1234
@@ -60,11 +63,11 @@ class Sampler:
     def _draw(self, doc_id: int) -> list[int]:
         everything, doc = range(len(self._pool)), self._docs.doc(doc_id)
         drawn = self._rng.sample(everything, min(self._count + self._draws_spare, len(everything)))
-        kept = [index for index in drawn if self._pool[index] != doc][: self._count]
+        kept = [index for index in drawn if not self._is_own(index, doc)][: self._count]
         if len(kept) == self._count:
             return kept
         if self._draws_spare:
-            others = [index for index in everything if self._pool[index] != doc]
+            others = [index for index in everything if not self._is_own(index, doc)]
             return self._others(self._rng.sample(others, min(self._count, len(others))), doc_id)
         # Here lm-eval would show the question's own answer. A generator of its own leaves later draws as they are.
         rest = [index for index in Random(doc_id).sample(everything, len(everything)) if index not in drawn]
@@ -74,8 +77,21 @@ class Sampler:
         """The first of `indices` that aren't the question itself."""
         doc, found = self._docs.doc(doc_id), []
         for index in indices:
-            if self._pool[index] != doc:
+            if not self._is_own(index, doc):
                 found.append(index)
             if len(found) == self._count:
                 return found
         raise self._spec.error(["num_fewshot"], f"There are only {len(found)} examples to draw from. Lower it.")
+
+    def _is_own(self, index: int, doc: Doc) -> bool:
+        """Whether the example is the question, even under another id or with other columns."""
+        example = self._pool[index]
+        if "doc_source" not in self._spec.data:  # A generator's media aren't told apart by their names.
+            with suppress(UsageError):  # An example may have columns, and a template, of its own.
+                return example == doc or self._asked(example) == self._asked(doc)
+        return example == doc
+
+    def _asked(self, doc: Doc) -> object:
+        fields = Fields(self._spec)
+        media = [fields.media(key, doc) for key in ("doc_to_video", "doc_to_image")]
+        return fields.text(doc), fields.choices(doc), media

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -19,12 +19,14 @@ from harness.spec.templates import TemplateError, as_list, evaluate, fill
 from harness.spec.times import Clip, seconds
 
 _NAME = re.compile(r"[^\W\d]\w*")
+_SHOWS_CHOICES = re.compile(r"(?!.*\bset\s+choices\b).*\{[{%][^{}]*(?<![\w.'\"])choices\b", re.DOTALL)
 
 
 class _Options(NamedTuple):
     texts: list[str]
     """Empty ones included, since a target's letter or index counts them."""
     written: Sequence[str] = ()
+    """What else the data calls them: their text with its letter, or their keys in a mapping."""
     stem: str | None = None
 
 
@@ -54,7 +56,8 @@ class Fields:
         if "choices" in self.spec.data and not rotation:
             choices = self.choices(doc)
             are_moved = self.rotates or choices != self.choices_with_gaps(doc)[: len(choices)]
-            if are_moved and len(set(choices)) > 1 and text == self._question(doc, rotation=1):
+            turned = self.description(doc, 1) + self._question(doc, 1) if are_moved else None
+            if len(set(choices)) > 1 and turned == self.description(doc) + text:
                 problem = "The options change their letters, but this doesn't. Show them with {{ choices | lettered }}."
                 raise self.spec.error(["doc_to_text"], problem)
         return text
@@ -87,7 +90,7 @@ class Fields:
 
     def target_indices(self, doc: Doc, choices: Sequence[str]) -> list[int]:
         """Which of `choices` are accepted. A target is an index, a letter or an option's text."""
-        texts, written, _ = self._options(doc) if "choices" in self.spec.data else _Options(list(choices))
+        texts, written, _ = self._options(doc)
         with self._blaming("doc_to_target"):
             targets = self.written_targets(doc, choices)
             indices = [target_index(target.strip(), texts, self._setting("target"), written) for target in targets]
@@ -145,14 +148,23 @@ class Fields:
 
     def _variables(self, doc: Doc, rotation: int, template: str) -> Doc:
         """The columns, and the options as they are asked."""
+        source = self.spec.data.get("doc_to_choice")
+        if "choices" not in self.spec.data and (source is None or "choices" in doc or "choices" not in template):
+            return doc
+        if isinstance(source, list) and all(str(each) in doc for each in source) and _SHOWS_CHOICES.match(template):
+            cure = f"""For their values write "{{{{ {source[0]} }}}}", and so on."""
+            raise self.spec.error(["doc_to_choice"], f"The prompt would show the names of these columns. {cure}")
+        variables = {**doc, "choices": (choices := rotated(self.choices(doc), rotation))}
         if "choices" not in self.spec.data:
-            is_wanted = "choices" in template and "choices" not in doc and "doc_to_choice" in self.spec.data
-            return {**doc, "choices": self.choices(doc)} if is_wanted else doc
-        choices = rotated(self.choices(doc), rotation)
-        source, stem = self.spec.data["doc_to_choice"], self._options(doc).stem
-        is_column = isinstance(source, str) and source in doc and not self._setting("lettered")
-        own = {source: choices} if is_column else {} if stem is None else {"stem": stem}
-        return {**doc, "choices": choices, **own}
+            return variables
+        if (stem := self._options(doc).stem) is not None:
+            variables["stem"] = stem
+        if isinstance(source, str) and source in doc:
+            if not self._setting("lettered"):
+                variables[source] = choices
+            elif stem is not None and self.rotates:  # Or it would show the options under their old letters too.
+                variables[source] = stem
+        return variables
 
     def _options(self, doc: Doc) -> _Options:
         source, drops = self.spec.data["doc_to_choice"], self._setting("drop_empty")
@@ -170,7 +182,10 @@ class Fields:
             if not items or len(texts) > len(ascii_uppercase) or (not any(texts) if drops else None in items):
                 cure = " To leave out empty ones, add choices: {drop_empty: true}." if items and not drops else ""
                 raise ValueError(f'Expected a list of 1 to 26 options, such as ["red", "blue"], not {value!r}.{cure}')
-            return _Options(without_letters(texts), texts) if self._setting("lettered") else _Options(texts)
+            if self._setting("lettered"):
+                return _Options(without_letters(texts), texts)
+            keys = as_list({key: str(key) for key in value}) if isinstance(value, Mapping) else None
+            return _Options(texts, keys if keys and all(map(str.isalpha, keys)) else ())
 
     def _time(self, key: str, doc: Doc) -> float | None:
         source = self.spec.data["clip"].get(key)

@@ -32,6 +32,8 @@ def split_question(text: str) -> tuple[str, list[str]]:
             marks = [each[0] for each in labels]
             if any(each[1:] for each in labels) or marks != sorted(marks, key=re.Match.start):
                 raise ValueError(f"The letters repeat or are out of order in {text!r}. Put each option on a line.")
+            if any(later.start() > marks[-1].start() for each in found[len(labels) + 1 :][:1] for later in each):
+                raise ValueError(f"The letters skip {ascii_uppercase[len(labels)]} in {text!r}. Correct them.")
             ends = [*(mark.start() for mark in marks[1:]), len(text)]
             options = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=True)]
             # A line after the last option is an instruction, such as "Answer with a letter."

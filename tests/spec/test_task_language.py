@@ -40,22 +40,29 @@ def with_targets(targets, options=("red", "green", "blue", "pink")):
     return [{"question": f"{n}?", "options": list(options), "answer": each} for n, each in enumerate(targets)]
 
 
-@pytest.mark.parametrize(
-    ("targets", "message"),
-    [([1, 2, 3, 4], "No target is 0, and 4 is not"), ([1, 2, 3] * 9, "None of the 27 targets is 0")],
-)
-def test_numbers_that_may_count_from_1_are_asked_about_even_under_a_limit(tmp_path, targets, message):
-    with pytest.raises(UsageError, match=f"{message}.*index_from_1"):
+def test_numbers_that_cannot_count_from_0_are_asked_about_even_under_a_limit(tmp_path):
+    targets = [1, 2, 3, 4]
+    with pytest.raises(UsageError, match=r"No target is 0, and 4 is not.*index_from_1"):
         run(tmp_path, "oracle", with_targets(targets), limit=1)
     assert run(tmp_path, Scripted("red"), with_targets(targets), 1, choices={"target": "index_from_1"})["score"] == 1
     assert run(tmp_path, Scripted("green"), with_targets(targets), 1, choices={"target": "index"})["score"] == 1
 
 
 @pytest.mark.parametrize(
-    "rows", [with_targets([1, 2, 3]), with_targets([1, 2, 3] * 9 + [0]), with_targets([7] * 30, ["6", "7"])]
+    ("rows", "target", "is_in_doubt"),
+    [
+        (with_targets([1, 2, 3]), "answer", True),
+        (with_targets([1, 2, 3] * 9), "{{ answer }}", True),
+        (with_targets([1, 2, 3] * 9 + [0]), "answer", False),
+        (with_targets([7] * 30, ["6", "7"]), "answer", False),
+        (with_targets([0] * 30), "{{ 1 }}", False),
+        (with_targets([2] * 30), "{{ answer - 1 }}", False),
+        (with_targets(["green"] * 30), "{{ options.index(answer) }}", False),
+    ],
 )
-def test_numbers_that_give_no_cause_for_doubt_are_not(tmp_path, rows):
-    assert run(tmp_path, Scripted("B"), rows, limit=1)["score"] == 1
+def test_other_numbers_count_from_0_with_a_warning_if_in_doubt(tmp_path, caplog, rows, target, is_in_doubt):
+    assert run(tmp_path, Scripted("B"), rows, limit=1, doc_to_target=target)["score"] == 1
+    assert ("Do they count from 1?" in caplog.text) == is_in_doubt
 
 
 @pytest.mark.parametrize(("way", "letter"), [("text", "A"), ("index", "C"), ("index_from_1", "B")])
@@ -80,6 +87,7 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
         (COLUMNS | {"doc_to_target": "{{ 'B' }}"}, "is an empty option"),
         (COLUMNS | {"doc_to_text": "(A) {{ a }} (C) {{ c }}"}, "The options change their letters"),
         (COLUMNS | {"doc_to_choice": ["{{ a }}", "{{ z }}"]}, "Unknown variable 'z'"),
+        (COLUMNS | {"doc_to_choice": ["a", "c"]}, "would show the names of these columns"),
         ({"choices": {"rotate": True}, "doc_to_text": "question"}, "The options change their letters"),
         ({"choices": {"rotate": True}, "metric_list": [{"metric": "circular"}]}, "needs a metric such as"),
         ({"metric_list": [{"metric": "circular"}]}, "It needs choices: {rotate: true}"),
@@ -117,6 +125,50 @@ def test_rotation_takes_away_what_a_favourite_letter_gains(tmp_path):
     assert (found["n"], found["requests"], found["answers"]["A"]["given"]) == (2, 6, 6)
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"doc_to_text": "{{ both }}\n{{ choices | lettered }}"},
+        {"doc_to_text": "{{ '' }}", "description": "{{ stem }}\n{{ choices | lettered }}"},
+    ],
+)
+def test_rotated_options_are_shown_once(tmp_path, keys):
+    rows, model = [{"both": "Which? (A) x (B) y", "answer": "A"}], Scripted()
+    run(tmp_path, model, rows, doc_to_choice="both", choices={"lettered": True, "rotate": True}, **keys)
+    assert text_of(model.requests[1]) == "Which?\n(A) y\n(B) x"
+
+
+def test_letters_that_are_columns_too_stay_constants(tmp_path):
+    keys = {"doc_to_choice": ["A", "B"], "doc_to_text": "{% set choices = [A, B] %}{{ choices | lettered }}"}
+    assert run(tmp_path, Scripted("B"), [{"A": "x", "B": "y", "answer": 1}], **keys)["score"] == 1
+
+
+def test_a_missing_letter_shifts_no_target(tmp_path):
+    rows = [{"question": "?", "options": {"A": "x", "C": "y", "D": "z"}, "answer": "C"}]
+    with pytest.raises(UsageError, match=r"means \(B\) .* and \(C\)"):
+        run(tmp_path, "oracle", rows)
+    assert run(tmp_path, Scripted("y"), rows, choices={"target": "text"})["score"] == 1
+    with pytest.raises(ValueError, match="skip C"):
+        split_question("Which?\nA. x\nB. y\nD. z")
+
+
+@pytest.mark.parametrize(
+    ("step", "target", "reply"),
+    [
+        ({"function": "number"}, 3.0, "3.0"),
+        ({"function": "number"}, "1,200", "1200"),
+        ({"function": "json", "field": "a.b"}, "cat", '{"a": {"b": "cat"}}'),
+        ({"function": "json", "field": "a"}, True, '{"a": true}'),
+        ({"function": "json", "field": "a"}, "True", '{"a": "True"}'),
+        ({"function": "json", "field": "a"}, 2, '{"a": 2.0}'),
+    ],
+)
+def test_a_target_is_spelt_as_the_filter_spells_answers(tmp_path, step, target, reply):
+    keys = OPEN | {"filter_list": [{"name": "read", "filter": [step, {"function": "take_first"}]}]}
+    models = [Scripted(reply), "oracle", Scripted('{"a": 7}')]
+    assert [run(tmp_path, each, with_targets([target]), **keys)["score"] for each in models] == [1, 1, 0]
+
+
 def test_random_play_scores_the_circular_chance(tmp_path):
     metrics = [{"metric": "circular"}, {"metric": "exact_match"}]
     found = run(tmp_path, "random", with_targets([0, 1] * 60, "xy"), choices={"rotate": True}, metric_list=metrics)
@@ -136,6 +188,21 @@ def test_a_question_is_never_its_own_example(tmp_path, sampler):
     for request in model.requests:
         assert [text_of(request).count(f"Question {n}?") for n in range(4)] == [1] * 4
     assert "Question 1?\n(A) red\n(B) green\n(C) blue B\n\n" in text_of(model.requests[0])
+
+
+def test_nor_is_a_copy_with_other_columns(tmp_path):
+    model, copies = Scripted(), [row | {"why": "Because."} for row in quiz_rows(2)]
+    run(tmp_path, model, quiz_rows(2), num_fewshot=1, fewshot_config={"sampler": "first_n", "samples": copies})
+    assert [text_of(request).count("Question 0?") for request in model.requests] == [1, 1]
+
+
+@pytest.mark.parametrize("target", ["B", False, 1.0])
+def test_an_example_shows_the_answer_that_would_score(tmp_path, target):
+    model = Scripted()
+    run(
+        tmp_path, model, with_targets([target] * 2, ["yes", "no"]), num_fewshot=1, **OPEN | {"doc_to_choice": "options"}
+    )
+    assert text_of(model.requests[0]) == "1? no\n\n0?"
 
 
 def test_a_documents_examples_do_not_depend_on_which_others_are_asked(tmp_path):
