@@ -55,8 +55,7 @@ def _clip(right: int, down: int) -> bytes:
     import av
 
     with av.open(file := io.BytesIO(), "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate=_FPS)
-        stream.width, stream.height, stream.pix_fmt = _SIDE, _SIDE, "yuv420p"
+        stream = container.add_stream("libx264", rate=_FPS, width=_SIDE, height=_SIDE, pix_fmt="yuv420p")
         for index in range(_FRAMES):
             distance = (index / (_FRAMES - 1) - 0.5) * _SIDE * 0.7
             picture = _ball("red", right * distance, down * distance)

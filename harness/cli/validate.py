@@ -1,103 +1,197 @@
 """`harness validate`"""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.api.paths import user_path
+from harness.api.registry import SOURCES
 from harness.api.source import CheckedSource, GeneratedSource
 from harness.cli.flags import settings_from
 from harness.report.markdown import markdown_table
-from harness.run.rehearsal import MOST_FAULTS, rehearse, without_media
+from harness.run.document_checks import DocumentCheck, can_load, oracles_miss
+from harness.run.document_faults import DocumentFaults
+from harness.run.near_files import with_near_files
+from harness.run.rehearsal import rehearse, without_media
+from harness.run.spec_checks import SpecCheck
 from harness.run.task import Task, measures_of
-from harness.spec.catalog import Catalog
-from harness.spec.selection import Selection
+from harness.run.task_parts import needs_outside_data, registered, source_of
+from harness.spec.catalog import YAML_SUFFIXES, Catalog, merge_includes
+from harness.spec.located import Located
+from harness.spec.overrides import Overrides
+from harness.spec.selection import Selection, entries_of
+from harness.spec.yaml_file import load_yaml
 
 logger = logging.getLogger(__name__)
 
 
 def command(flags: dict[str, Any]) -> int:
-    """Goes on after a fault, so that one call reports those of every task."""
+    """Goes on after a fault, so that one call reports every fault of every task."""
     settings = settings_from(flags)
-    faults: list[str] = []
-    selections = [settings.select()] if "tasks" in flags else _everything(flags.get("include_path", []), faults)
-    settings.overrides.check_prompt([spec for selection in selections for spec in selection.tasks.values()])
-    played = []
-    shown: set[str] = set()
+    validation = _Validation(settings.overrides, settings["limit"], is_asked_for="tasks" in flags)
+    catalog = Catalog.load(flags.get("include_path", []))
+    selections = validation.select(catalog, flags["tasks"]) if "tasks" in flags else validation.everything(catalog)
+    if specs := [spec for selection in selections for spec in selection.tasks.values()]:
+        with validation.noting():
+            settings.overrides.check_prompt(specs)
     for selection in selections:
-        tasks = {}
-        for name, spec in selection.tasks.items():
-            with _noting(faults):
-                tasks[name] = task = Task(spec, settings.overrides)
-                if "tasks" not in flags and task.needs_outside_data:
-                    print(f"{name}: The spec is fine. Name it with --tasks to check its data too.")
-                elif spec.data not in played:
-                    played.append(spec.data)
-                    _check(task, doc_ids := task.doc_ids(settings["limit"]), shown)
-                    _play(task, doc_ids)
-                    tried = len(doc_ids[: task.rehearsed_documents])
-                    some = f"The openings of {tried} of its " if task.rehearsed_documents else ""
-                    print(f"{name}: {some}{len(doc_ids)} documents are fine.")
+        tasks = {name: task for name, spec in selection.tasks.items() if (task := validation.check(spec))}
         for group in selection.groups.values():
             if tasks.keys() >= set(group.tasks):
-                with _noting(faults):
+                with validation.noting():
                     measures_of(group, tasks)
-    if faults:
-        raise UsageError("\n".join(dict.fromkeys(faults)))
+    if validation.faults:
+        raise UsageError(with_near_files("\n".join(dict.fromkeys(validation.faults))))
     return 0
 
 
-def _everything(include_path: list[str], faults: list[str]) -> list[Selection]:
-    """Each name is selected alone, since two groups may hold one task with different settings."""
-    catalog = Catalog.load(include_path)
-    faults += catalog.problems
-    selections = []
-    for name in [*catalog.tasks, *catalog.groups]:
-        with _noting(faults):
-            selection = Selection(catalog)
-            selection.add(name)
-            selections.append(selection)
-    return selections
+class _Validation:
+    def __init__(self, overrides: Overrides, limit: float | None, is_asked_for: bool) -> None:
+        self.faults: list[str] = []
+        self._overrides, self._limit, self._is_asked_for = overrides, limit, is_asked_for
+        self._checked: list[tuple[Located, Task | None]] = []
+        self._tables: set[str] = set()
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as error:
+            self.faults.append(str(error))
+
+    def everything(self, catalog: Catalog) -> list[Selection]:
+        """Each name is selected alone, since two groups may hold one task with different settings."""
+        self.faults += catalog.problems
+        selections = []
+        for name in [*catalog.tasks, *catalog.groups]:
+            with self.noting():
+                selection = Selection(catalog)
+                selection.add(name)
+                selections.append(selection)
+        return selections
+
+    def select(self, catalog: Catalog, wanted: list[str]) -> list[Selection]:
+        selection, skipped = Selection(catalog), list(catalog.problems)
+        for entry in entries_of(wanted):
+            known = len(catalog.problems)
+            try:
+                selection.add(entry)
+            except UsageError as error:
+                path = user_path(str(entry))
+                if unread := list(catalog.problems[known:]):  # The folder's other files are still checked.
+                    self.faults += unread
+                    for name in catalog.add_folder(path):
+                        with self.noting():
+                            selection.add(name)
+                else:
+                    self.faults.append(str(error))
+                    self._diagnose_file(path)
+        if not (selection.tasks or self.faults):
+            raise UsageError("No tasks were given. Name some with --tasks; `harness ls` lists them.")
+        for problem in (each for each in skipped if each not in "\n".join(self.faults)):
+            logger.warning("Skipped a file that can't be read: %s", problem)
+        return [selection]
+
+    def check(self, spec: Located) -> Task | None:
+        """The task, if it can be built. What decides is that it plays: the diagnosis only finds out more."""
+        for earlier, task in self._checked:
+            if earlier.is_same(spec):
+                return task
+        task = None
+        try:
+            task = Task(spec, self._overrides)
+            self._try(task)
+        except UsageError as error:
+            self.faults += self._diagnose(spec, is_built=task is not None) or [str(error)]
+        self._checked.append((spec, task))
+        return task
+
+    def _try(self, task: Task) -> None:
+        if task.needs_outside_data and not self._is_asked_for:
+            print(f"{task.name}: The spec is fine. Name it with --tasks to check its data too.")
+            return
+        self._check_source(task, doc_ids := task.doc_ids(self._limit))
+        _warn(_play(task, doc_ids).lines())
+        _warn(self._variants_faults(task))
+        some = f"The openings of {len(doc_ids[: task.rehearsed_documents])} of its " if task.rehearsed_documents else ""
+        print(f"{task.name}: {some}{len(doc_ids)} documents are fine.")
+
+    def _check_source(self, task: Task, doc_ids: range) -> None:
+        """The source's own checks. Tasks that share their documents show the table of figures once."""
+        if not isinstance(task.source, CheckedSource):
+            return
+        findings = [task.source.check(doc_id, lambda: task.new_environment(task.stage)) for doc_id in doc_ids]
+        if figures := [finding.figures for finding in findings if finding.figures]:
+            table = markdown_table(list(figures[0]), [list(row.values()) for row in figures], left_aligned=1)
+            if table not in self._tables:
+                self._tables.add(table)
+                print(table)
+        if faults := [fault for finding in findings for fault in finding.faults]:
+            raise UsageError("\n".join(faults))
+
+    def _variants_faults(self, task: Task) -> Iterator[str]:
+        """Of a question's other prompts, on its first document. The task runs without them, so they are warnings."""
+        for name in task.spec.data.get("prompts", {}) if task.is_question and not self._overrides.prompt else ():
+            try:
+                variant = Task(task.written_spec, replace(self._overrides, prompt=name))
+                variant.source = task.source
+                list(rehearse(variant, [0], without_media(variant.stage)))
+            except UsageError as error:
+                yield f"With --prompt {name}: {error}"
+
+    def _diagnose_file(self, path: Path) -> None:
+        """A file that has no name, or whose include is missing, may have other faults too."""
+        if path.suffix.lower() not in YAML_SUFFIXES:
+            return
+        with suppress(UsageError):
+            own = load_yaml(path, may_name_functions=True)
+            if not own.data or own.data.keys() & {"group", "matrix"}:
+                return
+            try:
+                spec = merge_includes(own)
+            except UsageError:
+                self.faults += SpecCheck(own.without("include"), self._overrides, is_whole=False).faults
+            else:
+                self.faults[-1:] = self._diagnose(spec, is_built=False) or self.faults[-1:]
+
+    def _diagnose(self, spec: Located, is_built: bool) -> list[str]:
+        """Empty if it doesn't explain why the task can't be built, or else played."""
+        check = SpecCheck(spec, self._overrides)
+        faults = list(check.faults)
+        is_question = "environment" not in check.spec.data
+        if not is_question or not (faults or is_built):
+            return faults
+        if not can_load(check):
+            return [*faults, f"{spec.place()}: Its documents can be checked once the keys that load them are right."]
+        source_type = registered(check.spec, "doc_source", SOURCES)
+        if needs_outside_data(check.spec, source_type) and not self._is_asked_for:
+            return faults
+        try:
+            documents = DocumentCheck(check, source_of(check.sound_part(), source_type), self._limit)
+        except UsageError as error:
+            return [*faults, str(error)]
+        _warn(documents.warnings.lines())
+        return faults + documents.set_faults + documents.faults.lines()
 
 
-def _check(task: Task, doc_ids: range, shown: set[str]) -> None:
-    """The source's own checks. Tasks that share their documents show the table of figures once."""
-    if not isinstance(task.source, CheckedSource):
-        return
-    findings = [task.source.check(doc_id, lambda: task.new_environment(task.stage)) for doc_id in doc_ids]
-    if figures := [finding.figures for finding in findings if finding.figures]:
-        table = markdown_table(list(figures[0]), [list(row.values()) for row in figures], left_aligned=1)
-        if table not in shown:
-            shown.add(table)
-            print(table)
-    if faults := [fault for finding in findings for fault in finding.faults]:
-        raise UsageError("\n".join(faults))
-
-
-def _play(task: Task, doc_ids: range) -> None:
-    """The user's media files are opened. Generated ones aren't made."""
+def _play(task: Task, doc_ids: range) -> DocumentFaults:
+    """The user's media files are opened. Generated ones aren't made. Gives what is worth a warning."""
     stage = without_media(task.stage) if isinstance(task.source, GeneratedSource) else task.stage
-    faults, unreachable = [], []
+    faults, warnings = DocumentFaults(task.spec), DocumentFaults(task.spec)
     for episode in rehearse(task, doc_ids, stage):
         if episode.outcome is None:
-            faults.append(f"{episode.error} ({task.name}, document {episode.doc_id})")
-        elif task.is_question and not (score := episode.outcome.scores[0]).metrics[task.metrics[0].name]:
-            unreachable.append(f"document {episode.doc_id}: target {score.target!r}, extracted {score.extracted!r}")
-    if unreachable:
-        # Only a warning: a filter may expect a wording that the oracle doesn't know.
-        logger.warning(
-            "%s: The oracle's reply doesn't survive the filters in %d documents (%s). Check filter_list.",
-            *(task.name, len(unreachable), unreachable[0]),
-        )
-    if faults:
-        more = [f"... and {len(faults) - MOST_FAULTS} more."] if len(faults) > MOST_FAULTS else []
-        raise UsageError("\n".join(faults[:MOST_FAULTS] + more))
+            faults.add(episode.doc_id, str(episode.error))
+        elif task.is_question and (miss := oracles_miss(task.spec, task.metrics[0], episode.outcome)):
+            warnings.add(episode.doc_id, miss)
+    if faults.doc_ids:
+        raise UsageError("\n".join(faults.lines()))
+    return warnings
 
 
-@contextmanager
-def _noting(faults: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        faults.append(str(error))
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        logger.warning("%s", warning)

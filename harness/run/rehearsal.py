@@ -9,12 +9,11 @@ from harness.api.environment import Stage
 from harness.api.errors import UsageError
 from harness.api.messages import Image, Reply, Video
 from harness.api.registry import MODELS
+from harness.run.document_faults import MOST_FAULTS, DocumentFaults
 from harness.run.episode import Episode, Exchange
 from harness.run.players import BaselinePlayer
 from harness.run.scheduler import play
 from harness.run.task import Task
-
-MOST_FAULTS = 10
 
 _OPENING_REQUESTS = 6
 
@@ -46,18 +45,13 @@ def rehearse(task: Task, doc_ids: Iterable[int], stage: Stage) -> Iterator[Episo
     """Yield the oracle's episodes, then raise one `UsageError` for all the documents that couldn't be played."""
     is_brief = task.rehearsed_documents is not None
     oracle = _Opener() if is_brief else BaselinePlayer(MODELS.get("oracle")())
-    doc_ids_by_fault: dict[str, list[int]] = {}
+    faults = DocumentFaults(task.spec)
     for doc_id in islice(doc_ids, task.rehearsed_documents):
         try:
             yield from play([Episode(task, doc_id, seed=0, stage=stage)], oracle)
         except UsageError as error:
-            doc_ids_by_fault.setdefault(str(error), []).append(doc_id)
-            if len(doc_ids_by_fault) == MOST_FAULTS:
+            faults.add(doc_id, str(error))
+            if len(faults.doc_ids) == MOST_FAULTS:
                 break
-    if doc_ids_by_fault:
-        raise UsageError(
-            "\n".join(
-                f"{fault} ({task.name}, document {ids[0]}{f' and {len(ids) - 1} more' if ids[1:] else ''})"
-                for fault, ids in doc_ids_by_fault.items()
-            )
-        )
+    if faults.doc_ids:
+        raise UsageError("\n".join(faults.lines()))

@@ -1,25 +1,26 @@
 """A checked task spec, joined to its documents and its environment."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from harness.analysis.base import Analysis
 from harness.api.environment import NO_FILTER, Environment, Stage
-from harness.api.errors import UsageError
 from harness.api.hashing import digest
-from harness.api.messages import Video
-from harness.api.registry import ANALYSES, ENVIRONMENTS, SOURCES, Registry
+from harness.api.registry import ANALYSES, ENVIRONMENTS, SOURCES
 from harness.api.source import Doc, GeneratedSource, Source
 from harness.envs.prompt import Prompt
 from harness.envs.question import QuestionEnvironment
-from harness.media.image import open_image
-from harness.media.sampling import Sampling
-from harness.media.video import open_video
-from harness.run.documents import Rows, dataset, example_pool, prepared
+from harness.run.documents import Rows, example_pool
+from harness.run.task_parts import (
+    first_documents,
+    look_up,
+    needs_outside_data,
+    registered,
+    sampling_of,
+    source_of,
+    stage_of,
+)
 from harness.scoring.contrasts import check_contrasts
 from harness.scoring.filters import build_pipelines, warn_if_letters_are_not_read
 from harness.scoring.metrics import Metric, environment_metrics, question_scorer, with_lm_eval_defaults
@@ -29,17 +30,12 @@ from harness.spec.fields import Fields
 from harness.spec.functions import import_functions
 from harness.spec.generation import generation_settings
 from harness.spec.lm_eval_habits import warn_of_differences, without_nulls
-from harness.spec.located import KeyPath, Located, Place
+from harness.spec.located import Located, Place
 from harness.spec.matrix import check_point
 from harness.spec.overrides import Overrides
-from harness.spec.parameters import check_parameters
 from harness.spec.schema import check_schema
 from harness.spec.selection import Group, Selection
 from harness.spec.target_column import check_target_column
-from harness.spec.templates import TemplateError, fill
-from harness.spec.times import Clip
-
-DEFAULT_MAX_FRAMES = 32
 
 _KEYS_THAT_ASK_NOTHING = (
     *("task_alias", "tag", "metadata", "prompts"),
@@ -62,12 +58,10 @@ class Task:
         """The file and its digest for each `!function`."""
         self.num_fewshot: int = spec.data.get("num_fewshot") or 0
         self.generation_kwargs = generation_settings(spec)
-        self.sampling = Sampling(**spec.data.get("video", {}))
-        if not (self.sampling.fps or self.sampling.max_frames):
-            self.sampling = replace(self.sampling, max_frames=DEFAULT_MAX_FRAMES)
-        self._source_type = _registered(spec, "doc_source", SOURCES)
-        self.needs_outside_data: bool = getattr(self._source_type, "needs_outside_data", False)
-        self._environment_type = _registered(spec, "environment", ENVIRONMENTS)
+        self.sampling = sampling_of(spec)
+        self._source_type = registered(spec, "doc_source", SOURCES)
+        self.needs_outside_data = needs_outside_data(spec, self._source_type)
+        self._environment_type = registered(spec, "environment", ENVIRONMENTS)
         if overrides.is_baseline:
             for key, value in getattr(self._environment_type, "for_baselines", {}).items():
                 self.spec = spec = spec.replace(("environment", key), value, Place("--model"))
@@ -88,29 +82,23 @@ class Task:
         self.filters = [pipeline.name for pipeline in self._pipelines] or [NO_FILTER]
         self.measures = [Measure(metric.name, name) for metric in self.metrics for name in self.filters]
         self.analyses: dict[str, Analysis] = {
-            name: _look_up(spec, ("analyses", index), ANALYSES)()
+            name: look_up(spec, ("analyses", index), ANALYSES)()
             for index, name in enumerate(spec.data.get("analyses", []))
             if not self.sampling.control  # They would take its frames and times at face value.
         }
 
     @cached_property
     def source(self) -> Source:
+        source = source_of(self.spec, self._source_type)
         if self._source_type is None:
-            split = dataset(self.spec)
             if self._scorer and not self._scorer.ignores_targets:
-                check_target_column(Fields(self.spec), Rows(split))
+                check_target_column(Fields(self.spec), Rows(source))
             warn_of_differences(self.spec)
-            return split
-        folder = self.spec.place("doc_source", "path").folder  # A path given by --set starts at the current folder.
-        return prepared(self.spec, self._source_type(folder, **self._parameters("doc_source")))
+        return source
 
     @cached_property
     def stage(self) -> Stage:
-        return Stage(
-            fill=self._fill,
-            image=lambda doc, value: open_image(self.source.locate(doc, value)),
-            video=self._open_video,
-        )
+        return stage_of(self.spec, self.sampling, lambda doc, value: self.source.locate(doc, value))
 
     @cached_property
     def settings_key(self) -> str:
@@ -119,13 +107,7 @@ class Task:
 
     def doc_ids(self, limit: float | None = None) -> range:
         """The first `limit` documents or, below 1, that share of them, rounded up."""
-        size = len(self.source)
-        if size == 0:
-            raise self.spec.error([], f"{self.name} has no documents.")
-        if limit is None or limit >= size:
-            return range(size)
-        # As a float, 0.14 * 50 is just over 7.
-        return range(math.ceil(Fraction(str(limit)) * size) if limit < 1 else int(limit))
+        return first_documents(self.spec, len(self.source), limit)
 
     def check_renderer(self, doc_ids: Iterable[int]) -> None:
         if self.has_media and isinstance(self.source, GeneratedSource):
@@ -139,7 +121,7 @@ class Task:
         if self._scorer:
             prompt = Prompt(stage, self._prompt_fields(), examples, self._pipelines[0].gives_letters)
             return QuestionEnvironment(prompt, self._pipelines, self._scorer, self.spec.data.get("repeats", 1))
-        environment: Environment = self._environment_type(stage, **self._parameters("environment"))
+        environment: Environment = self._environment_type(stage, **self.spec.at("environment").without("type").data)
         return environment
 
     @cached_property
@@ -151,19 +133,6 @@ class Task:
 
     def _prompt_fields(self) -> Fields:
         return Fields(self.spec)
-
-    def _open_video(self, doc: Doc, value: Any) -> Video:
-        clip = value if isinstance(value, Clip) else Clip(value, None, None)
-        return open_video(self.source.locate(doc, clip.video), self.sampling, clip.start, clip.end)
-
-    def _parameters(self, key: str) -> dict[str, Any]:
-        return self.spec.at(key).without("type").data
-
-    def _fill(self, template: str, variables: Mapping[str, Any]) -> str:
-        try:
-            return fill(template, variables)
-        except TemplateError as error:
-            raise self.spec.error(self.spec.find(template), str(error)) from error
 
 
 def build_tasks(selection: Selection, overrides: Overrides) -> list[Task]:
@@ -196,19 +165,3 @@ def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
         if metric in tasks[contrast["from"]].aggregations:
             raise group.spec.error(["contrasts", label], f"{metric} is no mean, so it has no paired difference.")
     return group_measures(group.spec, members)
-
-
-def _registered(spec: Located, key: str, registry: Registry) -> Any:
-    """The class that `key` names by its `type`, once the other entries are known to suit it."""
-    if key not in spec.data:
-        return None
-    cls = _look_up(spec, (key, "type"), registry)
-    check_parameters(spec.at(key).without("type"), cls, leading=1)
-    return cls
-
-
-def _look_up(spec: Located, path: KeyPath, registry: Registry) -> Any:
-    try:
-        return registry.get(spec.get(path))
-    except UsageError as error:
-        raise spec.error(path, str(error)) from error

@@ -48,10 +48,10 @@ def named_functions(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, s
             yield from named_functions(item, (*path, key))
 
 
-def import_functions(spec: Located) -> dict[str, dict[str, str | None]]:
+def import_functions(spec: Located, under: KeyPath = ()) -> dict[str, dict[str, str | None]]:
     """Import all that a task names, and give the file and its digest for each."""
     found = {}
-    for path, function in named_functions(spec.data):
+    for path, function in named_functions(spec.get(under), under):
         if not isinstance(function, Function):
             raise spec.error(path, f"{TAG} works only in a task's file, without quotes around it.")
         if not _PLACES.fullmatch(".".join(map(str, path))):
@@ -120,7 +120,10 @@ def _module(function: Function) -> ModuleType:
         raise ImportError(f"Name the module too, as in {TAG} utils.{function.name}")
     path = function.folder / f"{dotted.replace('.', '/')}.py"
     if not path.is_file():
-        return import_module(dotted)
+        try:
+            return import_module(dotted)
+        except ModuleNotFoundError as error:
+            raise ImportError(f"{error}. Put {path.name} beside the task, or install what is missing") from error
     status = path.stat()
     if (version := (path, status.st_mtime_ns, status.st_size)) not in _MODULES:
         source = path.read_bytes()

@@ -85,6 +85,13 @@ class Located:
     def without(self, *keys: str) -> "Located":
         return Located({key: value for key, value in self.data.items() if key not in keys}, self.places)
 
+    def renamed(self, path: KeyPath, key: str) -> "Located":
+        """A copy in which the entry at `path` has another key, and is still known by where it was written."""
+        parent, size = path[:-1], len(path)
+        entries = {key if old == path[-1] else old: value for old, value in self.get(parent).items()}
+        moved = {(*parent, key, *keys[size:]): place for keys, place in self.places.items() if keys[:size] == path}
+        return Located(self.replace(parent, entries, self.place()).data, {**self.places, **moved})
+
     def over(self, base: "Located") -> "Located":
         """A shallow merge in which these keys replace those of `base` whole."""
         kept = {path: place for path, place in base.places.items() if path and path[0] not in self.data}

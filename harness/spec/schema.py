@@ -4,9 +4,10 @@ import json
 import re
 import reprlib
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
@@ -17,6 +18,7 @@ from harness.api.errors import UsageError, unknown_name
 from harness.spec.located import KeyPath, Located
 
 _MOST_PROBLEMS = 20
+_SURE_SLIP = 0.8
 _TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false",
@@ -34,6 +36,13 @@ _Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
 )
 
 
+class Problem(NamedTuple):
+    path: KeyPath
+    text: str
+    meant: str | None = None
+    """If the path ends in a misspelt key, the right one."""
+
+
 @cache
 def load_schema(name: str) -> dict[str, Any]:
     schema: dict[str, Any] = json.loads((files("harness.schemas") / f"{name}.schema.json").read_bytes())
@@ -47,33 +56,45 @@ def _retrieve(file_name: str) -> Resource[Any]:
 
 def check_schema(settings: Located, name: str) -> None:
     """Raise one `UsageError` that lists everything in `settings` that breaks the schema called `name`."""
+    if problems := schema_problems(settings, name):
+        raise UsageError("\n".join(settings.describe(each.path, each.text) for each in problems[:_MOST_PROBLEMS]))
+
+
+def schema_problems(settings: Located, name: str) -> list[Problem]:
     registry: Registry[Any] = Registry(retrieve=_retrieve)  # type: ignore[call-arg]
     errors = _Validator(load_schema(name), registry=registry).iter_errors(settings.data)
-    problems = dict.fromkeys(settings.describe(path, problem) for error in errors for path, problem in _explain(error))
-    if problems:
-        raise UsageError("\n".join(list(problems)[:_MOST_PROBLEMS]))
+    return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
 
 
-def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
+def _explain(error: ValidationError) -> Iterator[Problem]:
     path = tuple(error.absolute_path)
     schema: Any = error.schema
     rule: Any = error.validator_value
     instance: Any = error.instance
     if isinstance(schema, dict) and "errorMessage" in schema:
-        yield path, schema["errorMessage"]
+        yield Problem(path, schema["errorMessage"])
     elif error.validator == "additionalProperties":
         known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
         for key in instance:
             if key not in known and not any(re.search(pattern, str(key)) for pattern in patterns):
-                yield (*path, key), unknown_name("key", key, known)
+                near = get_close_matches(str(key).lower(), known.keys() - instance.keys(), n=1, cutoff=_SURE_SLIP)
+                yield Problem((*path, key), unknown_name("key", key, known), next(iter(near), None))
     elif error.validator == "required":
-        yield from ((path, f"Add the missing key {key!r}.") for key in rule if key not in instance)
+        yield from (Problem(path, f"Add the missing key {key!r}.") for key in rule if key not in instance)
     elif error.validator == "enum":
-        yield path, unknown_name("value", "" if instance is None else instance, map(str, rule))
+        yield Problem(path, unknown_name("value", "" if instance is None else instance, map(str, rule)))
     elif error.validator == "type":
         expected = " or ".join(_TYPE_NAMES[name] for name in ([rule] if isinstance(rule, str) else rule))
-        yield path, f"Expected {expected}, not {reprlib.repr(instance)}."
+        yield Problem(path, f"Expected {expected}, not {reprlib.repr(instance)}.{_type_cure(instance, rule)}")
     elif error.context:
         yield from _explain(best_match(error.context))
     else:
-        yield path, f"{error.message.replace(repr(instance), reprlib.repr(instance))}."
+        yield Problem(path, f"{error.message.replace(repr(instance), reprlib.repr(instance))}.")
+
+
+def _type_cure(instance: Any, types: str | list[str]) -> str:
+    if "array" in types and isinstance(instance, dict | str):
+        return " Start each item with a dash, or put them in [ ]."
+    if "string" in types and isinstance(instance, dict):
+        return " Put it in quotes."
+    return ""

@@ -1,7 +1,7 @@
 """From `--tasks` to the tasks and groups that it stands for."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -83,8 +83,14 @@ class Selection:
             raise spec.error(["task"], f"The group {name!r} contains itself, through {' > '.join(parents)}.")
         pushed_down = overrides.over(spec.without(*load_schema("group")["properties"]))
         members: dict[str, None] = {}
+        faults = []
         for index in range(len(listed(spec.data["task"]))):
-            members |= dict.fromkeys(self._add_member(spec, index, pushed_down, (*parents, name)))
+            try:
+                members |= dict.fromkeys(self._add_member(spec, index, pushed_down, (*parents, name)))
+            except UsageError as error:
+                faults.append(str(error))
+        if faults:
+            raise UsageError("\n".join(dict.fromkeys(faults)))
         tasks = (
             task for member in members for task in (self.groups[member].tasks if member in self.groups else [member])
         )
@@ -107,12 +113,17 @@ class Selection:
         return [self._add_task(inline, overrides.without(*inline.data))]
 
 
-def select(wanted: Iterable[str | Path | Mapping[str, Any]], include_path: Iterable[str | Path] = ()) -> Selection:
-    selection = Selection(Catalog.load(include_path))
+def entries_of(wanted: Iterable[str | Path | Mapping[str, Any]]) -> Iterator[str | Path | Mapping[str, Any]]:
+    """With commas taken apart, unless they are in a path."""
     for entry in wanted:
         several = isinstance(entry, str) and "," in entry and not Path(entry).exists()
-        for one in filter(None, map(str.strip, str(entry).split(","))) if several else [entry]:
-            selection.add(one)
+        yield from filter(None, map(str.strip, str(entry).split(","))) if several else [entry]
+
+
+def select(wanted: Iterable[str | Path | Mapping[str, Any]], include_path: Iterable[str | Path] = ()) -> Selection:
+    selection = Selection(Catalog.load(include_path))
+    for entry in entries_of(wanted):
+        selection.add(entry)
     if not selection.tasks:
         raise UsageError("No tasks were given. Name some with --tasks; `harness ls` lists them.")
     for problem in selection.catalog.problems:

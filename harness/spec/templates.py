@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from difflib import get_close_matches
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import Any
@@ -110,11 +111,21 @@ def compile_template(template: str) -> Template:
         tree = _SANDBOX.parse(template)
         for loop in tree.find_all(nodes.For):
             loop.iter = nodes.Filter(loop.iter, "_stepped", [], [], None, None, lineno=loop.lineno)
-        return _SANDBOX.from_string(tree.set_environment(_SANDBOX))
+        tree.set_environment(_SANDBOX)
+        return _SANDBOX.from_string(tree)
     except TemplateSyntaxError as error:
-        raise TemplateError(f"Not a valid Jinja template (its line {error.lineno}): {error.message}") from error
+        raise TemplateError(f"Not a valid Jinja template (its line {error.lineno}): {_cured(error)}") from error
     except RecursionError as error:
         raise TemplateError("The template is nested too deeply. Flatten it.") from error
+
+
+def _cured(error: TemplateSyntaxError) -> str:
+    if unknown := re.match(r"No filter named '(\w+)'", message := str(error.message)):
+        near = get_close_matches(unknown[1], _SANDBOX.filters, n=1)
+        return f"{message} Did you mean {near[0]!r}?" if near else f"{message} Use one of Jinja's, or `lettered`."
+    if "expected token 'end of print statement'" in message:
+        return f"{message}. Close each {{{{ with }}}}, and write _ for a space in a column's name."
+    return f"{message.rstrip('.')}. Close each {{{{ with }}}}, each {{% with %}}, and each block with its end tag."
 
 
 def fill(template: str, variables: Mapping[str, Any]) -> str:

@@ -41,7 +41,7 @@ def test_the_shipped_tasks_are_valid(cli):
         ({"doc_to_vidoe": "v"}, "quiz.yaml:17: doc_to_vidoe: Unknown key 'doc_to_vidoe'. Did you mean 'doc_to_video'"),
         ({"doc_to_target": "anwser"}, "Unknown column 'anwser'. Did you mean 'answer'"),
         ({"doc_to_target": None}, "Add the missing key 'doc_to_target'"),
-        ({"doc_to_text": "{{ questoin }}"}, "Did you mean 'question'? (quiz, document 0 and 3 more)"),
+        ({"doc_to_text": "{{ questoin }}"}, "Did you mean 'question'? (quiz, document 0 and 3 more, at quiz.jsonl:1"),
         ({"doc_to_choice": "question"}, "Expected a list of 1 to 26 options"),
         ({"doc_to_choice": None}, "Add doc_to_choice"),
         ({"doc_to_video": "gone.mp4"}, "gone.mp4: No such video"),

@@ -1,0 +1,184 @@
+"""Every fault of a task's documents. Playing one stops at its first, so here each key is read apart."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from typing import Any
+
+from harness.api.environment import Outcome
+from harness.api.errors import HarnessError, SampleError, UsageError
+from harness.api.messages import Reply
+from harness.api.source import Doc, GeneratedSource, Source
+from harness.envs.prompt import Prompt
+from harness.envs.question import QuestionEnvironment
+from harness.run.document_faults import DocumentFaults
+from harness.run.documents import Rows, example_pool
+from harness.run.near_files import MediaFolder
+from harness.run.rehearsal import without_media
+from harness.run.spec_checks import SpecCheck
+from harness.run.task_parts import first_documents, sampling_of, stage_of
+from harness.scoring.filters import build_pipelines
+from harness.scoring.metrics import Metric, question_scorer
+from harness.spec.fewshot import Sampler
+from harness.spec.fields import Fields
+from harness.spec.located import Located
+from harness.spec.target_column import check_target_column
+from harness.spec.times import Clip
+
+_SOURCES = ("dataset_path", "doc_source", "custom_dataset")
+_LOADING_KEYS = (
+    *(*_SOURCES, "dataset_name", "dataset_kwargs", "test_split", "validation_split"),
+    *("process_docs", "doc_filter", "derived_columns"),
+)
+_UNKNOWN_VARIABLE = re.compile(r"Unknown variable '(\w+)'\.(?: Did you mean '([^']+)')?")
+
+
+def can_load(check: SpecCheck) -> bool:
+    data = check.spec.data
+    has_split = "doc_source" in data or data.get("test_split") or data.get("validation_split")
+    return bool(has_split) and sum(key in data for key in _SOURCES) == 1 and all(map(check.is_sound, _LOADING_KEYS))
+
+
+def oracles_miss(spec: Located, metric: Metric, outcome: Outcome) -> str | None:
+    """Worth only a warning: a filter may expect a wording that the oracle doesn't know."""
+    if not metric.higher_is_better or (score := outcome.scores[0]).metrics[metric.name]:
+        return None
+    problem = f"The target {score.target!r} doesn't survive the filters: given as a reply, it is read as"
+    cure = "Check that the filters keep a right answer, and that the metric accepts it."
+    return spec.describe(
+        ["filter_list" if "filter_list" in spec.data else "doc_to_target"], f"{problem} {score.extracted!r}. {cure}"
+    )
+
+
+def _without_names(fault: str, names: Collection[str]) -> str:
+    """The values that were supplied are no columns to choose from."""
+    start, lead, listed = fault.partition("Choose from: ")
+    kept = [name for name in listed.removesuffix(".").split(", ") if name not in names]
+    return f"{start}{lead}{', '.join(kept)}." if lead else fault
+
+
+def _empty_columns(fault: str, template: object, doc: Doc) -> str:
+    """Jinja doesn't tell which value was empty."""
+    empty = [name for name in doc if doc[name] is None and re.search(rf"\b{re.escape(name)}\b", str(template))]
+    return f" Empty here: {', '.join(empty)}." if empty and "a value is empty" in fault else ""
+
+
+class DocumentCheck:
+    def __init__(self, check: SpecCheck, source: Source, limit: float | None) -> None:
+        self._check, self._spec = check, check.sound_part()
+        spec = self._spec
+        self.faults, self.warnings = DocumentFaults(spec), DocumentFaults(spec)
+        self.set_faults: list[str] = []
+        """Those that no single document has."""
+        self._source = source
+        self._fields = Fields(spec)
+        self._folder = MediaFolder(spec.place("dataset_kwargs").folder)
+        stage = stage_of(spec, sampling_of(spec), self._source.locate)
+        self._stage = without_media(stage) if isinstance(self._source, GeneratedSource) else stage
+        doc_ids = first_documents(spec, len(self._source), limit)
+        self._has_options = check.is_sound("doc_to_choice") and check.is_sound("choices")
+        self._has_options &= "doc_to_choice" in spec.data or "choices" not in spec.data
+        self._has_target = (
+            self._has_options and "doc_to_target" in spec.data and "process_results" not in check.spec.data
+        )
+        self._check_set()
+        for doc_id in doc_ids:
+            self._doc_id, self._is_sound = doc_id, not check.broken
+            with self._noting(""):
+                self._check_document(self._source.doc(doc_id))
+
+    def _check_set(self) -> None:
+        spec = self._spec
+        try:
+            if self._has_target and "doc_source" not in spec.data:
+                check_target_column(self._fields, Rows(self._source))
+        except UsageError as error:
+            self.set_faults.append(str(error))
+            self._has_target = False
+        try:
+            if spec.data.get("num_fewshot") and self._check.is_sound("fewshot_config"):
+                Sampler(spec, example_pool(spec, self._source), self._source).examples(0)
+        except UsageError as error:
+            self.set_faults.append(str(error))
+
+    def _check_document(self, doc: Doc) -> None:
+        spec, fields = self._spec, self._fields
+        self._read("breakdowns", fields.breakdowns, doc)
+        self._read("cluster_by", fields.cluster, doc)
+        if "environment" in self._check.spec.data:
+            return
+        has_options = self._has_options and self._read("doc_to_choice", fields.choices, doc)
+        for key in ("description", "doc_to_text", "gen_prefix"):
+            if key in spec.data and (has_options or not re.search(r"\b(choices|stem)\b", spec.data[key])):
+                reader = fields if has_options else Fields(spec.without("choices"))
+                read = {"description": reader.description, "doc_to_text": reader.question, "gen_prefix": reader.prefix}
+                self._read(key, read[key], doc)
+        for key, load in (("doc_to_video", self._stage.video), ("doc_to_image", self._stage.image)):
+            self._read(key, partial(self._open_media, key, load), doc)
+        if self._is_sound and has_options and "doc_to_text" in spec.data:
+            self._read("doc_to_text", lambda doc: Prompt(without_media(self._stage), fields).message(doc, 0), doc)
+        if has_options and self._has_target and self._read("doc_to_target", self._read_target, doc):
+            self._try_filters(doc)
+
+    def _read(self, key: str, read: Callable[[Doc], object], doc: Doc) -> bool:
+        """Whether it could. A template's unknown variable is given a value, to get on to the next one."""
+        supplied: dict[str, Any] = {}
+        while True:
+            try:
+                read({**doc, **supplied})
+            except HarnessError as error:
+                unknown = _UNKNOWN_VARIABLE.search(str(error))
+                if unknown:
+                    self._note(key, _without_names(str(error), supplied))
+                elif not supplied:
+                    self._note(key, f"{error}{_empty_columns(str(error), self._spec.data.get(key), doc)}")
+                if not unknown or unknown[1] in supplied:
+                    return False
+                supplied[unknown[1]] = doc.get(unknown[2], "")
+            else:
+                return not supplied
+
+    def _read_target(self, doc: Doc) -> object:
+        choices = self._fields.choices(doc)
+        return self._fields.target_indices(doc, choices) if choices else self._fields.targets(doc)
+
+    def _open_media(self, key: str, load: Callable[[Doc, Any], object], doc: Doc) -> None:
+        for value in self._fields.media(key, doc):
+            try:
+                load(doc, value)
+            except SampleError as error:
+                name = value.video if isinstance(value, Clip) else value
+                hint = self._folder.hint(str(name)) if "No such" in str(error) else ""
+                self._note(key, self._spec.describe([key], f"{error}{hint}"))
+
+    def _try_filters(self, doc: Doc) -> None:
+        if environment := self._environment:
+            with self._noting("filter_list"):
+                environment.reset(doc, seed=0)
+                environment.step([Reply(environment.oracle_reply(turn)) for turn in environment.turns()])
+                if miss := oracles_miss(self._spec, environment.scorer.metrics[0], environment.outcome()):
+                    self.warnings.add(self._doc_id, miss)
+
+    @cached_property
+    def _environment(self) -> QuestionEnvironment | None:
+        """One whose prompt can't fail. None if the filters or the metrics are broken."""
+        spec = self._spec.without("description", "gen_prefix", "doc_to_image", "doc_to_video")
+        text = "{{ choices }}" if "choices" in spec.data else "{{ '?' }}"
+        prompt = Prompt(self._stage, Fields(spec.replace(("doc_to_text",), text, spec.place())))
+        if all(map(self._check.is_sound, ("filter_list", "metric_list", "repeats"))):
+            with suppress(UsageError):
+                repeats = spec.data.get("repeats", 1)
+                return QuestionEnvironment(prompt, build_pipelines(spec), question_scorer(spec), repeats)
+        return None
+
+    def _note(self, key: str, fault: str) -> None:
+        self._is_sound = False
+        self.faults.add(self._doc_id, fault, key)
+
+    @contextmanager
+    def _noting(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except HarnessError as error:
+            self._note(key, str(error))
