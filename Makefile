@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3.11 python3.13 python3; do $$name -c '' 2>/
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint types install
+.PHONY: demo test lint types install snapshots catalogue test-tasks
 
 demo: $(INSTALLED)
 	$(BIN)/harness run --tasks vet_cup,vre --model hf --limit 2 \
@@ -14,6 +14,16 @@ demo: $(INSTALLED)
 # leave the slow files, which have few tests, to the end.
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# What a pull request that only adds or changes tasks can break.
+test-tasks: $(INSTALLED)
+	$(BIN)/pytest tests/test_snapshots.py tests/test_catalogue.py tests/test_package.py tests/cli/test_new.py
+
+snapshots: catalogue
+	$(BIN)/python -m tests.snapshot
+
+catalogue: $(INSTALLED)
+	$(BIN)/python -m tests.catalogue
 
 lint: types
 	$(BIN)/ruff check .
@@ -28,8 +38,8 @@ types: $(INSTALLED)
 
 install: $(INSTALLED)
 
-# One resolve for everything: bpy pins NumPy.
+# One resolve for everything: bpy pins NumPy. Compiling every module ahead of its use would double the time.
 $(INSTALLED): setup.cfg
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[blender,training,api,games,dev]'
+	$(BIN)/pip install --no-compile --editable '.[blender,training,api,games,dev]'
 	touch $@

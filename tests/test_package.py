@@ -14,10 +14,16 @@ import pytest
 
 from harness.api import UsageError
 from harness.api.extras import require
+from harness.cli.main import main
 from harness.spec.schema import load_schema
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["harness", "models", "renderers", "schemas", "tasks", "training"]
+CONTRIBUTED = "tasks/contributed"
+TASK_SUFFIXES = (
+    *("yaml", "yml", "jinja", "md", "txt", "csv", "tsv", "json", "jsonl", "parquet", "zip"),
+    *("png", "jpg", "jpeg", "webp", "gif", "mp4", "mov", "webm", "mkv", "avi"),
+)
 MAY_IMPORT = {
     "models": r"api|media|models|scoring.tracks",
     "renderers": r"api|media|renderers|envs",
@@ -34,7 +40,7 @@ MAY_IMPORT = {
 
 
 def source_files(folder):
-    return [path for path in (ROOT / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    return [path for path in (ROOT / folder).rglob("[!.]*") if path.is_file() and "__pycache__" not in path.parts]
 
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
@@ -50,7 +56,13 @@ def test_import_directions(folder):
 
 
 def test_tasks_hold_no_code():
-    assert {path.name for path in source_files("tasks") if path.suffix not in (".yaml", ".jinja")} == {"__init__.py"}
+    others = {path for path in source_files("tasks") if path.suffix.lower()[1:] not in TASK_SUFFIXES}
+    assert others == {ROOT / "tasks/__init__.py"}, f"tasks/ takes only {', '.join(TASK_SUFFIXES)}."
+
+
+def test_no_task_brings_more_data_than_every_install_should_carry():
+    sizes = {path.name: sum(each.stat().st_size for each in source_files(path)) for path in ROOT.glob("tasks/*/")}
+    assert [name for name, size in sizes.items() if size > 2**21] == [], "Above 2 MiB, use the Hugging Face Hub."
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("schemas/*.json")), ids=lambda path: path.name)
@@ -63,6 +75,7 @@ def wheel(tmp_path_factory):
     copy = tmp_path_factory.mktemp("checkout")
     for name in [*FOLDERS, "setup.cfg", "pyproject.toml", "README.md", "LICENSE"]:
         (shutil.copytree if name in FOLDERS else shutil.copy)(ROOT / name, copy / name)
+    assert main(["new", "contributed", "--output_path", str(copy / CONTRIBUTED)]) == 0
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=copy, check=True, capture_output=True
     )
@@ -76,6 +89,8 @@ def test_the_wheel_holds_every_file_under_one_package(wheel):
         for folder in FOLDERS
         for path in source_files(folder)
     }
+    added = ["contributed.yaml", "questions.csv", *(f"media/{number}.mp4" for number in range(1, 5))]
+    expected |= {f"harness/{CONTRIBUTED}/{name}" for name in added}
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 
@@ -92,12 +107,14 @@ def test_the_wheel_runs_beside_a_users_own_models_and_tasks(wheel, tmp_path):
     for name in ("models", "tasks"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise RuntimeError")
-    program = "import harness; print(harness.simple_evaluate('oracle', tasks='vre', limit=1)['summary'], harness)"
+    program = (
+        "import harness; print(harness.simple_evaluate('oracle', tasks='vre,contributed', limit=1)['summary'], harness)"
+    )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert "'score': 1.0" in done.stdout, done.stderr
+    assert done.stdout.count("'score': 1.0") == 2, done.stderr
     assert str(tmp_path / "site") in done.stdout
 
 

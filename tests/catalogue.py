@@ -1,0 +1,77 @@
+"""`make catalogue`: writes docs/catalogue.md from the shipped task files."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from harness.run.task import Task
+from harness.spec.catalog import Catalog, listed
+from harness.spec.overrides import Overrides
+
+PAGE = Path(__file__).parents[1] / "docs/catalogue.md"
+HEAD = """# Tasks
+
+`make catalogue` writes this page from `tasks/`. `harness ls` also lists tasks that are newer than the page,
+and `harness show --tasks NAME` prints a prompt. Size counts documents. A sweep is a group with a task for each point,
+named like `vet_swaps_2`. The Input of a puzzle or game is the name of its environment.
+"""
+TASK_HEADER = "| Task | Sweeps over | Input | Data | Size | Score | `--prompt` |\n|---|---|---|---|--:|---|---|"
+GROUP_HEADER = "| Group | Members |\n|---|---|"
+
+
+def rows(catalog):
+    """By name. A sweep has one row for all its tasks."""
+    sweeps = {name: spec for name, spec in catalog.groups.items() if "matrix" in spec.data}
+    points = {name for spec in sweeps.values() for name in spec.data["task"]}
+    found = {name: task_row(name, spec, [spec]) for name, spec in catalog.tasks.items() if name not in points}
+    for name, spec in catalog.groups.items():
+        members = listed(spec.data["task"])
+        if name in sweeps:
+            found[name] = task_row(name, spec, [catalog.tasks[member] for member in members])
+        else:
+            names = (each.get("group") or each["task"] if isinstance(each, dict) else each for each in members)
+            found[name] = f"| {link(name, spec)} | {', '.join(names)} |"
+    return found
+
+
+def task_row(name, spec, points):
+    axes = "; ".join(
+        f"{axis.rpartition('.')[2]}: {', '.join(map(str, labels))}"
+        for axis, labels in spec.data.get("matrix", {}).items()
+    )
+    columns = zip(*(facts(Task(point, Overrides())) for point in points), strict=True)
+    return f"| {' | '.join([link(name, spec), axes, *(' or '.join(dict.fromkeys(each)) for each in columns)])} |"
+
+
+def facts(task):
+    data = task.spec.data
+    medium = next((kind for kind in ("video", "image") if f"doc_to_{kind}" in data), "text")
+    source = task.spec.get(("doc_source", "type")) or data["dataset_path"]
+    return (
+        medium if task.is_question else data["environment"]["type"],
+        f"{source} (not shipped)" if task.needs_outside_data else source,
+        "" if task.needs_outside_data else str(task.spec.get(("doc_source", "count")) or len(task.source)),
+        task.metrics[0].name,
+        ", ".join(data.get("prompts", {})) or "none",
+    )
+
+
+def link(name, spec):
+    return f"[{name}]({Path(os.path.relpath(spec.place().origin, PAGE.parent)).as_posix().replace(' ', '%20')})"
+
+
+def page(catalog):
+    specs, tables = catalog.tasks | catalog.groups, defaultdict(lambda: defaultdict(list))
+    for name, row in sorted(rows(catalog).items()):
+        spec = specs[name]
+        folder = Path(spec.place().origin).resolve().relative_to(PAGE.resolve().parents[1] / "tasks").parts[0]
+        tables[folder][GROUP_HEADER if "group" in spec.data and "matrix" not in spec.data else TASK_HEADER].append(row)
+    sections = [HEAD]
+    for folder, own in sorted(tables.items()):
+        sections.append(f"## {folder}\n")
+        sections += ["\n".join([header, *own[header], ""]) for header in (TASK_HEADER, GROUP_HEADER) if header in own]
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(Catalog.load()), "utf-8", newline="\n")
