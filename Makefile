@@ -38,8 +38,8 @@ types: $(INSTALLED)
 
 install: $(INSTALLED)
 
-# One resolve for everything: bpy pins NumPy. Compiling every module ahead of its use would double the time.
+# One resolve for everything: bpy pins NumPy.
 $(INSTALLED): setup.cfg
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --editable '.[blender,training,api,games,dev]'
+	$(BIN)/pip install $(PIP_FLAGS) --editable '.[blender,training,api,games,dev]'
 	touch $@

@@ -8,11 +8,12 @@ from collections import Counter
 
 import pytest
 
-from tests.support import numbers_task, saved_run
+from tests.support import numbers_task, saved_run, write_yaml
 
 pytestmark = pytest.mark.hf
 
 PATIENCE = 300
+STILL = {"type": "shell_game", "game": "card", "swaps": 0}
 
 
 def free_port():
@@ -98,7 +99,8 @@ def test_ranks_that_differ_are_refused(launch, workdir):
 
 @pytest.mark.blender
 def test_two_runs_at_once_share_a_cold_cache_and_an_output_folder(with_plugin, workdir):
-    command = [sys.executable, "-m", "harness", "run", "--tasks", "vet_card,vre", "--limit", "2", "--model", "parrot"]
+    cards = write_yaml(workdir / "cards.yaml", {"group": "cards", "task": [{"task": "vet_card", "doc_source": STILL}]})
+    command = [sys.executable, "-m", "harness", "run", "--tasks", cards, "vre", "--limit", "2", "--model", "parrot"]
     environment = with_plugin | {"HARNESS_CACHE": str(workdir / "cold")}
     runs = [subprocess.Popen(command, env=environment) for _ in range(2)]
     assert [run.wait(PATIENCE) for run in runs] == [0, 0]
