@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from transformers import LogitsProcessorList, StoppingCriteriaList
+from accelerate.utils.memory import clear_device_cache
+from transformers import BatchFeature, LogitsProcessorList, StoppingCriteriaList
 
 from harness.api.messages import Reply, Request
+from harness.models.hf.batching import is_out_of_memory
+from harness.models.hf.caches import Caches
 from harness.models.hf.decoding import ReplyCollector, SeededSampler
 from harness.models.hf.fitting import Fitter, Prompt
 from harness.models.hf.inputs import Encoder
@@ -21,9 +24,23 @@ class Engine:
     model: Any
     encoder: Encoder
     fitter: Fitter
+    caches: Caches | None = None
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         """The requests share their `generation_kwargs`. What those leave open comes from the checkpoint."""
+        if self.caches:
+            try:
+                with self.caches.in_use():
+                    return self._generate(requests, self.caches)
+            except Exception as error:
+                if len(requests) > 1 or not is_out_of_memory(error):
+                    raise
+            # A request that fits in memory without the caches must not fail for their sake.
+            self.caches.clear()
+            clear_device_cache(garbage_collection=True)
+        return self._generate(requests, None)
+
+    def _generate(self, requests: Sequence[Request], caches: Caches | None) -> list[Reply]:
         settings = {**self.model.generation_config.to_dict(), **requests[0].generation_kwargs}
         prompts = [self.fitter.fit(request) for request in requests]
         lengths, budgets = [prompt.length for prompt in prompts], [prompt.budget for prompt in prompts]
@@ -34,8 +51,11 @@ class Engine:
         )
         samplers = [SeededSampler([request.seed for request in requests], settings)] if settings["do_sample"] else []
         with torch.inference_mode():
+            inputs = self._batch(prompts)
+            if caches:
+                inputs = BatchFeature(caches.vision.encode(inputs))
             self.model.generate(
-                **self._batch(prompts).to(self.model.device, dtype=self.model.dtype),
+                **inputs.to(self.model.device, dtype=self.model.dtype),
                 do_sample=False,
                 num_beams=1,
                 max_new_tokens=max(budgets),

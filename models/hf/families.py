@@ -19,15 +19,30 @@ class FusedLayout:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Caching:
+    """What the caches need to know. A family has this only if tests show that they leave its logits as they are."""
+
+    pictures: str
+    """How its processor lays them out: one of `LAYOUTS` in pictures.py."""
+    language_model: str
+    """The `model_type` that was tested. Some families come with others too."""
+    stacks_features: bool = False
+    """Whether it takes the pictures' features as one tensor, not as a list."""
+    resizes_slowly: bool = False
+    """Whether resized frames are worth keeping. Its video processor's `resize` must treat each frame alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Family:
     system_role: bool = True
     """If false, the system message opens the first user message."""
     processor_kwargs: Mapping[str, Any] = field(default_factory=dict)
     """The user's own come before these."""
     fused_layout: FusedLayout | None = None
+    caching: Caching | None = None
 
 
 def find_family(model_type: str) -> Family:
     fields = yaml.safe_load(files(__package__).joinpath("families.yaml").read_bytes()).get(model_type, {})
-    layout = fields.pop("fused_layout", None)
-    return Family(**fields, fused_layout=layout and FusedLayout(**layout))
+    layout, caching = fields.pop("fused_layout", None), fields.pop("caching", None)
+    return Family(**fields, fused_layout=layout and FusedLayout(**layout), caching=caching and Caching(**caching))

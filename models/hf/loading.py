@@ -9,10 +9,11 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor,
 from harness.api.errors import UsageError, unknown_name
 from harness.api.extras import install_line
 from harness.models.hf.batching import is_out_of_memory
+from harness.models.hf.caches import Caches, obstacle
 from harness.models.hf.checkpoint import Checkpoint
 from harness.models.hf.devices import choose_device
 from harness.models.hf.engine import Engine
-from harness.models.hf.families import find_family
+from harness.models.hf.families import Family, find_family
 from harness.models.hf.fitting import Fitter
 from harness.models.hf.inputs import Encoder
 from harness.models.hf.options import Options
@@ -40,11 +41,11 @@ def load_engine(weights: Weights, options: Options) -> Engine:
 
         adapter = Adapter(weights.adapter)
     logger.info("Loading %s on %s.", weights.base.source, place)
-    model = _load_model(weights.base, config, place, options)
-    if adapter:
-        model = adapter.attach(model, family)
+    base = _load_model(weights.base, config, place, options)
+    model = adapter.attach(base, family) if adapter else base
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or _CONTEXT_IF_UNSTATED
-    return Engine(model.eval(), encoder, Fitter(encoder, context, may_thin=options.too_long == "thin"))
+    fitter = Fitter(encoder, context, may_thin=options.too_long == "thin")
+    return Engine(model.eval(), encoder, fitter, _caches(base, encoder.processor, family, options.cache_gb))
 
 
 def load_config(checkpoint: Checkpoint, options: Options) -> Any:
@@ -81,6 +82,17 @@ def _load_model(checkpoint: Checkpoint, config: Any, place: object, options: Opt
     if options.load_in_4bit and not any(type(module).__name__ == "Linear4bit" for module in model.modules()):
         raise UsageError(f"--model_args: load_in_4bit: No layer of {checkpoint.source} was quantised. Remove this key.")
     return model
+
+
+def _caches(model: Any, processor: Any, family: Family, gigabytes: float) -> Caches | None:
+    if not gigabytes:
+        return None
+    if family.caching is None:
+        reason: str | None = "they were never tested on its family"
+    elif (reason := obstacle(model, family.caching)) is None:
+        return Caches(model, processor, family.caching, gigabytes)
+    logger.info("This model runs without the caches of pictures and prompts, since %s.", reason)
+    return None
 
 
 def _nf4(config: Any, dtype: str) -> Any:

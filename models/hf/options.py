@@ -14,7 +14,8 @@ class Options:
     too_long: Literal["thin", "refuse"] = "thin"
     device: str | None = None
     device_map: str | None = None
+    cache_gb: float = 2
 
     def identity(self) -> dict[str, Any]:
-        """Where the model runs is left out, so that a run can be resumed on another machine."""
-        return {key: value for key, value in asdict(self).items() if key not in ("device", "device_map")}
+        """Where the model runs and in how much memory is left out, so that a run can be resumed on another machine."""
+        return {key: value for key, value in asdict(self).items() if key not in ("device", "device_map", "cache_gb")}

@@ -3,6 +3,8 @@
 import json
 import shutil
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 
 from harness.api import Message, Request, Text
 from harness.models.hf.model import HFModel
@@ -12,6 +14,14 @@ FAMILIES = ["molmo2", "qwen3_vl", "perception_lm", "glm46v", "smolvlm", "internv
 
 def load(folder, **arguments):
     return HFModel(pretrained=str(folder), **arguments)
+
+
+def plain(model):
+    """The same loaded weights without the caches, so that pixels reach `generate`."""
+    twin = copy(model)
+    twin._engine = replace(model._engine, caches=None)
+    vars(twin).pop("_batcher", None)
+    return twin
 
 
 def request(*parts, before=(), seed=0, **settings):
@@ -32,7 +42,7 @@ def watching(model):
 
     def spy(**arguments):
         output = generate(**arguments, output_logits=True, return_dict_in_generate=True)
-        calls.append(arguments | {"logits": output.logits[0]})
+        calls.append(arguments | {"logits": output.logits[0], "steps": output.logits})
 
     network.generate = spy
     try:
@@ -58,7 +68,7 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
-def with_context(folder, tokens, copy):
-    shutil.copytree(folder, copy)
-    edit_json(copy / "config.json", lambda config: config["text_config"].update(max_position_embeddings=tokens))
-    return copy
+def with_context(folder, tokens, target):
+    shutil.copytree(folder, target)
+    edit_json(target / "config.json", lambda config: config["text_config"].update(max_position_embeddings=tokens))
+    return target

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.models.hf.support import FAMILIES, ask, load, prompt_for, request, watching, with_context
+from tests.models.hf.support import FAMILIES, ask, load, plain, prompt_for, request, watching, with_context
 
 pytestmark = pytest.mark.hf
 
@@ -31,7 +31,7 @@ def test_thinning_is_even_and_leaves_room_for_the_reply(small, clip, family):
 
 
 def test_the_recorded_frames_are_the_ones_sent_and_the_text_is_whole(small, clip):
-    model, video = small("molmo2"), clip([index / 2 for index in range(100)])
+    model, video = plain(small("molmo2")), clip([index / 2 for index in range(100)])
     with watching(model) as calls:
         (reply,) = ask(model, request(video, "Which cup?"))
     prompt = prompt_for(model, request(video, "Which cup?"))

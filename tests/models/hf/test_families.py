@@ -135,7 +135,7 @@ def test_molmo2s_frames_are_normalised_even_if_its_checkpoint_does_not_say_so(ch
 
     copy = shutil.copytree(checkpoint("molmo2"), tmp_path / "copy")
     edit_json(copy / "processor_config.json", forget)
-    black = call_for(load(copy), request(clip([0]), "Hi"))["pixel_values_videos"]
+    black = call_for(load(copy, cache_gb=0), request(clip([0]), "Hi"))["pixel_values_videos"]
     assert black.unique().tolist() == [-1]
 
 
