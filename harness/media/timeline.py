@@ -3,15 +3,20 @@
 import json
 import logging
 from bisect import bisect_left, bisect_right
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.api.errors import SampleError
 from harness.api.hashing import file_digest
 from harness.media.cache import cached
-from harness.media.decoding import decode
+from harness.media.decoding import Header, decode
 from harness.media.limits import MAX_HOURS, check_file
+
+if TYPE_CHECKING:
+    from av import VideoFrame
 
 MAX_OVERRUN_SECONDS = 2
 """Annotations often end a little after their video does."""
@@ -48,17 +53,7 @@ class Timeline:
 
 def read_timeline(path: Path) -> Timeline:
     """It takes one pass through the clip, and is kept in the cache."""
-    status = check_file(path, "video")
-    try:
-        is_large = status.st_size > _SLOW_TO_HASH_BYTES
-        sha256 = _digest_once(path, (status.st_size, status.st_ctime_ns)) if is_large else file_digest(path)
-    except OSError as error:
-        raise SampleError(f"{path}: Can't read this video ({error}).") from error
-
-    def save(scratch: Path) -> None:
-        scratch.write_text(json.dumps(asdict(_measure(path, sha256))))
-
-    timeline = Timeline(**json.loads(cached("timelines", [sha256, _VERSION], ".json", save).read_bytes()))
+    timeline = cached_timeline(path, lambda: decode(path))
     if timeline.declared_frames > len(timeline.times):
         logger.warning(
             "%s declares %d frames but holds %d. Sampling from those; check that the clip is whole.",
@@ -67,16 +62,31 @@ def read_timeline(path: Path) -> Timeline:
     return timeline
 
 
+def cached_timeline(path: Path, frames: "Callable[[], Iterable[tuple[VideoFrame, Header]]]") -> Timeline:
+    """`frames` decodes the clip. It is called only if the clip is new."""
+    status = check_file(path, "video")
+    try:
+        is_large = status.st_size > _SLOW_TO_HASH_BYTES
+        sha256 = _digest_once(path, (status.st_size, status.st_ctime_ns)) if is_large else file_digest(path)
+    except OSError as error:
+        raise SampleError(f"{path}: Can't read this video ({error}).") from error
+
+    def save(scratch: Path) -> None:
+        scratch.write_text(json.dumps(vars(_measure(path, sha256, frames()))))
+
+    return Timeline(**json.loads(cached("timelines", [sha256, _VERSION], ".json", save).read_bytes()))
+
+
 @lru_cache(maxsize=1024)
 def _digest_once(path: Path, version: tuple[int, int]) -> str:
     """A long video is opened for each of its clips."""
     return file_digest(path)
 
 
-def _measure(path: Path, sha256: str) -> Timeline:
+def _measure(path: Path, sha256: str, frames: "Iterable[tuple[VideoFrame, Header]]") -> Timeline:
     stamps: list[float] = []
     pixels = 0
-    for frame, header in decode(path):
+    for frame, header in frames:
         stamps.append(frame.time if frame.pts is not None else stamps[-1] + header.period if stamps else 0.0)
         pixels = pixels or round(frame.width * header.pixel_aspect) * frame.height
         if abs(stamps[-1] - stamps[0]) > MAX_HOURS * 3600:

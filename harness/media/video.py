@@ -1,6 +1,6 @@
 """Clips as parts of a message, and their sampled frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from harness.api.errors import SampleError
 from harness.api.messages import Video
+from harness.media import kept_frames
 from harness.media.cut import window_copy
 from harness.media.decoding import decode
 from harness.media.limits import MAX_SAMPLED_BYTES
@@ -45,19 +46,26 @@ def open_video(path: Path, sampling: Sampling, start: float | None = None, end: 
 
 
 def load_frames(path: Path, indices: Sequence[int]) -> NDArray[np.uint8]:
+    pictures = dict(each_frame(path, indices))
+    return np.stack([pictures[index] for index in indices])
+
+
+def each_frame(path: Path, indices: Sequence[int]) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Upright and in RGB, with its index, in the clip's own order."""
     from av.video.reformatter import VideoReformatter
 
     converter = VideoReformatter()  # Setting one up for each frame would take longer than converting it.
-    wanted = set(indices)
-    pictures: dict[int, NDArray[Any]] = {}
+    missing = set(indices)
     size: dict[str, Any] = {}
+    kept = kept_frames.take(path, indices)
     with closing(decode(path)) as frames:
-        for index, (frame, header) in enumerate(frames):
+        for index, (frame, header) in kept.items() if kept else enumerate(frames):
             # The first frame's size throughout, since a stream may change it midway.
             size = size or {"width": round(frame.width * header.pixel_aspect), "height": frame.height}
-            if index in wanted:
+            if index in missing:
+                missing.remove(index)
                 rgb = converter.reformat(frame, format="rgb24", **size).to_ndarray()
-                pictures[index] = np.rot90(rgb, round(frame.rotation / 90))
-            if len(pictures) == len(wanted):
-                return np.stack([pictures[index] for index in indices])
+                yield index, np.rot90(rgb, round(frame.rotation / 90))
+            if not missing:
+                return
     raise SampleError(f"{path}: The video changed after it was sampled. Run the command again.")

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import threading
 from base64 import b64encode
 from collections.abc import Iterator
@@ -14,14 +15,15 @@ import PIL.Image
 from PIL.ExifTags import Base as ExifTag
 
 from harness.api.messages import Delivery, Image, Request, Text, Video
+from harness.media.video import each_frame
 from harness.models.api.native_video import VIDEO_TYPES, NativeVideo
 
 FRAME_LABEL = "Frame at {:.2f} s:"
 JPEG_QUALITY = 90
 
 _BYTES_AROUND_A_PIECE = 128
-# A clip's raw frames take a hundred times the memory of their JPEGs, so few are held at once.
-_decoders = threading.BoundedSemaphore(4)
+# More than the cores at once would only make every request late.
+_decoders = threading.BoundedSemaphore(os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,10 @@ def _picture(image: Image) -> Picture:
 @lru_cache(maxsize=4)  # A clip often has several questions.
 def _frames(video: Video) -> tuple[Piece, ...]:
     with _decoders:
-        pictures = [_save(PIL.Image.fromarray(frame), "jpeg", quality=JPEG_QUALITY) for frame in video.load()]
-    labels = map(FRAME_LABEL.format, video.times)
-    return tuple(piece for pair in zip(labels, pictures, strict=True) for piece in pair)
+        frames = ((index, PIL.Image.fromarray(pixels)) for index, pixels in each_frame(video.path, video.indices))
+        pictures = {index: _save(frame, "jpeg", quality=JPEG_QUALITY) for index, frame in frames}
+    timed = zip(video.times, video.indices, strict=True)
+    return tuple(piece for time, index in timed for piece in (FRAME_LABEL.format(time), pictures[index]))
 
 
 def _save(picture: PIL.Image.Image, kind: str, **options: int) -> Picture:

@@ -1,0 +1,48 @@
+"""Reading the clips of the next few episodes while the model is busy with earlier ones."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import suppress
+
+from harness.api.errors import HarnessError
+from harness.media.reader import THREADS, Reader
+from harness.run.task import Task
+from harness.spec.fields import Fields
+from harness.spec.times import Clip
+
+Entry = tuple[Task, int]
+"""A task and the id of a document."""
+
+_EPISODES_AHEAD = THREADS + 1
+
+
+def read_ahead(entries: Iterable[Entry], reader: Reader, needs_frames: bool) -> Iterator[Entry]:
+    """The same entries, each once its clips have been read."""
+    ahead: deque[tuple[Entry, list[Future[object]]]] = deque()
+
+    def due(leaving: int) -> Iterator[Entry]:
+        while len(ahead) > leaving:
+            entry, readings = ahead.popleft()
+            wait(readings)
+            yield entry
+
+    for task, doc_id in entries:
+        if "doc_to_video" in task.spec.data:
+            ahead.append(((task, doc_id), _start(reader, task, doc_id, needs_frames)))
+            yield from due(leaving=_EPISODES_AHEAD)
+        else:
+            yield from due(leaving=0)
+            yield task, doc_id
+    yield from due(leaving=0)
+
+
+def _start(reader: Reader, task: Task, doc_id: int, needs_frames: bool) -> list[Future[object]]:
+    readings = []
+    with suppress(HarnessError):  # The episode meets the same fault, and reports it.
+        doc = task.source.doc(doc_id)
+        for value in Fields(task.spec).media("doc_to_video", doc):
+            is_whole = not isinstance(value, Clip)
+            path = task.source.locate(doc, value if is_whole else value.video)
+            readings.append(reader.read(path, task.sampling if needs_frames and is_whole else None))
+    return readings
