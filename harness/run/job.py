@@ -17,14 +17,17 @@ from harness.api.errors import UsageError
 from harness.api.hashing import digest
 from harness.api.model import Baseline, Model
 from harness.media.cache import cache_path
+from harness.media.reader import Reader
 from harness.run.calls import Player
 from harness.run.episode import Episode
+from harness.run.finished import Finished, can_be_kept
 from harness.run.guests import invite
 from harness.run.journal import Journal
 from harness.run.ledger import Books, Ledger
 from harness.run.person import Person
 from harness.run.players import episode_key, player_for
 from harness.run.ranks import Ranks
+from harness.run.read_ahead import read_ahead
 from harness.run.rehearsal import rehearse, without_media
 from harness.run.samples import sample_lines
 from harness.run.scheduler import play
@@ -55,11 +58,17 @@ class Job:
         if self.has_people and ranks.size > 1:
             raise UsageError("People play in one process. Start this without a launcher.")
         self.has_price = self._check_prices()
-        _rehearse_all(self.tasks, settings["limit"])
+        can_keep = settings["output_path"] and isinstance(model, Model) and not self.has_people
+        self.finished = {
+            task.name: Finished(task, partial(self._keys, task), settings["output_path"])
+            for task in self.tasks
+            if can_keep and can_be_kept(task)
+        }
+        _rehearse_all(self.tasks, self._new_doc_ids)
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
         self._share = self._episodes[ranks.rank :: ranks.size]
         for task in self.tasks:
-            task.check_renderer([doc_id for owner, doc_id in self._share if owner is task])
+            task.check_renderer(sorted(self._share_of(task).intersection(self._new_doc_ids(task))))
             if ranks.rank == 0:
                 _forewarn(task)
 
@@ -68,7 +77,7 @@ class Job:
         self._ranks.agree(self._fingerprint())
         if self._settings["fresh"]:
             journal.start_afresh(
-                (key, task.settings_key) for task, doc_id in self._episodes for key in self._keys(task, doc_id)
+                (key, task.settings_key) for task, doc_id in self._episodes for key in self._keys(task, doc_id).values()
             )
         with tqdm(total=len(self._episodes), desc="Episodes", unit="episode", smoothing=0, miniters=0) as progress:
             ledger = Ledger(journal, spool, self._settings["max_cost"], progress)
@@ -132,7 +141,13 @@ class Job:
         return has_price
 
     def _play_share(self, books: Books) -> None:
-        with closing(self._play(self._share, books, partial(player_for, books=books))) as ended:
+        taken_over = set()
+        for task in (task for task in self.tasks if task.name in self.finished and self._ranks.rank == 0):
+            for line in self.finished[task.name].lines(self._share_of(task), books):
+                books.finish(task.name, [line])
+                taken_over.add((task, line["doc_id"]))
+        entries = [entry for entry in self._share if entry not in taken_over]
+        with closing(self._play(entries, books, partial(player_for, books=books))) as ended:
             for episode in ended:
                 _finish(books, episode)
 
@@ -148,17 +163,25 @@ class Job:
         seated = {(task, name): guest for task, named in self.guests.items() for name, guest in named.items()}
         players = {guest: seat(guest.model, guest.identity) for guest in seated.values()}
         # Once nothing may be asked, only an episode with journaled replies can still end.
-        episodes = (
-            Episode(task, doc_id, self._settings["seed"])
-            for task, doc_id in entries
-            if books.may_ask() or any(map(books.knows, self._keys(task, doc_id)))
-        )
-        return play(episodes, seat(self.model, self.identity), {key: players[guest] for key, guest in seated.items()})
+        playable = (each for each in entries if books.may_ask() or any(map(books.knows, self._keys(*each).values())))
+        host = seat(self.model, self.identity)
+        with closing(Reader()) as reader:
+            ready = read_ahead(playable, reader, needs_frames=isinstance(self.model, Model))
+            episodes = (Episode(task, doc_id, self._settings["seed"]) for task, doc_id in ready)
+            yield from play(episodes, host, {key: players[guest] for key, guest in seated.items()})
 
-    def _keys(self, task: Task, doc_id: int) -> list[str]:
-        """An episode has one for each model in it."""
-        identities = [self.identity, *(guest.identity for guest in self.guests[task.name].values())]
-        return [episode_key(identity, task, doc_id, self._settings["seed"]) for identity in identities]
+    def _share_of(self, task: Task) -> set[int]:
+        return {doc_id for owner, doc_id in self._share if owner is task}
+
+    def _new_doc_ids(self, task: Task) -> list[int]:
+        """Those that aren't known to play to their end."""
+        known = self.finished[task.name].doc_ids if task.name in self.finished else ()
+        return [doc_id for doc_id in task.doc_ids(self._settings["limit"]) if doc_id not in known]
+
+    def _keys(self, task: Task, doc_id: int) -> dict[str, str]:
+        """An episode has one for each guest in it, and one for the host, whose name is empty."""
+        identities = {"": self.identity, **{name: guest.identity for name, guest in self.guests[task.name].items()}}
+        return {name: episode_key(each, task, doc_id, self._settings["seed"]) for name, each in identities.items()}
 
     def _fingerprint(self) -> str:
         tasks = [[task.spec.data, len(task.doc_ids(self._settings["limit"]))] for task in self.tasks]
@@ -169,12 +192,12 @@ def _finish(books: Books, episode: Episode) -> None:
     books.finish(episode.task.name, sample_lines(episode))
 
 
-def _rehearse_all(tasks: Sequence[Task], limit: float | None) -> None:
+def _rehearse_all(tasks: Sequence[Task], doc_ids: Callable[[Task], Sequence[int]]) -> None:
     """One error tells the faults of every task."""
     faults = []
     for task in tasks:
         try:
-            deque(rehearse(task, task.doc_ids(limit), without_media(task.stage)), maxlen=0)
+            deque(rehearse(task, doc_ids(task), without_media(task.stage)), maxlen=0)
         except UsageError as error:
             faults.append(str(error))
     if faults:

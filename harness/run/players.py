@@ -1,6 +1,6 @@
 """Who answers the scheduler: a model behind its journal, or a baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 
 from harness.api.errors import HarnessError, UsageError
@@ -78,8 +78,8 @@ class ModelPlayer:
     def _keys(self, episode: Episode, exchange: Exchange) -> tuple[str, str]:
         request = exchange.request
         messages = describe_messages(request.messages, with_paths=False)
-        request_key = digest(exchange.place, messages, dict(request.generation_kwargs))
-        return episode_key(self._identity, episode.task, episode.doc_id, episode.seed), request_key
+        of_request = request_key(exchange.place, messages, request.generation_kwargs)
+        return episode_key(self._identity, episode.task, episode.doc_id, episode.seed), of_request
 
     def _broken_protocol(self) -> HarnessError:
         name = type(self._model).__name__
@@ -92,3 +92,8 @@ def player_for(model: Model | Baseline, identity: object, books: Books) -> Playe
 
 def episode_key(identity: object, task: Task, doc_id: int, seed: int) -> str:
     return digest(identity, seed, task.name, doc_id)
+
+
+def request_key(place: Mapping[str, object], messages: Sequence[object], settings: Mapping[str, object]) -> str:
+    """`messages` are described without paths, and `settings` are the `generation_kwargs`."""
+    return digest(place, messages, dict(settings))

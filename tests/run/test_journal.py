@@ -1,3 +1,9 @@
+import os
+import shutil
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness.api import Reply, UsageError
@@ -35,3 +41,40 @@ def test_a_reply_that_cannot_be_saved_at_all_is_printed(tmp_path, caplog):
     folder.mkdir()
     (folder / "1.jsonl").write_text(caplog.messages[-1].splitlines()[-1])
     assert Journal(folder).find("episode", "a") == REPLY
+
+
+def test_replies_that_arrive_during_a_sync_share_the_next_and_none_returns_before_it(tmp_path, monkeypatch):
+    journal, synced, sync = Journal(tmp_path), [], os.fsync
+
+    def slow_sync(descriptor):
+        while not synced and len(journal._writer._unsaved) + os.fstat(descriptor).st_size // size < 8:
+            time.sleep(0.001)
+        sync(descriptor)
+        synced.append(max(tmp_path.iterdir()).read_text())
+
+    def save(request):
+        append(journal, request)
+        return f'"request": "{request}"' in synced[-1]
+
+    append(journal, "0")
+    size = (first := max(tmp_path.iterdir())).stat().st_size
+    first.write_text("")
+    monkeypatch.setattr(os, "fsync", slow_sync)
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(save, "abcdefgh"))
+    assert len(synced) <= 2
+    assert [Journal(tmp_path).find("episode", request) for request in "abcdefgh"] == [REPLY] * 8
+
+
+def test_earlier_replies_wait_on_disk_and_outlast_their_files(tmp_path):
+    long = describe_reply(Reply("x" * 2**20))
+    writer = Journal(tmp_path / "journal")
+    for request in "abcdefghijkl":
+        writer.append("episode", request, long, {"settings": ""})
+    tracemalloc.start()
+    journal = Journal(tmp_path / "journal")
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    shutil.rmtree(tmp_path / "journal")
+    assert held < 2**20
+    assert journal.find("episode", "c") == long
