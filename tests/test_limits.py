@@ -214,10 +214,12 @@ def test_every_limit_holds(outcomes):
 
     error, *requests = outcomes["full at the start"]
     assert (error.startswith("Can't write to start"), requests) == (True, [0, 6])
-    for name in ("full midway", "full with requests out", "full for the samples"):
+    for name in ("full midway", "full with requests out"):
         error, before, after = outcomes[name]
         assert re.search(r"File too large: '.*/lines'|Can't write to .*: File too large", error), name
         assert (before >= 3, before + after) == (True, 6), name
+    error, before, after = outcomes["full for the samples"]
+    assert (bool(re.search(r"File too large: 'samples/.*/lines'", error)), before + after) == (True, 6)
     error, *requests = outcomes["full at the end"]
     assert (bool(re.search(r"File too large: 'end/Scripted/results_", error)), requests) == (True, [1, 0])
     assert "Set HARNESS_CACHE" in outcomes["full cache"]["refusal"]

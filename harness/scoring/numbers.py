@@ -34,7 +34,8 @@ _UNREAD = re.compile(
     r"|\\(?:sqrt|pi)|[\u221a\u03c0\u2260\xbc-\xbe\u2150-\u215e]|#(?:[\^\xb2\xb3\xb9\u2070-\u207b]|(?:k|bn)\b)|\bnot\W*#"
 )
 _MINUS = re.compile(r"[\u2212\uff0d]|(?<![\w.])[\u2010-\u2013](?=\.?\d)|(?<=\{)- ")
-_MARKUP = re.compile(r"\$|(?<![\d*_])[*_]++|[*_]++(?!\d)|(?<=\d)_(?=\d{3})")
+_MARKUP = re.compile(r"\$|(?<![\d*_])[*_]++|(?<![*_])[*_]++(?!\d)|(?<=\d)_(?=\d{3})")
+"""Between two digits a star is a product, and stays."""
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,99}\}){1,200})\}|<answer>(.{1,200}?)</answer>", re.DOTALL)
 _LABEL = re.compile(r"\banswer\W{0,3}(?:[:=]|is\b:?)\s*|#### ")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
