@@ -29,6 +29,7 @@ _BOOTSTRAP = (
     f"import sys; sys.path.insert(0, {str(Path(__file__).parent.parent)!a}); "
     f"from shell_game.bpy_worker import serve; serve({_GREETING!r})"
 )
+_passed: set[tuple[object, ...]] = set()
 
 
 class Blender:
@@ -100,6 +101,13 @@ class Blender:
         finally:
             self._process.kill()
             self._process.wait()
+
+
+def check_blender(needs_denoiser: bool) -> None:
+    """Raise `UsageError`, with the cure, unless Blender can serve. A start takes a second, so a pass is remembered."""
+    if (trial := (*_command(), needs_denoiser)) not in _passed:
+        Blender(needs_denoiser).close()
+        _passed.add(trial)
 
 
 def _command() -> list[str]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import ceil
 
@@ -23,6 +23,8 @@ _RESTING_SAMPLES, _MOVING_SAMPLES = 24, 8
 _SHADOW_SAMPLES = 32
 # Most rays pass through a clear cup, and so say nothing of its colour.
 _CLEAR_EFFORT = 2
+# Enough that the lattice points around a moving cup stay while its own outlines come and go.
+_REMEMBERED_OUTLINES = 64
 
 _Covered = tuple[Prop, ...]
 """A cup, and then the ball under it if there is one."""
@@ -37,6 +39,7 @@ class Cups:
         self._shadow_ground = _SHADOW_GROUND * sprites.away_from_light(studio)
         self._body = cache(self._shoot_body)
         self._shadow = cache(self._shoot_shadow)
+        self._outline = lru_cache(_REMEMBERED_OUTLINES)(self._trace_outline)
 
     def layers(self, cup: Prop, ball: Prop | None = None) -> Layers:
         """A cup brings the ball under it along, because it shades the ball."""
@@ -82,7 +85,7 @@ class Cups:
         box = sprites.box_around(self._camera.project(self._shadow_ground))
         return sprites.shadow_of(self._studio, Shot(box, _SHADOW_SAMPLES, unseen=covered, zoom=0.5), smoothing=0.6)
 
-    def _outline(self, prop: Prop) -> Points:
+    def _trace_outline(self, prop: Prop) -> Points:
         """Points on a lower and an upper circle. They turn with the line of sight, as a round thing's outline does."""
         if prop.kind == "cup":
             circles = (CUP_RIM_RADIUS, 0.0), (CUP_TOP_RADIUS, CUP_HEIGHT)

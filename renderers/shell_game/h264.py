@@ -1,6 +1,7 @@
 """Encoding segments, and joining them without encoding again."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,16 +19,26 @@ _X264 = {
 
 
 def encode(pictures: Iterable[Picture], width: int, height: int, fps: int, path: Path) -> None:
-    """The file starts with a key frame, so it decodes the same wherever it is joined."""
-    with av.open(str(path), "w") as file:
+    """The file starts with a key frame, so it decodes the same wherever it is joined.
+
+    Each picture is encoded while the next is made, so `pictures` must not reuse an array.
+    """
+    with av.open(str(path), "w") as file, ThreadPoolExecutor(1) as encoder:
         stream = file.add_stream("libx264", rate=fps, options=_X264)
         stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        for index, picture in enumerate(pictures):
+
+        def write(index: int, picture: Picture) -> None:
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU601, dst_color_range=ColorRange.MPEG
             )
             frame.pts, frame.time_base = index, Fraction(1, fps)
             file.mux(stream.encode(frame))
+
+        writing: Future[None] = encoder.submit(lambda: None)
+        for index, picture in enumerate(pictures):
+            writing.result()
+            writing = encoder.submit(write, index, picture)
+        writing.result()
         file.mux(stream.encode())
 
 
@@ -38,7 +49,8 @@ def join(segments: Sequence[Path], fps: int, path: Path) -> None:
             stream = joined.add_stream_from_template(first.streams.video[0])
         index = 0
         for segment in segments:
-            with av.open(str(segment)) as file:
+            # Opening a file would otherwise decode its first frame, which takes longer than all the copying.
+            with av.open(str(segment), options={"skip_frame": "all"}) as file:
                 for packet in file.demux(video=0):
                     if packet.size:
                         packet.stream, packet.time_base = stream, Fraction(1, fps)

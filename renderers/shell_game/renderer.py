@@ -15,7 +15,7 @@ from harness.api.extras import require
 from harness.envs.shell_game.scene import Clip, Frame, Stage
 from harness.media.cache import cache_path, cached
 from harness.renderers.shell_game import h264
-from harness.renderers.shell_game.blender import Blender
+from harness.renderers.shell_game.blender import check_blender
 from harness.renderers.shell_game.colour import Picture, to_srgb
 from harness.renderers.shell_game.studio import Shot, Studio
 from harness.renderers.shell_game.version import VERSION
@@ -41,7 +41,7 @@ class ShellGameRenderer:
     def check(self, clips: Iterable[Clip]) -> None:
         """Raise `UsageError`, with the cure, if one of `clips` is not cached and this machine can't render."""
         if not all(cache_path(_VIDEOS, self._recipe(clip), ".mp4").exists() for clip in clips):
-            Blender(needs_denoiser=self._quality == "full").close()
+            check_blender(needs_denoiser=self._quality == "full")
             self._require_compositor()
 
     def video(self, clip: Clip) -> Path:

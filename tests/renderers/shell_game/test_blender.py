@@ -73,6 +73,16 @@ def test_only_full_quality_needs_the_denoiser(program):
     assert "without the denoiser" in refusal("full")
 
 
+@pytest.mark.blender
+def test_a_blender_that_passed_is_not_tried_again_and_one_that_failed_is(program, tmp_path):
+    program(greeting([3, 4, 1], denoiser=True))
+    assert "too old" in refusal()
+    program(f"echo started >> {tmp_path}/log; {greeting([4, 3, 2], denoiser=True)}")
+    for _ in range(2):
+        ShellGameRenderer("fast").check([NEVER_RENDERED])
+    assert (tmp_path / "log").read_text() == "started\n"
+
+
 def test_a_blender_program_still_needs_the_extra_for_compositing(program, monkeypatch):
     program(greeting([4, 3, 2], denoiser=True))
     monkeypatch.setitem(sys.modules, "cv2", None)
