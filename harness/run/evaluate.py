@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.model import Model
+from harness.report.plots import plots
 from harness.run.job import Job
 from harness.run.journal import Journal
 from harness.run.output import Output, folder_name, without_secrets
@@ -111,5 +112,5 @@ def save(output: Output, results: Mapping[str, Any], samples: Samples) -> Path:
     """Gives the results file. The plots come last: nothing that goes wrong in drawing can lose a run."""
     path = output.write(results, samples)
     logger.info("Saved %s, with the samples beside it.", path)
-    save_plots(results, lambda name: output.beside(path, f"plot_{name}", ".png"))
+    save_plots(results, plots(results), lambda name: output.beside(path, f"plot_{name}", ".png"))
     return path

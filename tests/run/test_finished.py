@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import simple_evaluate
-from harness.run import finished, plot_files
+from harness.run import evaluate, finished
 from harness.run.episode import Episode
 from tests.support import Scripted, write_task
 
@@ -93,7 +93,7 @@ def test_a_plot_is_drawn_again_only_if_the_results_or_its_file_have_changed(star
         return max(workdir.glob("results/*/plot_score_*.png"))
 
     drawn, task = [], write_task(workdir)
-    monkeypatch.setattr(plot_files, "plots", plots)
+    monkeypatch.setattr(evaluate, "plots", plots)
     assert [newest_plot(reply).read_text() for reply in "AAB"] == ["0.5", "0.5", "0.25"]
     newest_plot("B").write_text("edited")
     assert newest_plot("B").read_text() == "0.25"
