@@ -1,5 +1,6 @@
 """A task's documents after `process_docs`, `doc_filter` and `derived_columns`, and those of its few-shot examples."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -14,6 +15,8 @@ from harness.spec.located import KeyPath, Located
 from harness.spec.templates import TemplateError, evaluate
 
 _KEYS = {"process_docs", "doc_filter", "derived_columns"}
+
+logger = logging.getLogger(__name__)
 
 
 class Rows(Sequence[Doc]):
@@ -62,7 +65,11 @@ class _Prepared:
         self._spec, self._source = spec, source
         self._docs = _processed(spec, Rows(source)) if "process_docs" in spec.data else Rows(source)
         if "doc_filter" in spec.data:
-            self._docs = [doc for index, doc in enumerate(self._docs) if self._is_kept(doc, index)]
+            kept = [doc for index, doc in enumerate(self._docs) if self._is_kept(doc, index)]
+            if len(kept) == len(self._docs) > 1:
+                problem = "It keeps every document. Check the types: 1 is not '1', and a CSV file's true is 'true'."
+                logger.warning(spec.describe(["doc_filter"], problem))
+            self._docs = kept
 
     def __len__(self) -> int:
         return len(self._docs)

@@ -223,6 +223,11 @@ def test_derived_columns_keep_their_types_and_build_on_each_other(tmp_path):
     assert list(map(text_of, model.requests)) == ["4 ['RED', 'GREEN', 'BLUE']"]
 
 
+def test_a_filter_that_keeps_everything_gets_a_warning(tmp_path, caplog):
+    assert run(tmp_path, Scripted(), doc_filter="{{ answer != '1' }}")["n"] == 4
+    assert "It keeps every document" in caplog.text
+
+
 def test_a_generated_task_can_be_filtered_and_rotated_without_rendering(cli):
     changes = ["--set", "doc_filter={{ answer == 'A' }}", "--set", "choices.rotate=true", "--set", "doc_source.count=6"]
     done = cli("validate", "--tasks", "vet_cup", *changes)
