@@ -125,7 +125,8 @@ class PrefixCache:
 
 def _is_plain_prefill(call: Mapping[str, Any]) -> bool:
     """Not a later step, nor a checkpoint that asks for a sliding window, a cache of its own or a mask of weights."""
-    cache, mask = call.get("cache"), call.get("attention_mask")
+    cache: Any = call.get("cache")
+    mask = call.get("attention_mask")
     return (
         type(cache) is DynamicCache
         and cache.get_seq_length() == 0

@@ -7,17 +7,11 @@ from typing import Any
 
 import torch
 from transformers import BatchFeature
-from transformers.modeling_outputs import BaseModelOutputWithPooling
+from transformers.utils import ModelOutput
 
 from harness.models.hf.families import Caching
 from harness.models.hf.memory import Memory, content_key
 from harness.models.hf.pictures import LAYOUTS, Picture
-
-
-@dataclass
-class _Encoded(BaseModelOutputWithPooling):
-    deepstack_features: list[Any] | None = None
-    """Qwen3-VL adds these to the first layers of its language model."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +50,10 @@ class VisionCache:
             for levels in zip(output.pooler_output, *output.get("deepstack_features", ()), strict=True)
         ]
 
-    def _joined(self, features: Sequence[torch.Tensor]) -> _Encoded:
+    def _joined(self, features: Sequence[torch.Tensor]) -> Any:
         top, *deeper = (list(level) for level in zip(*features, strict=True))
-        pooled: Any = torch.stack(top) if self.caching.stacks_features else top
-        return _Encoded(pooler_output=pooled, deepstack_features=deeper or None)
+        pooled = torch.stack(top) if self.caching.stacks_features else top
+        return ModelOutput(pooler_output=pooled, deepstack_features=deeper)
 
 
 def resizing_once(resize: Callable[..., torch.Tensor], memory: Memory) -> Callable[..., torch.Tensor]:
@@ -72,6 +66,6 @@ def resizing_once(resize: Callable[..., torch.Tensor], memory: Memory) -> Callab
             if (known := memory.recall(key)) is None:
                 memory.keep(key, known := resize(frame[None, None], **settings)[0, 0])
             resized.append(known)
-        return torch.stack(resized).unflatten(0, videos.shape[:2])
+        return torch.stack(resized).view(*videos.shape[:2], *resized[0].shape)
 
     return resize_frames
