@@ -21,7 +21,7 @@ from harness.web.server import make_app
 
 LONGEST_ANSWER = 20_000
 
-_FILES = Path(__file__).with_name("static")
+_FILES = Path(__file__).with_name("page")
 _SECONDS_TO_HOLD = 20
 _SECONDS_BETWEEN_LOOKS = 0.02
 _NO_STORE = {"Cache-Control": "no-store"}

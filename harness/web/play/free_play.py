@@ -71,7 +71,7 @@ class Rendering:
 
     def reveal(self, chosen: int) -> Json:
         plan = plan_of(self._set.docs[0])
-        return {"chosen": chosen, "accepted": [plan.answer], "hidden": hidden(plan)}
+        return {"chosen": chosen, "accepted": [plan.answer], "hidden": hidden(plan), "are_slots": True}
 
     def _render(self) -> None:
         bundle = self._set.bundle

@@ -13,6 +13,11 @@ class PositionScreen(Screen):
 
     kind = "game"
 
+    def content(self) -> Json:
+        """Buttons can be laid on a board only if we drew it."""
+        is_published = self.episode.task.spec.data["environment"]["type"] == "vsbench_reasoning"
+        return super().content() | {"has_our_pictures": not is_published}
+
     def word(self, move: Move) -> str:
         return write_action(super().word(move))
 

@@ -48,10 +48,12 @@ class ShellGameScreen(Screen):
             return told
         plan = plan_of(episode.doc)
         parts = (part for message in episode.transcript[0].turn.messages for part in message.parts)
-        if (video := next((part for part in parts if isinstance(part, Video)), None)) is None:
+        if not (videos := [part for part in parts if isinstance(part, Video)]):
             return told
-        (picture,) = pictures.frames(replace(video, indices=(episode.doc["total_frames"] - 1,)))
-        return told | {"picture": picture, "table": table(plan), "hidden": hidden(plan)}
+        # Any videos before the last are a few-shot prompt's examples.
+        (picture,) = pictures.frames(replace(videos[-1], indices=(episode.doc["total_frames"] - 1,)))
+        are_slots = list(details["choices"]) == episode.doc.get("options")
+        return told | {"picture": picture, "table": table(plan), "hidden": hidden(plan), "are_slots": are_slots}
 
 
 def table(plan: Plan) -> Json:

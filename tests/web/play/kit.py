@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import PIL.Image
 
+from tests.web.patience import PATIENCE
+
 KUHN = "vs_kuhn_poker_decision"
 AGAINST_BOB = ("--set", "environment.seats=[model, {model: human, model_args: {participant: bob}}]")
 
@@ -20,7 +22,7 @@ class Seat:
     def call(self, path, body=None, headers=None):
         """The status, and the content. With a body it is a POST."""
         parts = urlsplit(self.link)
-        connection = http.client.HTTPConnection(parts.netloc, timeout=120)
+        connection = http.client.HTTPConnection(parts.netloc, timeout=PATIENCE)
         try:
             path = path if path.startswith("/") else f"{parts.path}/{path}"
             headers = {"Content-Type": "application/json", **(headers or {})}

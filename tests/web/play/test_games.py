@@ -3,11 +3,14 @@
 import json
 
 import pytest
+from PIL import ImageChops
 
 from harness.api import Reply
 from harness.api.registry import MODELS
 from harness.envs.games.match import new_game
 from harness.renderers.games.files import draw
+from tests.models.api.providers import Compatible
+from tests.models.api.server import KEY, Answer, Server
 from tests.support import Scripted, saved_run, write_yaml
 from tests.web.play.kit import AGAINST_BOB, KUHN, decoded, parts_of, words_in
 
@@ -30,14 +33,14 @@ def played(workdir):
     return [json.loads(entry["reply"]["text"])["action"] for entry in journal(workdir)]
 
 
-def forgive_lost_connections(page):
-    page.problems[:] = [each for each in page.problems if "net::ERR_" not in each]
+def forgive(page, words):
+    page.problems[:] = [each for each in page.problems if words not in each]
 
 
 @pytest.mark.browser
 def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(play, workdir, open_page):
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
-    ada, bob = (open_page(run.seats[name].link, reduced_motion="reduce") for name in ("ada", "bob"))
+    ada, bob = (open_page(run.seats[name].link, profile=number) for number, name in enumerate(("ada", "bob")))
     bob.get_by_text("Waiting for the other seat").wait_for()
     ada.get_by_role("button", name="Pass").dblclick()
     bob.get_by_text("player 0 chose <PASS>").wait_for()
@@ -48,25 +51,31 @@ def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(
 
     ada.once("dialog", lambda dialog: dialog.accept())
     ada.get_by_role("button", name="Stop").click()
-    bob.get_by_text("Stopped").wait_for()
+    for page in (ada, bob):
+        page.get_by_text("Stopped").wait_for()
     assert run.end() == 1
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
     ada.locator("#turn:enabled").get_by_role("button", name="Bet").click()
+    shown = []
     for page in (ada, bob):
-        page.get_by_text("The game is over").wait_for()
-        forgive_lost_connections(page)
+        shown.append(float(page.locator(".verdict").first.inner_text().replace("\u2212", "-")))
+        page.keyboard.press("Enter")
+        page.get_by_text("All done").wait_for()
+        forgive(page, "net::ERR_")
     assert run.end() == 0
     details = saved_run(workdir / "results")[1][0]["details"]
     assert details["moves"] == [["<PASS>", None], [None, "<BET>"], ["<BET>", None]]
-    shown = [float(page.locator(".verdict").first.inner_text().replace("\u2212", "-")) for page in (ada, bob)]
     assert shown == details["returns"]
 
 
 @pytest.mark.browser
-def test_a_double_click_does_not_reach_the_next_turn(play, workdir, open_page):
+def test_a_refused_move_can_be_made_again_and_a_double_click_does_not_reach_the_next_turn(play, workdir, open_page):
     run = play("--tasks", "vs_coin_dilemma_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
     page = open_page(run.seat.link)
-    page.get_by_role("button", name="Stay").click()
+    page.route("**/move", lambda route: route.fulfill(status=409), times=1)  # As from a server that is starting.
+    for _ in range(2):
+        with page.expect_response("**/move"):
+            page.get_by_role("button", name="Stay").click()
     page.get_by_text("this is step 2").wait_for()
     page.get_by_role("button", name="Stay").hover()
     page.mouse.down(click_count=2)
@@ -74,6 +83,7 @@ def test_a_double_click_does_not_reach_the_next_turn(play, workdir, open_page):
     page.keyboard.press("ArrowLeft")
     page.get_by_text("this is step 3").wait_for()
     assert played(workdir) == ["<STAY>", "<LEFT>"]
+    forgive(page, "409")
 
 
 def test_a_link_gets_its_own_view_and_nothing_of_the_other_card(play, workdir):
@@ -194,23 +204,57 @@ def test_a_model_in_the_other_seat_may_fail_and_its_words_stay_off_the_page(play
     assert "sk-123" not in json.dumps(run.seat.heard)
 
 
+@pytest.mark.api
+def test_a_person_plays_a_model_behind_an_api_and_never_gets_its_thinking(play, workdir, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    provider = Server(Compatible(), [Answer('I hold a secret. {"action": "<BET>"}', thinking="It is a secret.")])
+    arguments = {"base_url": f"{provider.url}/v1", "input_price": 2, "output_price": 8}
+    seats = ["model", {"model": "gpt-4.1", "model_args": arguments}]
+    try:
+        run = play(*ONE_HAND, "--max_cost", 1, "--set", f"environment.seats={json.dumps(seats)}")
+        run.seat.move(BET)
+        assert (abs(run.seat.until("ending")["ending"]["own"]), run.end()) == (2, 0)
+    finally:
+        provider.stop()
+    assert (len(provider.calls), saved_run(workdir / "results")[0]["spent"] > 0) == (1, True)
+    assert "secret" not in words_in(run.seat.heard)
+
+
+def corners_of(game, row, column):
+    """Where a piece on that square is drawn, as shares of the picture's width and height."""
+    side, mark = {"breakthrough": (8, "b"), "tic_tac_toe": (3, "X")}[game]
+    empty = ["." * side] * side
+    marked = [*empty[:row], ("." * column + mark).ljust(side, "."), *empty[row + 1 :]]
+    without, with_piece = (draw(game, {"board": board}).convert("RGB") for board in (empty, marked))
+    left, top, right, bottom = ImageChops.difference(without, with_piece).getbbox()
+    return [(left / without.width, top / without.height), (right / without.width, bottom / without.height)]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(
+    ("game", "squares", "action"), [("breakthrough", [(1, 6), (2, 7)], "g7h6"), ("tic_tac_toe", [(2, 0)], "X(2,0)")]
+)
+def test_a_board_is_clicked_where_its_pieces_are_drawn(play, workdir, open_page, game, squares, action):
+    run = play("--tasks", f"vs_{game}_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+    page = open_page(run.seat.link, width=390)
+    page.wait_for_function("() => document.querySelector('.board img')?.naturalWidth")
+    box = page.locator(".board img").bounding_box()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    with page.expect_response("**/move"):
+        for square in squares:
+            corners = [
+                [box["x"] + x * box["width"], box["y"] + y * box["height"]] for x, y in corners_of(game, *square)
+            ]
+            under = "corners => new Set(corners.map((at) => document.elementFromPoint(...at).closest('button'))).size"
+            assert page.evaluate(under, corners) == 1
+            page.mouse.click(*corners[0])
+    assert played(workdir) == [action]
+
+
 @pytest.mark.browser
 def test_many_actions_are_grouped_and_fit_a_phone(play, workdir, open_page):
-    page = None
-    for game, clicks in {
-        "breakthrough": ["[data-from=b7]", "button:text-is('c6')"],
-        "hanabi": [".group:has-text('Play card') button:text-is('3')"],
-        "tic_tac_toe": ["button:has-text('(1,2)')"],
-    }.items():
-        run = play("--tasks", f"vs_{game}_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
-        if page:
-            page.goto(run.seat.link)
-        page = page or open_page(run.seat.link, viewport={"width": 390, "height": 800})
-        with page.expect_response("**/move"):
-            for selector in clicks:
-                page.click(selector)
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
-        page.goto("about:blank")
-        run.seat.stop()
-        run.end()
-    assert played(workdir) == ["b7c6", "(Play 3)", "X(1,2)"]
+    run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+    page = open_page(run.seat.link, width=390)
+    with page.expect_response("**/move"):
+        page.click(".group:has-text('Play card') button:text-is('3')")
+    assert (page.evaluate("document.documentElement.scrollWidth"), played(workdir)) == (390, ["(Play 3)"])

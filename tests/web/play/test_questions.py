@@ -61,7 +61,9 @@ def test_ctrl_c_keeps_what_is_finished_and_the_same_link_goes_on(play, workdir):
             third = seat.turn()
         finally:
             process.send_signal(signal.SIGINT)
-        assert seat.link[-32:] not in "".join(process.communicate())
+        said = "".join(process.communicate())
+    assert [words for words in (seat.link[-32:], "error", "warning", "Waiting for") if words in said] == []
+    assert "Run it again to go on" in said
     summary = saved_run(workdir / "results")[0]["summary"]["quiz"]
     assert (process.returncode, summary["n"], summary["score"], summary["incomplete"]) == (1, 2, 1, True)
 
@@ -69,6 +71,17 @@ def test_ctrl_c_keeps_what_is_finished_and_the_same_link_goes_on(play, workdir):
     assert (run.seat.link, run.seat.turn()) == (seat.link, third)
     assert (seat.move(2, third), seat.move(0), run.end()) == (200, 200, 0)
     assert saved_run(workdir / "results")[0]["summary"]["quiz"]["score"] == 1
+
+
+def test_fresh_starts_over_and_warns_against_itself(play, workdir, caplog):
+    caplog.set_level("INFO", "harness")
+    flags = ("--tasks", write_task(workdir, quiz_rows(1)))
+    run = play(*flags)
+    assert (run.seat.move(1), run.end()) == (200, 0)
+    run = play(*flags, "--fresh")
+    assert "Question 0?" in words_in(run.seat.turn())
+    run.seat.stop()
+    assert (run.end(), "Run it again without --fresh" in caplog.text) == (1, True)
 
 
 def test_rotated_options_are_offered_in_each_order(play, workdir):

@@ -1,4 +1,4 @@
-"""The shell game, on the first scene of vet_cup."""
+"""The shell game. The only video that is rendered is the first of vet_cup, which other tests need too."""
 
 import json
 import zipfile
@@ -7,12 +7,15 @@ import pytest
 
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.tracks import slot_positions
+from harness.sources.shell_game import ShellGameSource
+from harness.web.play.free_play import Order, Rendering
 from harness.web.play.shell_game import hidden, table
-from tests.support import saved_run
+from tests.support import saved_run, write_video
 from tests.web.play.kit import words_in
 
 ONE_VIDEO = ("--tasks", "vet_cup", "--limit", 1, "--video_args", "max_frames=3")
 ORDER = {"game": "cup", "objects": 3, "swaps": 0, "speed": 1}
+HURRY = "() => { const now = performance.now.bind(performance); performance.now = () => 100 * now() }"
 
 
 @pytest.mark.parametrize(("game", "objects"), [("cup", 2), ("cup", 7), ("card", 5)])
@@ -57,10 +60,10 @@ def test_neither_a_control_nor_a_video_that_comes_again_is_revealed(play):
 @pytest.mark.blender
 @pytest.mark.browser
 def test_start_watch_click_and_see_the_reveal(play, workdir, open_page):
-    run = play(*ONE_VIDEO, "--set", "doc_source.swaps=0")
-    run.seat.turn()  # The scene may have to be rendered.
+    run = play(*ONE_VIDEO)
     page = open_page(run.seat.link)
     assert page.get_by_role("button", name="Middle").is_disabled()
+    page.evaluate(HURRY)
     page.get_by_role("button", name="Start").click()
     with page.expect_response("**/end"):
         page.locator("polygon.place").first.wait_for()
@@ -69,30 +72,61 @@ def test_start_watch_click_and_see_the_reveal(play, workdir, open_page):
     assert page.locator(".stage ~ .row button, .curtain").count() == 0
     page.locator("polygon.place").nth(2).click()
     verdict = page.inner_text(".verdict")
+    assert page.locator(".mark:has(text)").count() == 1
+    page.goto("about:blank")
     run.end()
     (line,) = saved_run(workdir / "results")[1]
     assert (line["filtered_resps"], verdict == "Correct") == (["C"], line["exact_match"] == 1)
 
 
+@pytest.mark.browser
+def test_a_solved_example_is_neither_clicked_nor_revealed(play, workdir, open_page, monkeypatch):
+    asked = ShellGameSource(workdir, "cup").doc(0)
+    whole = write_video(workdir / "asked.mp4", frames=asked["total_frames"], fps=asked["fps"])
+    example = write_video(workdir / "example.mp4", frames=2)
+    monkeypatch.setattr(ShellGameSource, "locate", lambda _, doc, __: whole if doc == asked else example)
+    monkeypatch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
+    page = open_page(play(*ONE_VIDEO, "--num_fewshot", 1).seat.link)
+    page.evaluate(HURRY)
+    for stage in ("0", "1"):
+        page.locator(f".stage >> nth={stage}").get_by_role("button", name="Start").click()
+    page.locator("fieldset.stack:enabled").wait_for()
+    assert [stage.locator(".place").count() for stage in page.locator(".stage").all()] == [0, 3]
+    last_frame = page.get_by_alt_text("The last frame").last.get_attribute("src")
+    page.keyboard.press("a")
+    assert page.get_by_alt_text("The reveal").get_attribute("src") == last_frame
+
+
+def test_free_play_never_draws_the_seed_of_a_scored_set(workdir):
+    assert Rendering(Order(**ORDER), workdir)._set.bundle.manifest["settings"]["seed"] >= 2**20
+
+
 @pytest.mark.blender
 @pytest.mark.browser
-def test_free_play_is_unscored_and_exports_a_bounded_batch(play, workdir, open_page):
+def test_free_play_is_unscored_and_exports_a_bounded_batch(play, workdir, open_page, monkeypatch):
+    monkeypatch.setattr("harness.web.play.free_play._SEEDS", [0])
     run = play("--tasks", "vet_cup_no_video", "--limit", 1)
     for change in ({"batch": 51}, {"batch": 0}, {"objects": 8}, {"swaps": 21}, {"speed": 0}):
         assert run.seat.call("free", ORDER | change)[0] == 400
     page = open_page(f"{run.seat.link}#free")
-    page.set_default_timeout(300_000)  # The scene may have to be rendered.
     page.get_by_label("Swaps").fill("0")
+    page.route("**/free", lambda route: route.fulfill(json={"error": route.request.post_data}), times=1)
     page.get_by_role("button", name="New round").click()
+    assert json.loads(page.locator("#problem:visible").inner_text()) == ORDER
+
+    page.get_by_label("Swaps").fill("5")
+    page.get_by_role("button", name="New round").click()
+    page.wait_for_function("() => document.querySelector('video')?.duration")
+    page.evaluate("() => { const video = document.querySelector('video'); video.currentTime = video.duration - 0.2 }")
     page.get_by_role("button", name="Start").click()
     page.locator("polygon.place").first.click()
     assert "You chose Left" in page.locator("section:has(.verdict)").inner_text()
 
-    page.get_by_label("Videos, up to 50").fill("2")
+    page.get_by_label("Videos, up to 50").fill("1")
     with page.expect_download() as download:
         page.get_by_role("button", name="Export a zip").click()
     with zipfile.ZipFile(download.value.path()) as batch:
-        assert set(batch.namelist()) == {"manifest.json", "cup.json", "QA.json", "cup_001.mp4", "cup_002.mp4"}
+        assert set(batch.namelist()) == {"manifest.json", "cup.json", "QA.json", "cup_001.mp4"}
         settings = json.loads(batch.read("manifest.json"))["settings"]
-    assert (settings["swaps"], settings["seed"] >= 2**20) == (0, True)
+    assert (settings["game"], settings["count"]) == ("cup", 1)
     assert not list(workdir.glob("results/*/journal/*"))

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
@@ -12,7 +13,6 @@ from tests.support import write_task
 from tests.web.view.kit import HOSTILE, media_of, named, number_of, right, viewing
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
 
 
 def samples_address(viewer, label, task):
@@ -44,7 +44,12 @@ def test_from_the_leaderboard_to_why_a_model_failed(viewer, open_page):
     page.get_by_role("link", name="failed 1").click()
     expect(page.locator(".sample")).to_contain_text("Not scored. HTTP 500")
 
-    visit(page, f"#compare?a={viewer.run_id('Good')}&b={viewer.run_id('Faulty')}")
+    pair = {"a": viewer.run_id("Good"), "b": viewer.run_id("Faulty")}
+    found = viewer.api("compare", **pair)
+    warnings = [*(f"{task}: Only one run has it." for task in "abcd"), *found["warnings"]]
+    page.route("**/api/compare?*", lambda route: route.fulfill(json=found | {"warnings": warnings}), times=1)
+    visit(page, f"#compare?{urlencode(pair)}")
+    expect(page.locator(".warnings > *")).to_have_text([*found["warnings"], "4 tasks: Only one run has it."])
     expect(page.locator(".pair .id")).to_have_text(["#1", "#2", "#3"])
     expect(page.locator(".reply pre")).to_have_text(["B", "<think>Green?</think>A"])
 
@@ -81,7 +86,7 @@ def test_an_open_page_follows_a_run(workdir, open_page):
         simple_evaluate(named("Live", looking), tasks=[write_task(workdir)])
         expect(page.locator(".list .id")).to_have_count(4)
         expect(page.locator("#same")).to_be_visible()
-        page.close()
+        page.goto("about:blank")
 
 
 @pytest.mark.browser
@@ -104,7 +109,7 @@ def test_a_game_is_stepped_through_from_its_own_folder(workdir, open_page, monke
         page.get_by_role("button", name="Next step").click()
         expect(page.locator(".action").first).to_have_text(line["details"]["moves"][2][0])
         expect(page.get_by_text("made for the model")).to_have_count(1)
-        page.close()
+        page.goto("about:blank")
 
 
 @pytest.mark.browser
@@ -114,7 +119,7 @@ def test_the_report_works_alone(cli, runs, viewer, workdir, open_page):
     assert [each for each in (str(runs.parent), runs.parent.name, "private.example") if each in text] == []
     page = open_page((workdir / "out/report.html").as_uri())
     asked = []
-    page.on("request", lambda request: asked.append(request.url))
+    page.on("request", listener := lambda request: asked.append(request.url))
     expect(page.get_by_role("region", name="quiz")).to_contain_text("Faulty")
     visit(page, samples_address(viewer, "Faulty", "quiz") + "&show=unparsed")
     expect(page.locator(".reply pre")).to_have_text(HOSTILE)
@@ -124,6 +129,7 @@ def test_the_report_works_alone(cli, runs, viewer, workdir, open_page):
     expect(page.locator(".pair")).to_have_count(3)
     visit(page, samples_address(viewer, "Slipping", "vet_cup"))
     check_shell_game(page)
+    page.remove_listener("request", listener)
     assert [url for url in asked if not url.startswith("data:")] == []
 
 

@@ -12,6 +12,7 @@ const SHAPES = [
 ];
 const LOGARITHMIC_FROM = 8;
 const LETTER_WIDTH = 6.8;
+const LINE_HEIGHT = 13;
 
 export function responsive(draw) {
   const holder = el("div.chart");
@@ -118,14 +119,17 @@ export function dotChart(chart, width) {
       ]),
     );
   };
-  const fitted = (name, room = Math.floor((left - 20) / LETTER_WIDTH + 0.01)) =>
-    name.length > room ? `${name.slice(0, room - 1)}…` : name;
+  const label = (name, index) =>
+    wrapped(name, Math.floor((left - 20) / LETTER_WIDTH + 0.01)).map((line, number, { length }) => {
+      const y = band * (index + 0.5) + 4 + LINE_HEIGHT * (number - (length - 1) / 2);
+      return svg("text.start", { x: 6, y }, line, svg("title", name));
+    });
   return svg(
     "svg",
     { width, height: bottom + 40, role: "img", "aria-label": chart.title },
     chart.categories.map((name, index) => [
       index % 2 === 0 && svg("rect.band", { y: band * index, width, height: band, rx: 5 }),
-      svg("text.start", { x: 6, y: band * (index + 0.5) + 4 }, fitted(name), svg("title", name)),
+      label(name, index),
     ]),
     axis.ticks.map((tick) => [
       upright(tick === 0 && chart.zero ? "line.zero" : "line.grid", tick, 0, bottom),
@@ -135,6 +139,14 @@ export function dotChart(chart, width) {
     chances(chart).map(({ index, chance }) => upright("line.chance", chance, band * index, band * (index + 1))),
     chart.series.map(dots),
   );
+}
+
+/** On one or two lines of `room` letters. */
+function wrapped(name, room) {
+  if (name.length <= room) return [name];
+  const space = name.lastIndexOf(" ", room);
+  const rest = name.slice(space > 0 ? space + 1 : room);
+  return [name.slice(0, space > 0 ? space : room), rest.length > room ? `${rest.slice(0, room - 1)}…` : rest];
 }
 
 /** One point for each distinct chance of each category. */

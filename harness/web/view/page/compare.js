@@ -6,7 +6,9 @@ import { go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
 import { source } from "./source.js";
-import { heading, notice, pager, runChooser, table, verdict } from "./widgets.js";
+import { folded, heading, notice, pager, runChooser, table, verdict } from "./widgets.js";
+
+const MOST_NAMED = 3;
 
 export async function compareScreen(overview, query) {
   const { runs } = overview;
@@ -58,7 +60,7 @@ async function comparison({ differences, warnings, differing }, runs, query) {
     warnings.length > 0 &&
       el(
         "div.notice.warn.warnings",
-        warnings.map((text) => el("p", text)),
+        gathered(warnings),
       ),
     el(
       "section.card.stack.tight",
@@ -80,6 +82,20 @@ async function comparison({ differences, warnings, differing }, runs, query) {
     ),
     doc !== undefined && el("div.columns", await Promise.all(runs.map(side))),
   ];
+}
+
+/** Each is "task: problem". A problem that many tasks share is told once, after the rarer ones. */
+function gathered(warnings) {
+  const tasks = new Map();
+  for (const warning of warnings) {
+    const [, task, problem] = warning.match(/^(.*?): (.*)$/s);
+    tasks.set(problem, [...(tasks.get(problem) ?? []), task]);
+  }
+  const line = ([problem, names]) =>
+    names.length > MOST_NAMED
+      ? folded(`${names.length} tasks: ${problem}`, () => el("p", names.join(", ")))
+      : el("p", `${names.join(", ")}: ${problem}`);
+  return [...tasks].sort(([, a], [, b]) => a.length - b.length).map(line);
 }
 
 function differenceTable(differences, pair, chosen) {

@@ -1,6 +1,7 @@
 // The steps of a hidden-rule puzzle: attempts on one board, and tests on another.
 
 import { el } from "../static/dom.js";
+import { signed, toneOf } from "../static/points.js";
 import * as format from "./format.js";
 
 export function puzzleSteps({ requests, details, document }) {
@@ -39,9 +40,8 @@ export function puzzleSteps({ requests, details, document }) {
 }
 
 function played({ actions, points, fault }, outcome) {
-  const tone = (value) => (value > 0 ? "good" : value < 0 ? "bad" : null);
   const action = (name, index) =>
-    el("span.action", name, el("b.toned", { class: tone(points[index]) }, points[index] > 0 && "+", points[index]));
+    el("span.action", name, el("b.toned", { class: toneOf(points[index]) }, signed(points[index])));
   const total = points.reduce((sum, value) => sum + value, 0);
   return el(
     "div.stack.tight",

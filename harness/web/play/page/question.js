@@ -7,7 +7,7 @@ import { pad } from "./pads.js";
 
 const LONGEST_ANSWER = 20000;
 
-/** `onSeen(stage)` is called for each video, once it has been watched. */
+/** `onSeen(stage)` is called when the last video has been watched. Any before it may be solved examples. */
 export function question(turn, send, { onSeen, shorten = (text) => text } = {}) {
   const unseen = new Set(partsOf(turn.messages, "video"));
   const controls = el(
@@ -22,7 +22,7 @@ export function question(turn, send, { onSeen, shorten = (text) => text } = {}) 
     return film(turn, part, (stage) => {
       unseen.delete(part);
       controls.disabled = unseen.size > 0;
-      onSeen?.(stage);
+      if (part.number === turn.videos.length - 1) onSeen?.(stage);
     });
   }
 

@@ -1,6 +1,6 @@
 // Buttons for a list of choices, laid out to suit them. Each calls `choose` with its place in the list.
 
-import { el, fill } from "/static/dom.js";
+import { el } from "/static/dom.js";
 import { keyed } from "./input.js";
 
 const DIRECTIONS = {
@@ -22,23 +22,10 @@ const HANABI_ROWS = {
   "Reveal player +1 color": "Hint a colour",
   "Reveal player +1 rank": "Hint a rank",
 };
-const CELL = /^[XO]\(\d,\d\)$/i;
-const STEP = /^[a-h][1-8][a-h][1-8]$/;
 
 export function pad(choices, choose) {
-  const actions = choices.map((label, index) => ({
-    label,
-    word: label.match(/^<(.+)>$/)?.[1].toUpperCase(),
-    attributes: {
-      "data-choice": label,
-      title: label,
-      onclick: (event) => press(event.currentTarget, () => choose(index)),
-    },
-  }));
-  const all = (pattern) => choices.every((label) => pattern.test(label));
-  if (all(HANABI)) return hanabiRows(actions);
-  if (all(CELL)) return cells(actions);
-  if (all(STEP)) return squares(actions);
+  const actions = actionsOf(choices, choose);
+  if (choices.every((label) => HANABI.test(label))) return hanabiRows(actions);
   if (actions.every((action) => action.word)) return words(actions);
   const letter = (index) => (index < 26 ? String.fromCharCode(65 + index) : null);
   return el(
@@ -47,8 +34,21 @@ export function pad(choices, choose) {
   );
 }
 
+/** Each choice, with the attributes of a button that makes it. */
+export function actionsOf(choices, choose) {
+  return choices.map((label, index) => ({
+    label,
+    word: label.match(/^<(.+)>$/)?.[1].toUpperCase(),
+    attributes: {
+      "data-choice": label,
+      title: label,
+      onclick: (event) => press(event.currentTarget, () => choose(index)),
+    },
+  }));
+}
+
 function press(button, choose) {
-  button.closest("section").querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
+  button.closest("fieldset, section").querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
   button.setAttribute("aria-pressed", true);
   choose();
 }
@@ -65,31 +65,6 @@ function words(actions) {
   const other = (action, index) =>
     keyed("button.large", index < 9 ? `${index + 1}` : null, action.attributes, name(action));
   return [moves.length > 0 && el(".cross", moves.map(move)), others.length > 0 && el(".words", others.map(other))];
-}
-
-/** Tic-tac-toe, with the digits in reading order. */
-function cells(actions) {
-  const cell = (_, index) => {
-    const action = actions.find(({ label }) => label.endsWith(`(${Math.floor(index / 3)},${index % 3})`));
-    return action ? keyed("button", `${index + 1}`, action.attributes, action.label.slice(1)) : el("span");
-  };
-  return el(".cells", Array.from({ length: 9 }, cell));
-}
-
-/** Breakthrough: a piece, then where it goes. */
-function squares(actions) {
-  const board = el(".squares");
-  const names = [..."87654321"].flatMap((rank) => [..."abcdefgh"].map((file) => file + rank));
-  function draw(from) {
-    const square = (name) => {
-      const move = actions.find(({ label }) => label === from + name);
-      if (move) return el("button.primary", move.attributes, name);
-      if (!actions.some(({ label }) => label.startsWith(name))) return el("span", name);
-      return el("button", { "data-from": name, "aria-pressed": name === from, onclick: () => draw(name) }, name);
-    };
-    return fill(board, names.map(square));
-  }
-  return [draw(null), el("p.muted.small", "Choose a piece, then the square that it goes to.")];
 }
 
 function hanabiRows(actions) {

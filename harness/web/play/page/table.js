@@ -13,8 +13,8 @@ export function places(table, choices, choose) {
 }
 
 /** The choices are marked only if they are the slots. */
-export function reveal({ table, hidden, choices, chosen, accepted }) {
-  const marked = choices.length === table.outlines.length ? [...new Set([...accepted, chosen])] : [];
+export function reveal({ table, hidden, are_slots: areSlots, chosen, accepted }) {
+  const marked = areSlots ? [...new Set([...accepted, chosen])] : [];
   const mark = (slot) => {
     const { x, bottom } = boxOf(table.outlines[slot]);
     const tone = accepted.includes(slot) ? "right" : "wrong";

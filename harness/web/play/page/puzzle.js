@@ -1,7 +1,8 @@
 // A hidden-rule puzzle: its board, the attempts so far with their points, and how the tests went.
 
 import { el } from "/static/dom.js";
-import { card, moveCard, partsOf, picture, prose, sideBySide, signed, textOf, toneOf } from "./layout.js";
+import { signed, toneOf } from "/static/points.js";
+import { card, moveCard, partsOf, picture, prose, sideBySide, textOf } from "./layout.js";
 import { builder } from "./sequence.js";
 
 // These lines say how to write a reply, or tell the points, which the page does in its own way.

@@ -57,9 +57,9 @@ function turnScreen(turn) {
     try {
       await call(`turns/${turn.id}/move`, { move });
     } catch (error) {
-      if (error.status === STALE) return;
-      complain(error.message);
-      frame.disabled = false;
+      // A server that has just restarted refuses a turn until it has asked it again.
+      if (error.status !== STALE) complain(error.message);
+      frame.disabled = error.status === STALE && state.turn?.id !== turn.id;
     }
   }
   return fill(frame, TURNS[turn.kind](turn, send));
@@ -87,7 +87,7 @@ function drawHeader(isFree, isOver, unread) {
 }
 
 function stop() {
-  const question = "Stop the run for everyone in it? Every move is kept, and the same command goes on from here.";
+  const question = "Stop the run for everyone in it? Every move is kept, and the run can go on later.";
   if (confirm(question)) call("stop", {}).catch((error) => complain(error.message));
 }
 

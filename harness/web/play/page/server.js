@@ -1,7 +1,7 @@
 // Talking to the server, under this seat's link.
 
 const RETRY_MS = 1000;
-const UNREACHABLE = "The server doesn't answer. Every move so far is saved: run the same command again to go on.";
+const UNREACHABLE = "The server doesn't answer. Every move so far is saved, and this page goes on when the run does.";
 
 export const address = (path) => `${location.pathname}/${path}`;
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

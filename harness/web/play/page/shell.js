@@ -11,7 +11,7 @@ const OPTIONS_AND_FORMAT = /\n\(A\) .*\nOutput your final answer [^\n]*$/s;
 export function shellGame(turn, send) {
   const onSeen = (stage) => turn.table && stage.append(...places(turn.table, turn.choices, send));
   const screen = question(turn, send, { onSeen, shorten: (text) => text.replace(OPTIONS_AND_FORMAT, "") });
-  if (!partsOf(turn.messages, "video").length && turn.table) onSeen(screen.querySelector(".stage"));
+  if (!partsOf(turn.messages, "video").length) onSeen([...screen.querySelectorAll(".stage")].at(-1));
   return screen;
 }
 

@@ -28,7 +28,3 @@ export const textOf = (messages) =>
   partsOf(messages, "text")
     .map((part) => part.text)
     .join("\n\n");
-
-export const signed = (number) => (number > 0 ? "+" : number < 0 ? "−" : "") + Number(Math.abs(number).toFixed(2));
-
-export const toneOf = (number) => (number > 0 ? "good" : number < 0 ? "bad" : "");

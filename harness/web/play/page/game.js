@@ -1,7 +1,9 @@
 // A position of a game: its pictures, its legal actions, and what a model is told.
 
 import { el } from "/static/dom.js";
-import { card, moveCard, partsOf, picture, prose, sideBySide, signed, textOf, toneOf } from "./layout.js";
+import { signed, toneOf } from "/static/points.js";
+import { board } from "./boards.js";
+import { card, moveCard, partsOf, picture, prose, sideBySide, textOf } from "./layout.js";
 import { pad } from "./pads.js";
 
 const FRAME_MS = 220;
@@ -14,8 +16,13 @@ let isLooping = !matchMedia("(prefers-reduced-motion)").matches;
 export function game(turn, send) {
   const urls = partsOf(turn.messages, "image").map((part) => part.url);
   const text = textOf(turn.messages);
-  const controls = moveCard(text.match(REQUEST)?.[1] ?? "Your move", "Waiting", pad(turn.choices, send));
+  const ask = (...content) => moveCard(text.match(REQUEST)?.[1] ?? "Your move", "Waiting", content);
   const told = card("What a model is told", prose(text.replace(REQUEST, "")));
+  const { grid, hint } = board(turn.choices, send) ?? {};
+  const advice = hint && el("p.muted", hint);
+  if (grid && turn.has_our_pictures && urls.length === 1)
+    return sideBySide(el(".stage", el(".board", picture(urls[0]), grid)), ask(advice), told);
+  const controls = ask(grid ?? pad(turn.choices, send), advice);
   if (!urls.length) return el(".monospaced", sideBySide(told, controls));
   return sideBySide(urls.length > 1 ? stacked(urls) : el(".stage", picture(urls[0])), controls, told);
 }
