@@ -1,8 +1,10 @@
 """What the API wrappers share: everything but the wire format."""
 
+import gc
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -170,6 +172,18 @@ class ApiModel(Model, Generic[Client]):
             if self._client is None:
                 from harness.models.api.transport import HttpClient
 
-                with self._endpoint.without_foreign_settings():
+                with self._endpoint.without_foreign_settings(), _without_collecting():
                     self._client = self._connect(HttpClient(use_proxies=not self._endpoint.is_loopback))
             return self._client
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """An SDK's import makes no garbage, and a sixth of its time would go on looking for some."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -78,12 +78,11 @@ class OpenAIModel(ApiModel["openai.OpenAI"]):
             **self._extra_body,
         }
         body = {key: value for key, value in fields.items() if value is not None}
+        url = f"{client.base_url}chat/completions"  # The SDK is slow to join them.
         # Plain JSON both ways: other providers' parts and fields aren't in the SDK's types.
         if not self._stream:
-            return _read([client.post("/chat/completions", body=body, cast_to=object)], "message", cap)
-        with client.post(
-            "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
-        ) as chunks:
+            return _read([client.post(url, body=body, cast_to=object)], "message", cap)
+        with client.post(url, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]) as chunks:
             try:
                 return _read(chunks, "delta", cap)
             except openai.APIError as error:
