@@ -32,7 +32,7 @@ def flagged(content, address=None):
     return [error.message for error in validator.iter_errors(content)]
 
 
-@pytest.mark.parametrize(("name", "kind"), [("my_clips", "video"), ("2024", "image"), ("no", "text")])
+@pytest.mark.parametrize(("name", "kind"), [("just_started", "video"), ("2024", "image"), ("no", "text")])
 def test_the_commands_that_it_prints_work_at_once(cli, workdir, name, kind):
     made = cli("new", name, "--kind", kind, *(["-o", "my tâsks"] if kind == "image" else []))
     validated, shown, _ = runs = [cli(*shlex.split(line)) for line in re.findall(r"^ +harness (.*)", made.out, re.M)]

@@ -11,7 +11,7 @@ from harness.spec.catalog import load_with_includes
 from harness.spec.overrides import Overrides
 from tests.support import quiz_rows, write_task, write_yaml
 
-TASK, DATA = "clips.yaml", "questions.csv"
+TASK, DATA = "broken.yaml", "questions.csv"
 CHOICE = "[{function: choice}, {function: take_first}]"
 OPTIONS = '["{{ a }}", "{{ b }}", "{{ c }}", "{{ d }}"]'
 
@@ -140,10 +140,10 @@ BROKEN = {
         [("task:", "Name the split"), ("mcq", "Unknown filter.*choice"), (None, "can be checked once")],
     ),
     "no name": (
-        {"task: clips": "name: clips", "down,C": "down,"},
+        {"task: broken": "name: broken", "down,C": "down,"},
         [
-            ("name: clips", "Unknown key 'name'. Remove it"),
-            ("name: clips", "Add the missing key 'task'"),
+            ("name: broken", "Unknown key 'name'. Remove it"),
+            ("name: broken", "Add the missing key 'task'"),
             ("doc_to_target", "Fill it in.*questions.csv:4"),
         ],
     ),
@@ -179,7 +179,7 @@ BROKEN = {
 @pytest.fixture(scope="module")
 def starter(tmp_path_factory):
     folder = tmp_path_factory.mktemp("starter")
-    assert main(["new", "clips", "--output_path", str(folder)]) == 0
+    assert main(["new", "broken", "--output_path", str(folder)]) == 0
     return folder
 
 
