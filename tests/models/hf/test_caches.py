@@ -121,6 +121,14 @@ def test_frames_are_encoded_once_wherever_they_stand(checkpoint, clip, family):
 
 
 @every_family
+def test_videos_that_part_at_their_last_frame(checkpoint, clip, family):
+    model, whole = load(checkpoint(family)), clip(range(17))
+    for last in (15, 16):
+        work, length = checked(model, request(replace(whole, indices=(*range(15), last), times=whole.times[:16]), "Hi"))
+    assert (work.tokens == length) == (family == "molmo2")  # Its earlier frames see the last.
+
+
+@every_family
 def test_each_row_of_a_batch_has_its_own_prefix_and_no_padding_is_read(checkpoint, boards, family):
     model = load(checkpoint(family))
     other = boards[2 if family == "perception_lm" else 3]
