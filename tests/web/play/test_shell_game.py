@@ -58,6 +58,14 @@ def test_neither_a_control_nor_a_video_that_comes_again_is_revealed(play):
 
 
 @pytest.mark.blender
+def test_options_in_another_order_are_not_laid_on_the_cups(play):
+    run = play(*ONE_VIDEO, "--set", "doc_to_choice=[Right, Middle, Left]")
+    run.seat.watch()
+    assert (run.seat.turn()["table"], run.seat.move(0)) == (None, 200)
+    assert run.seat.until("ending")["ending"]["are_slots"] is False
+
+
+@pytest.mark.blender
 @pytest.mark.browser
 def test_start_watch_click_and_see_the_reveal(play, workdir, open_page):
     run = play(*ONE_VIDEO)
@@ -97,8 +105,9 @@ def test_a_solved_example_is_neither_clicked_nor_revealed(play, workdir, open_pa
     assert page.get_by_alt_text("The reveal").get_attribute("src") == last_frame
 
 
-def test_free_play_never_draws_the_seed_of_a_scored_set(workdir):
-    assert Rendering(Order(**ORDER), workdir)._set.bundle.manifest["settings"]["seed"] >= 2**20
+def test_an_order_keeps_its_settings_and_never_gets_the_seed_of_a_scored_set(workdir):
+    settings = Rendering(Order(**ORDER), workdir)._set.bundle.settings
+    assert (settings["swaps"], settings["seed"] >= 2**20) == (0, True)
 
 
 @pytest.mark.blender
