@@ -17,7 +17,7 @@ from harness.run.output import Output, folder_name, without_secrets
 from harness.run.plot_files import save_plots
 from harness.run.ranks import Ranks
 from harness.run.recordings import record_episodes
-from harness.run.results import Samples, build_results
+from harness.run.results import SampleStreams, build_results
 from harness.run.settings import Settings
 from harness.run.spool import open_spool
 from harness.run.versions import package_versions
@@ -90,7 +90,7 @@ def evaluate(settings: Settings, with_samples: bool = False) -> dict[str, Any]:
     return results
 
 
-def _results(job: Job, settings: Settings, samples: Samples, started: float, spent: float) -> dict[str, Any]:
+def _results(job: Job, settings: Settings, samples: SampleStreams, started: float, spent: float) -> dict[str, Any]:
     guests = {
         task: {name: each.identity for name, each in named.items()} for task, named in job.guests.items() if named
     }
@@ -108,7 +108,7 @@ def _results(job: Job, settings: Settings, samples: Samples, started: float, spe
     }
 
 
-def save(output: Output, results: Mapping[str, Any], samples: Samples) -> Path:
+def save(output: Output, results: Mapping[str, Any], samples: SampleStreams) -> Path:
     """Gives the results file. The plots come last: nothing that goes wrong in drawing can lose a run."""
     path = output.write(results, samples)
     logger.info("Saved %s, with the samples beside it.", path)

@@ -40,7 +40,8 @@ class Journal:
         self._writer = JournalWriter(folder) if folder else None
         self._entries: dict[str, dict[str, _Kept]] = {}
         # Earlier replies wait in a copy, which stays as it is whatever is done to the journal meanwhile.
-        self._copy = tempfile.SpooledTemporaryFile(_REPLIES_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        beside = str(folder) if folder else None
+        self._copy = tempfile.SpooledTemporaryFile(_REPLIES_IN_MEMORY_BYTES, dir=beside)  # noqa: SIM115
         weakref.finalize(self, self._copy.close)
         self._reading = Lock()
         for path in numbered_files(folder) if folder else ():

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from harness.api.hashing import digest
 from harness.api.source import AnimatedSource
 from harness.media.files import write_json
-from harness.run.results import Samples
+from harness.run.results import SampleStreams
 from harness.run.task import Task
 
 STEPS = "steps.json"
@@ -32,7 +32,7 @@ def picture_names(request: Line) -> dict[str, Line]:
     return {f"{stem}_{n}.png" if len(pictures) > 1 else f"{stem}.png": part for n, part in enumerate(pictures)}
 
 
-def record_episodes(model_folder: Path, tasks: Sequence[Task], samples: Samples) -> None:
+def record_episodes(model_folder: Path, tasks: Sequence[Task], samples: SampleStreams) -> None:
     for task in tasks:
         if isinstance(source := task.source, AnimatedSource):
             ended = (line for line in samples[task.name] if line["error"] is None)

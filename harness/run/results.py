@@ -14,12 +14,13 @@ from harness.spec.selection import Group
 
 FORMAT_VERSION = 1
 
-Samples = Mapping[str, Iterable[Line]]
-"""The lines of each task. They may be read from disk anew each time that they are gone through."""
+Samples = Mapping[str, Sequence[Line]]
+SampleStreams = Mapping[str, Iterable[Line]]
+"""The lines of each task, which may be read from disk anew each time that they are gone through."""
 
 
 def build_results(
-    tasks: Sequence[Task], groups: Mapping[str, Group], samples: Samples, limit: float | None
+    tasks: Sequence[Task], groups: Mapping[str, Group], samples: SampleStreams, limit: float | None
 ) -> dict[str, Any]:
     tallies = {
         task.name: Tally(samples[task.name], [metric.name for metric in task.metrics], task.filters[0])
