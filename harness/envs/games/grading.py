@@ -36,6 +36,8 @@ def is_same(given: Any, right: str | float) -> bool:
 
 def nearness(given: Any, right: Sequence[float], radius: float) -> float:
     """1 within `radius` of a point, falling evenly to 0 at twice that. The paper doesn't give its own decay."""
+    if isinstance(given, Mapping):
+        given = [entry(given, axis) for axis in "xy"]
     place = [number(part) for part in given] if isinstance(given, list) else [number(given)]
     known = [part for part in place if part is not None]
     if not len(known) == len(place) == len(right):

@@ -1,26 +1,34 @@
-"""Reading an action or a JSON answer from a reply. An action is matched whole, and nothing is evaluated."""
+"""Reading an action or a JSON answer from a reply. An action is matched whole, and mere mention doesn't choose it."""
 
-import ast
+import html
 import json
 import re
-import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from harness.api.environment import Verdict
 from harness.api.messages import Reply
+from harness.envs.games.grading import entry
+from harness.envs.games.loose_json import objects_in
 
-_MOST_CHARACTERS_PARSED = 100_000
+_pattern = partial(re.compile, flags=re.IGNORECASE | re.MULTILINE)
 
-_STATEMENTS = [
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        r"""["'“]action["'”]\s{0,20}:\s{0,20}(?:["'“]([^"'”\n]{0,200})["'”]|([^\s}][^\n}]{0,200}))""",
-        r"^[ \t*#>{`-]{0,20}(?:(?:final|my|next|predicted) ){0,2}(?:action|move|answer)[ *]{0,5}:(.{0,200})$",
-        r"\\boxed\{(?:\\text\{)?([^{}\n]{1,200})\}",
-    )
-]
+_LINE_START = r"^[ \t*#>{`-]{0,20}(?:my )?"
+_AS_JSON = _pattern(r"""["'“]action["'”]\s{0,20}:\s{0,20}(?:["'“]([^"'”\n]{0,200})["'”]|([^\s}][^\n}]{0,200}))""")
+_AS_CONCLUSION = _pattern(
+    rf"{_LINE_START}final (?:action|move|answer|prediction)[ *]{{0,5}}:(.{{0,200}})$"
+    r"|\\boxed\{(?:\\\w{1,10}\{)?([^{}\n]{1,200})\}"
+    r"|<answer>\s{0,20}([^{}\n]{1,200}?)\s{0,20}</answer>"
+)
+_AS_HEADING = _pattern(rf"{_LINE_START}(?:next |predicted ){{0,2}}(?:action|move|answer)[ *]{{0,5}}:(.{{0,200}})$")
+
+_CHOOSING = _pattern(
+    r"(\b((choose|pick|play|select|take|predict|go|move)s?( to)?|with|is|be|will|should|action|answer)|:)\W{0,9}\Z"
+)
+_EXPLAINING = _pattern(r"""[\s*`"']*+(\Z|[^\w\s]|(because|since|as|to|is (the )?best)\b)""")
+_DOUBT = _pattern(r"\b(not|never|no|avoid|cannot|instead|or|if|worst|last|previous)\b|n['\u2019]t\b|\?")
+_SECOND_THOUGHT = _pattern(r"\b(so|but|therefore|however)\b")
 # A minus sign counts, so that "Play -1" is not "Play 1". The dash in "a2-b3" doesn't.
 _WORD = re.compile(r"[^\W\d_]+|(?<!\w)-\d+|\d+")
 
@@ -31,22 +39,41 @@ class Reading(NamedTuple):
     """The legal action or, if the verdict is `illegal`, what was written instead."""
 
 
+class _Statement(NamedTuple):
+    start: int
+    text: str
+
+
 def read_action(
     reply: Reply, legal: Sequence[str], spellings: Callable[[str], Iterable[str]] = lambda _: ()
 ) -> Reading:
-    """The last action stated as JSON, else as `Action: ...`, else in a box, else alone on the last line."""
+    """The last action stated as JSON or as a final answer, else chosen on the last line, else the only one stated."""
     if reply.truncated:
         return Reading("truncated")
     known = {_words(text): action for action in legal for text in spellings(action)}
     known |= {_words(action): action for action in legal}
+
+    def read(said: str) -> Reading:
+        action = known.get(_words(html.unescape(said))) or _chosen_label(said, legal)
+        return Reading("ok", action) if action else Reading("illegal", said.strip())
+
     text = reply.answer
-    for pattern in _STATEMENTS:
-        if stated := [words for match in pattern.finditer(text) if _words(words := match[match.lastindex or 0] or "")]:
-            action = known.get(_words(stated[-1])) or _only_label(stated[-1], legal)
-            return Reading("ok", action) if action else Reading("illegal", stated[-1].strip())
-    last_line = next((line for line in reversed(text.splitlines()) if _WORD.search(line)), "")
-    action = known.get(_words(last_line)) or _only_label(last_line, legal)
-    return Reading("ok", action) if action else Reading("unparsed")
+    stated, concluded = _last_in_json(text), _statements(_AS_CONCLUSION, text)[-1:]
+    # "Final answer: see above" doesn't undo what is above.
+    if firm := stated + [each for each in concluded if not stated or read(each.text).verdict == "ok"]:
+        return read(max(firm).text)
+
+    lines = [line for line in text.splitlines() if _WORD.search(line)] or [""]
+    headed = [read(each.text) for each in _statements(_AS_HEADING, text)]
+    alone = [known.get(_words(line)) for line in lines]
+    if _statements(_AS_HEADING, lines[-1]):
+        return headed[-1]
+    is_a_list = len(lines) > 1 and alone[-1] and alone[-2] not in (None, alone[-1])
+    if not is_a_list and (last := read(lines[-1])).verdict == "ok":
+        return last
+    # Several that differ are options being weighed.
+    candidates = set(headed) or {Reading("ok", action) for action in alone if action and alone[0]}
+    return candidates.pop() if len(candidates) == 1 else Reading("unparsed")
 
 
 def write_action(action: str) -> str:
@@ -56,10 +83,8 @@ def write_action(action: str) -> str:
 def read_object(text: str, keys: Collection[str]) -> dict[str, Any] | None:
     """The last JSON object that has any of `keys`, in whatever case, with those keys alone."""
     wanted = {_words(key): key for key in keys}
-    for candidate in _braced(text):
-        if isinstance(parsed := _parse(candidate), dict) and (
-            found := {wanted[_words(key)]: value for key, value in parsed.items() if _words(key) in wanted}
-        ):
+    for _, parsed in objects_in(text):
+        if found := {wanted[_words(key)]: value for key, value in parsed.items() if _words(key) in wanted}:
             return found
     return None
 
@@ -68,32 +93,24 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.casefold()))
 
 
-def _only_label(line: str, legal: Sequence[str]) -> str | None:
-    """The one action that a line writes exactly as it was listed, unless the line may be ruling it out."""
-    named = [action for action in legal if re.search(rf"(?<!\w){re.escape(action)}(?!\w)", line)]
-    is_doubtful = re.search(r"\b(not|never|no|avoid|cannot|instead|or|if)\b|n['\u2019]t\b|\?", line, re.IGNORECASE)
-    return named[0] if len(named) == 1 and not is_doubtful else None
+def _statements(pattern: re.Pattern[str], text: str) -> list[_Statement]:
+    found = (_Statement(match.start(), match[match.lastindex or 0]) for match in pattern.finditer(text))
+    return [each for each in found if _words(each.text)]
 
 
-def _braced(text: str) -> Iterator[str]:
-    """Each stretch between matching braces, the last to close first."""
-    opened, spans = [], []
-    for brace in re.finditer("[{}]", text):
-        if brace[0] == "{":
-            opened.append(brace.start())
-        elif opened:
-            spans.append((opened.pop(), brace.end()))
-    left = _MOST_CHARACTERS_PARSED
-    for start, end in reversed(spans):
-        if end - start <= left:
-            left -= end - start
-            yield text[start:end]
+def _last_in_json(text: str) -> list[_Statement]:
+    """An object's own action comes before any that is nested in it, such as an alternative."""
+    last = _statements(_AS_JSON, text)[-1:]
+    owns = (entry(parsed, "action") for each in last for span, parsed in objects_in(text) if each.start in span)
+    own = next((action for action in owns if isinstance(action, str)), None)
+    return [each._replace(text=own or each.text) for each in last]
 
 
-def _parse(text: str) -> Any:
-    """As JSON, or as the Python literal that models often write instead. NaN and infinities are refused."""
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return json.loads(json.dumps(parse(text), allow_nan=False))
-    return None
+def _chosen_label(line: str, legal: Sequence[str]) -> str | None:
+    """The one action that a line writes exactly as it was listed, if the line opens with it or says it is chosen."""
+    named = [found for action in legal if (found := re.search(rf"(?<!\w){re.escape(action)}(?!\w)", line))]
+    if len(named) != 1 or _DOUBT.search(line):
+        return None
+    before, after = line[: named[0].start()], line[named[0].end() :]
+    is_chosen = _CHOOSING.search(before) if _WORD.search(before) else _EXPLAINING.match(after)
+    return named[0][0] if is_chosen and not _SECOND_THOUGHT.search(after) else None

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.api import Reply
+from harness.envs.games.grading import nearness
 from harness.envs.games.replies import read_action, read_object
 
 MOVES = ["<STAY>", "<UP>", "<DOWN>"]
@@ -26,6 +27,17 @@ CARDS = ["(Play 0)", "(Play 1)", "(Reveal player +1 rank 1)"]
         (MOVES, "Not <UP>.\n**Final action:** <DOWN>", "<DOWN>"),
         (MOVES, "$\\boxed{\\text{UP}}$", "<UP>"),
         (MOVES, "The ball is high.\nI choose <UP>.", "<UP>"),
+        (MOVES, 'Draft: {"action": "<UP>"}\nWait, that misses.\n\n**Final answer:** <DOWN>', "<DOWN>"),
+        (MOVES, '{"action": "<UP>"}\nFinal answer: see above', "<UP>"),
+        (MOVES, '{"action": "<UP>", "alternatives": [{"action": "<DOWN>"}]}', "<UP>"),
+        (MOVES, "- Action: <UP>\n- It misses.\n- Action: <STAY>\n- It misses.\nSo I choose <DOWN>.", "<DOWN>"),
+        (MOVES, "Move: <UP> looks tempting.\n$\\boxed{\\texttt{DOWN}}$", "<DOWN>"),
+        (MOVES, "Action: <DOWN> (to meet the ball)\nReason: it beats <UP>.", "<DOWN>"),
+        (MOVES, "<DOWN>\n\nThis is better than <UP>.", "<DOWN>"),
+        (MOVES, "The best move is **<UP>**, to stay level.", "<UP>"),
+        (MOVES, "<answer>UP</answer>", "<UP>"),
+        (MOVES, '{"action": "\\u003cUP\\u003e"}', "<UP>"),
+        (MOVES, '{"action": "&lt;UP&gt;"}', "<UP>"),
         (SQUARES, '{"action": "a2b3*"}', "a2b3"),
         (SQUARES, '{"action": "A2-B3"}', "a2b3"),
         (["X(0,1)", "X(1,0)"], '{"action": "X(0, 1)"}', "X(0,1)"),
@@ -51,6 +63,11 @@ def test_ordinary_ways_to_give_an_action(legal, text, expected):
         (MOVES, "I give up", "unparsed"),
         (MOVES, "I shouldn't go <UP>", "unparsed"),
         (MOVES, "<UP>, <DOWN>", "unparsed"),
+        (MOVES, "- <STAY>\n- <UP>\n- <DOWN>", "unparsed"),
+        (MOVES, "<UP> would be a mistake.", "unparsed"),
+        (MOVES, "They will play <UP>, so I go down.", "unparsed"),
+        (MOVES, "Action: <UP>\nIt misses.\nAction: <STAY>\nIt misses too, which leaves going down.", "unparsed"),
+        (["<PASS>", "<BET>"], "Player 0 chose <BET>, and I fold.", "unparsed"),
     ],
 )
 def test_nothing_is_guessed(legal, text, verdict):
@@ -74,6 +91,7 @@ def test_an_action_that_is_read_is_legal_and_was_written(text):
         '{"board": [1, 2]}',
         'With {braces} and one { left open:\n```json\n{"Board": [1, 2], "note": "x"}\n```\nDone {}',
         "{'board': (1, 2),}",
+        '{"board": [0]} Rather:\n{"board": [\n 1, // the "top" row\n 2, /* the rest */ ], # done\n"x": null,}',
         '{"board": [0]} Correction: {"board": [1, 2]}',
         '{"answer": {"board": [1, 2]}}',
     ],
@@ -89,6 +107,15 @@ def test_ordinary_ways_to_give_an_object(text):
 )
 def test_what_is_no_object(text):
     assert read_object(text, ["board"]) is None
+
+
+@given(st.text('/#*,]\\"\n x'))
+def test_what_looks_like_a_comment_in_a_string_stays(text):
+    assert read_object(json.dumps({"board": text}), ["board"]) == {"board": text}
+
+
+def test_a_point_may_name_its_axes():
+    assert [nearness(given, [3, 40], 10) for given in ({"y": 40, "X": 3}, {"x": 40, "y": 3}, {"x": 3})] == [1, 0, 0]
 
 
 def test_a_reply_is_never_run(tmp_path):
