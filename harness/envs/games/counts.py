@@ -3,7 +3,7 @@
 from harness.api.errors import UsageError
 
 
-def check_counts(origin: str, most: int, **counts: object) -> None:
+def check_counts(origin: str, most: int, *, least: int = 1, **counts: object) -> None:
     for name, count in counts.items():
-        if type(count) is not int or not 1 <= count <= most:
-            raise UsageError(f"{origin}: {name} is {count!r}. Set it to a whole number from 1 to {most}.")
+        if type(count) is not int or not least <= count <= most:
+            raise UsageError(f"{origin}: {name} is {count!r}. Set it to a whole number from {least} to {most:,}.")

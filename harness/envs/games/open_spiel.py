@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import inf
 from random import Random
 from typing import Any
 
 from harness.api.errors import UsageError
 from harness.api.extras import require
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import Odds, View
 
+MOST_WORK = 1_000_000
 _MEMORY_MB = 1000
 
 
@@ -28,6 +31,12 @@ def state_after(name: str, history: Sequence[int]) -> Any:
     return state
 
 
+def check_search(uct_c: object, max_simulations: object, rollout_count: object) -> None:
+    check_counts("mcts", MOST_WORK, max_simulations=max_simulations, rollout_count=rollout_count)
+    if not isinstance(uct_c, int | float) or not 0 <= uct_c < inf:
+        raise UsageError(f"mcts: uct_c is {uct_c!r}. Set it to a number from 0 up.")
+
+
 def tree_search(
     name: str,
     view: View,
@@ -44,9 +53,7 @@ def tree_search(
     state = state_after(name, view["history"])
     import pyspiel
 
-    counts = (max_simulations, rollout_count)
-    if not isinstance(uct_c, int | float) or not all(type(count) is int and count >= 1 for count in counts):
-        raise UsageError("mcts: uct_c is a number, and max_simulations and rollout_count are whole numbers from 1.")
+    check_search(uct_c, max_simulations, rollout_count)
     evaluator = pyspiel.RandomRolloutEvaluator(rollout_count, rng.getrandbits(31))
     # With one simulation the root has no children yet.
     simulations = max(max_simulations, 2)

@@ -134,7 +134,7 @@ def test_the_oracle_beats_the_tree_search(seat):
 
 @pytest.mark.parametrize("depth", [0, 9, 2.5, "3", True])
 def test_a_bad_depth_is_refused(depth):
-    with pytest.raises(UsageError, match="depth is a whole number from 1 to 8"):
+    with pytest.raises(UsageError, match=r"alpha_beta: depth is .* a whole number from 1 to 8"):
         KIT.policies["alpha_beta"](*next(random_turns(0)), None, depth)
 
 

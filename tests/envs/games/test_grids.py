@@ -113,7 +113,7 @@ def test_walking_into_a_wall_has_the_effect_of_staying():
 
 @pytest.mark.parametrize("rules", [{"grid_size": 2}, {"grid_size": 5.0}, {"max_steps": 0}, {"max_steps": "50"}])
 def test_bad_rules_are_refused(rules):
-    with pytest.raises(UsageError, match=f"doc_source.rules.{next(iter(rules))}: Give a whole number from"):
+    with pytest.raises(UsageError, match=f"doc_source.rules: {next(iter(rules))} is .* a whole number from"):
         GAMES.get(HUNT).rules(0, **rules)
 
 

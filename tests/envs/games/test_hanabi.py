@@ -124,7 +124,7 @@ def test_other_ways_to_write_an_action(words, reading):
 
 @pytest.mark.parametrize("rules", [{"colors": 6}, {"ranks": "5"}, {"hand_size": 5, "colors": 1}])
 def test_bad_rules_are_named(rules):
-    with pytest.raises(UsageError, match=f"doc_source.rules.{next(iter(rules))}"):
+    with pytest.raises(UsageError, match=f"doc_source.rules: {next(iter(rules))}"):
         Hanabi(0, **rules)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
-from harness.api.errors import UsageError
 from harness.envs.games.breakthrough.bitboard import BOARD, ROWS, WIN, after_each, attacks, successors
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import Odds, View, evenly
 
 _DEEPEST = 8
@@ -13,8 +13,7 @@ _GOAL = len(ROWS) - 1
 
 def alpha_beta(view: View, legal: Sequence[str], rng: Random, depth: int = 5) -> Odds:
     """Even odds on all the best moves. The evaluation takes few values, so it raises a bar until none clears it."""
-    if type(depth) is not int or not 1 <= depth <= _DEEPEST:
-        raise UsageError(f"alpha_beta: depth is a whole number from 1 to {_DEEPEST}, not {depth!r}.")
+    check_counts("alpha_beta", _DEEPEST, depth=depth)
     positions = after_each(view, legal)
     bars = [*range(-WIN - depth, -WIN + 1), *range(-_GOAL, _GOAL + 1), *range(WIN, WIN + depth + 1)]
     best, low, high = list(legal), 0, len(bars) - 1

@@ -7,7 +7,7 @@ from itertools import product
 from random import Random
 from typing import ClassVar
 
-from harness.api.errors import UsageError
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import SEATS, Frame, Game, View
 
 Cell = Sequence[int]
@@ -16,8 +16,6 @@ Cell = Sequence[int]
 COLOURS = ("red", "blue")
 PLAYERS = ("red player", "blue player")
 MOVES = {"<STAY>": (0, 0), "<RIGHT>": (1, 0), "<LEFT>": (-1, 0), "<UP>": (0, 1), "<DOWN>": (0, -1)}
-
-_SIZES, _HORIZONS = range(3, 11), range(1, 1001)
 
 
 def distance(first: Cell, second: Cell) -> int:
@@ -48,9 +46,8 @@ class GridGame(Game):
     steps_per_second = 3
 
     def __init__(self, seed: int, grid_size: int = 5, max_steps: int = 50) -> None:
-        for name, value, allowed in (("grid_size", grid_size, _SIZES), ("max_steps", max_steps, _HORIZONS)):
-            if type(value) is not int or value not in allowed:
-                raise UsageError(f"doc_source.rules.{name}: Give a whole number from {allowed[0]} to {allowed[-1]}.")
+        check_counts("doc_source.rules", 10, least=3, grid_size=grid_size)
+        check_counts("doc_source.rules", 1000, max_steps=max_steps)
         self._size, self._horizon, self._step = grid_size, max_steps, 0
         self._rng = Random(seed)
         self._kinds = PLAYERS + self.items

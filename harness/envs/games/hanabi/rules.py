@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import SEATS, Game, View, other
 from harness.envs.games.hanabi import notation
 from harness.envs.games.hanabi.notation import COLOURS, HIDDEN, RANKS
@@ -143,10 +144,7 @@ def _card(row: str) -> dict[str, str]:
 
 def _check(rules: Mapping[str, int]) -> None:
     for name, (least, most) in _BOUNDS.items():
-        if type(rules[name]) is not int or not least <= rules[name] <= most:
-            raise UsageError(f"doc_source.rules.{name}: Give a whole number from {least} to {most}.")
+        check_counts("doc_source.rules", most, least=least, **{name: rules[name]})
     cards = notation.full_deck(COLOURS[: rules["colors"]], RANKS[: rules["ranks"]]).total()
     if cards <= len(SEATS) * rules["hand_size"]:
-        raise UsageError(
-            f"doc_source.rules.hand_size: Two such hands leave none of the {cards} cards to draw. Lower it."
-        )
+        raise UsageError(f"doc_source.rules: hand_size leaves none of the {cards} cards to draw. Lower it.")

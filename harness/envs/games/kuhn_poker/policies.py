@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from math import inf
 from random import Random
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import Odds, View
 from harness.envs.games.kuhn_poker.hand import ACTIONS, BET, CARDS, ENGINE, PASS, deals_with, own_card, state_of
-from harness.envs.games.open_spiel import load_game, state_after
+from harness.envs.games.open_spiel import MOST_WORK, check_search, load_game, state_after
 
-_MOST_WORK = 1_000_000
 _THIRD_ROUNDED_UP = 0.334
 
 
@@ -32,7 +31,7 @@ def nash(view: View, legal: Sequence[str], rng: Random, alpha: float = 0) -> Odd
 
 def cfr(view: View, legal: Sequence[str], rng: Random, num_iterations: int = 1000) -> Odds:
     """The average policy of counterfactual regret minimisation."""
-    _check_counts("cfr", num_iterations=num_iterations)
+    check_counts("cfr", MOST_WORK, num_iterations=num_iterations)
     return _labelled(_cfr_table(num_iterations)[_state(view).information_state_string()])
 
 
@@ -45,9 +44,7 @@ def mcts(
     rollout_count: int = 10,
 ) -> Odds:
     """Information-set MCTS, which deals the hidden card anew in each simulation. It plays by its shares of visits."""
-    _check_counts("mcts", max_simulations=max_simulations, rollout_count=rollout_count)
-    if not isinstance(uct_c, int | float) or not 0 <= uct_c < inf:
-        raise UsageError(f"mcts: uct_c is a number from 0 up, not {uct_c!r}.")
+    check_search(uct_c, max_simulations, rollout_count)
     return _search(tuple(_state(view).history()), uct_c, max_simulations, rollout_count)
 
 
@@ -78,9 +75,3 @@ def _state(view: View) -> Any:
 
 def _labelled(odds: Iterable[tuple[int, float]]) -> Odds:
     return {ACTIONS[action]: chance for action, chance in sorted(odds)}
-
-
-def _check_counts(player: str, **counts: object) -> None:
-    for name, count in counts.items():
-        if type(count) is not int or not 1 <= count <= _MOST_WORK:
-            raise UsageError(f"{player}: {name} is a whole number from 1 to {_MOST_WORK:,}, not {count!r}.")

@@ -3,20 +3,18 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from harness.api.errors import UsageError
+from harness.envs.games.counts import check_counts
 from harness.envs.games.game import SEATS, Frame, Game, View
 from harness.envs.games.overcooked.kitchen import ACTIONS, Kitchen
 
 _FRAMES = 4
-_LONGEST_HORIZON = 1000
 
 
 class Overcooked(Game):
     steps_per_second = 5
 
     def __init__(self, seed: int, horizon: int = 50) -> None:
-        if type(horizon) is not int or not 1 <= horizon <= _LONGEST_HORIZON:
-            raise UsageError(f"doc_source.rules.horizon: Give a whole number from 1 to {_LONGEST_HORIZON}.")
+        check_counts("doc_source.rules", 1000, horizon=horizon)
         self._horizon = horizon
         self._kitchen = Kitchen()
         self._frames: list[Frame] = [{"step": 0, **self._kitchen.to_json()}]
