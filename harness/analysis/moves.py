@@ -45,6 +45,8 @@ class Moves(Analysis):
                 f"of {summary['moves']:,} moves, {summary['asked_again']:,} were asked again and "
                 f"{summary['fallbacks']:,} ({summary['fallback_rate']:.1%}) fell back"
             )
+        else:
+            facts.append("the model under test made no move, so this is the first player's score")
         if summary["guest_fallbacks"]:
             facts.append(f"{summary['guest_fallbacks']:,} of the other model's fell back")
         yield "; ".join(facts)

@@ -10,7 +10,7 @@ from harness.api.environment import Outcome, Score, Stage, Turn, Verdict
 from harness.api.errors import UsageError
 from harness.api.messages import Message, Reply, Text
 from harness.api.source import Doc
-from harness.envs.games.anchors import check_anchors, normalise
+from harness.envs.games.anchors import anchors_hold, check_anchors, normalise
 from harness.envs.games.game import SEATS
 from harness.envs.games.match import Match, draw, kit_of, new_game
 from harness.envs.games.players import MODEL, Player, describe, policy, seat_policies, spelled_out
@@ -101,6 +101,7 @@ class DecisionEnvironment:
         luck = fmean(self._match.luck()[seat] for seat in self._tested)
         score = normalise(measures | {"return": measures["return"] - luck}, self._anchors["measures"])
         metrics = {"normalized_return": score, "return": measures["return"]}
+        hold = anchors_hold(self._anchors, self._players, self._doc)
         return Outcome(
             scores=[Score(metrics=metrics, scales={"normalized_return": "normalized", "return": "raw"})],
             chance=0.0,
@@ -112,7 +113,7 @@ class DecisionEnvironment:
                 "luck": luck,
                 "moves": [[move.get(seat) for seat in SEATS] for move in moves],
                 "fallbacks": self._fallbacks,
-                "anchors": {"source": self._anchors["source"], "hold": self._anchors_hold()},
+                "anchors": {"source": self._anchors["source"], "hold": hold},
             },
         )
 
@@ -160,20 +161,6 @@ class DecisionEnvironment:
         action = turn.actions[0] if self._fallback == "first" else self._match.rng(seat).choice(turn.actions)
         self._fallbacks.append({"step": turn.step, "seat": seat, "action": action})
         return action
-
-    def _anchors_hold(self) -> bool:
-        """They belong to one set of rules, one opponent and its seats. The wording of a prompt doesn't touch them."""
-
-        def line_up(players: Sequence[Player]) -> list[str]:
-            each = map(spelled_out, players)
-            return sorted(str(one.get("model", MODEL)) if one["type"] == MODEL else describe(one) for one in each)
-
-        anchors = self._anchors
-        return bool(
-            line_up(anchors["seats"]) == line_up(self._players)
-            and anchors.get("rules", {}) == self._doc["rules"]
-            and (self._doc["both_seats"] or not anchors.get("both_seats"))
-        )
 
 
 def _guest_name(players: Sequence[Mapping[str, Any]], index: int) -> str:

@@ -12,6 +12,7 @@ environment:
   anchors:
     source: paper
     seats: [model, mcts]
+    either_seat: true
     measures:
       return: {random: -1, oracle: 1}
 metadata:

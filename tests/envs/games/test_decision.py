@@ -6,7 +6,7 @@ from PIL import Image as Pillow
 
 from harness import simple_evaluate
 from harness.api import Image, Reply, UsageError
-from harness.envs.games.anchors import normalise
+from harness.envs.games.anchors import anchors_hold, normalise
 from tests.support import Scripted, saved_run, table_rows, text_of
 
 pytestmark = pytest.mark.games
@@ -140,6 +140,27 @@ def test_one_seat_alone_is_marked_where_the_anchors_are_means_over_both():
     }
     samples = simple_evaluate("random", tasks=list(holds), limit=1, set=changes, output_path=None)["samples"]
     assert {task: line["details"]["anchors"]["hold"] for task, (line,) in samples.items()} == holds
+
+
+@pytest.mark.parametrize(
+    ("stated", "seats", "both_seats", "holds"),
+    [
+        ({}, ["model", "builtin"], False, True),
+        ({}, ["builtin", "model"], False, False),
+        ({}, ["model", "builtin"], True, False),
+        ({"both_seats": True}, ["builtin", "model"], True, True),
+        ({"either_seat": True}, ["builtin", "model"], False, True),
+        ({"either_seat": True}, ["random", "model"], False, False),
+    ],
+)
+def test_one_seats_anchors_do_not_hold_for_the_other(stated, seats, both_seats, holds):
+    doc = {"rules": {}, "both_seats": both_seats}
+    assert anchors_hold({"seats": ["model", "builtin"], **stated}, seats, doc) == holds
+
+
+def test_a_score_that_is_not_the_models_says_so(cli):
+    done = cli("run", "--model", "random", "--tasks", TASK, "--limit", "1", "--set", "environment.seats.0=random")
+    assert "the model under test made no move" in done.out
 
 
 @pytest.mark.parametrize(
