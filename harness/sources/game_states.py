@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -49,7 +50,8 @@ class GameStateSource(GameSource):
         self._predicted, self._matches, self._per_draw, self._first_step = predicted, matches, per_draw, first_step
         self._either_view = either_view
         self._pair_order = list(islice(_in_turn([pair.get("share", 1) for pair in mix]), count))
-        kinds = list(balance or {})
+        self._balance = dict(balance or {})
+        kinds = list(self._balance)
         self._kinds = (
             [kinds[index] for index in islice(_in_turn(list(balance.values())), count + per_draw)] if balance else []
         )
@@ -79,9 +81,24 @@ class GameStateSource(GameSource):
             if not movers:
                 raise UsageError(f"doc_source: Seat {mover} acts too seldom. Lower per_draw, or raise matches.")
             wanted = (state for state in movers if not self._kinds or state["kind"] == self._kinds[index])
-            taken.append(next(wanted, movers[0]))
-            states.remove(taken[-1])
+            states.remove(state := next(wanted, movers[0]))
+            odds = self._once_taken(state.pop("odds"), [each["kind"] for each in movers if each is not state])
+            state["best_possible"] = _best_bet(odds, state.pop("alike"))
+            taken.append(state)
         return taken
+
+    def _once_taken(self, odds: Odds, other_kinds: Sequence[str]) -> Odds:
+        """Balancing takes a position for the action that came next, which makes the rare kinds likelier."""
+        if not self._balance:
+            return odds
+        rivals = Counter(other_kinds)
+
+        def chance_of_being_taken(kind: str) -> float:
+            absent = sum(share for each, share in self._balance.items() if each != kind and not rivals[each])
+            return self._balance.get(kind, 0) / (rivals[kind] + 1) + absent / (len(other_kinds) + 1)
+
+        weights = {each: odds[each] * chance_of_being_taken(self._kit.rules.kind_of(each)) for each in odds}
+        return {action: weight / sum(weights.values()) for action, weight in weights.items()}
 
     def _states(self, draw: int, number: int) -> Iterator[State]:
         players, policies = self._pairs[self._pair_order[draw]]
@@ -105,7 +122,8 @@ class GameStateSource(GameSource):
                     "action": actions[mover],
                     "kind": game.kind_of(actions[mover]),
                     "accepted": game.same_effect(mover, actions[mover]),
-                    "best_possible": _best_bet(known, {each: game.same_effect(mover, each) for each in known}),
+                    "odds": known,
+                    "alike": {each: game.same_effect(mover, each) for each in known},
                 }
             match.play(actions)
 

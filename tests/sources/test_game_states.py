@@ -1,4 +1,5 @@
 from collections import Counter
+from statistics import fmean
 
 import pytest
 
@@ -70,6 +71,29 @@ def test_nobody_can_predict_random_play_better_than_chance():
     summary = results["summary"]["next"]
     assert summary["score"] == 1
     assert results["analyses"]["next"]["yardsticks"]["best_possible"] == pytest.approx(summary["chance"])
+
+
+def test_balancing_changes_the_best_possible():
+    """Every opening is as likely as any other, but only two are ever taken, three times in four the corner."""
+    mix, balance = [{"seats": ["random", "random"]}], {"X(0,0)": 3, "X(1,1)": 1}
+    taken = docs(predicted=[0], balance=balance, matches=100, count=40, per_draw=40, mix=mix)
+    both_open = [doc["best_possible"] for doc in taken if set(balance) <= set(doc["actions"])]
+    assert fmean(both_open) == pytest.approx(0.75, abs=0.1)
+
+
+def test_the_best_answer_that_never_looks_is_reported():
+    model = Scripted('{"action": "X(1,1)"}')
+    source = {"predicted": [0], "balance": {"X(0,0)": 1, "X(1,1)": 3}, "matches": 60, "count": 20, "per_draw": 20}
+    results = simple_evaluate(model, tasks=[task(**source)], output_path=None)
+    found = results["analyses"]["next"]["yardsticks"]
+    assert (found["fixed_action"], found["fixed_accuracy"]) == ("X(1,1)", results["summary"]["next"]["score"])
+
+
+def test_one_description_for_every_picture_is_reported_where_it_beats_a_blank():
+    name, changes = "vs_breakthrough_perception", {"doc_source.per_draw": 10}
+    results = simple_evaluate("random", tasks=name, limit=20, set=changes, output_path=None)
+    found = results["analyses"][name]["yardsticks"]
+    assert found["blank_object_score"] == 0 < 0.3 < found["fixed_object_score"] < found["fixed_score"] < 1
 
 
 def test_a_prediction_is_scored_once_and_never_replaced():
