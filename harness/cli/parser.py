@@ -86,7 +86,7 @@ def parse_command(argv: Sequence[str]) -> dict[str, Any]:
     score, export = commands.choices["score"], commands.choices["export"]
     score.add_argument("files", nargs="+", metavar="FILE", help="a results file, or a folder of them")
     score.add_argument("--details", action="store_true", help="also print each item's target, answer and verdict")
-    export.add_argument("run", nargs="?", metavar="RUN", help="a results file, or a folder whose newest run is meant")
+    export.add_argument("run", nargs="?", metavar="RUN", help="a results file, or a folder of runs")
     export.add_argument(
         "--format",
         required=True,

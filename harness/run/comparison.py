@@ -10,6 +10,7 @@ from harness.run.saved import SavedRun
 from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean
 from harness.scoring.summary import cluster_of, scale_of
 
+_LONGEST_SETTINGS = 200
 _MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
 
 Lines = Mapping[int, Mapping[str, Any]]
@@ -129,7 +130,14 @@ def _unlike_settings(*sides: tuple[SavedRun, str]) -> Iterator[str]:
     )
     for what in a:
         if a[what] != b[what] and [] not in (a[what], b[what]):  # Empty where it doesn't apply to that model.
-            yield f"The {what} differ: {a[what]} in A, {b[what]} in B."
+            yield f"The {what} differ: {_apart(a[what], b[what])} in A, {_apart(b[what], a[what])} in B."
+
+
+def _apart(own: object, other: object) -> object:
+    """Of a long mapping, only what the other doesn't share."""
+    if isinstance(own, dict) and isinstance(other, dict) and len(str(own) + str(other)) > _LONGEST_SETTINGS:
+        return {key: value for key, value in own.items() if key not in other or other[key] != value}
+    return own
 
 
 def _temperatures(lines: Lines) -> set[float | None]:

@@ -79,3 +79,11 @@ def test_a_folder_of_several_models_is_not_guessed_at(cli, task):
     for model in ("oracle", "random"):
         simple_evaluate(model, tasks=[task])
     assert "Choose one of results/oracle, results/random" in cli("compare", "results", "results").err
+
+
+@pytest.mark.games
+def test_a_warning_names_only_the_part_of_long_settings_that_differs(cli):
+    game = ["run", "--tasks", "vs_tic_tac_toe_decision", "--model", "random", "--limit", 2]
+    cli(*game, "-o", "a")
+    cli(*game, "-o", "b", "--set", "environment.fallback=first")
+    assert "{'fallback': 'random'} in A, {'fallback': 'first'} in B" in cli("compare", "a", "b").err
