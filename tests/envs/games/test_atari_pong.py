@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from harness.api import UsageError
 from harness.envs.games.atari_pong import KIT, AtariPong, console
-from harness.envs.games.atari_pong.motion import arrival
+from harness.envs.games.atari_pong.motion import arrival, paddle_path
+from harness.envs.games.atari_pong.paddle import drawn, mechanics
 from harness.envs.games.atari_pong.rules import DOWN, STAY, UP
 from harness.envs.games.match import Match
 from harness.renderers.games.atari_pong import draw
@@ -99,17 +100,31 @@ def test_the_view_has_what_the_last_four_pictures_show(seed, actions):
 def test_the_arrival_is_foreseen_across_a_bounce():
     views = idle_game()[1]
     step, coming = next((step, each) for step, view in enumerate(views) if (each := arrival(view)))
-    xs, ys = zip(*(view["sights"][-1]["ball"] for view in views[step : step + int(coming.steps) + 2]), strict=True)
+    flight = views[step : step + coming.frames // 4 + 2]
+    xs, ys = zip(*(view["sights"][-1]["ball"] for view in flight), strict=True)
     assert max(ys) > 188 or min(ys) < 40
-    ball_height = 4
-    assert coming.y == pytest.approx(np.interp(141, xs, ys), abs=ball_height)
+    assert ys[-1] == coming.ys[int(xs[-1]) - 140] // 2 * 2  # At the right, it shows on even lines only.
+    assert {arrival(view).ys for view in flight[1:-1]} == {coming.ys}
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_oracle_scores_three(seed):
+def test_the_model_of_the_paddle_allows_all_that_the_real_one_does_from_wall_to_wall():
+    game, rng, (y, after, _) = AtariPong(2), Random(0), mechanics()
+    possible, path = np.arange(len(y)), []
+    for lean in [UP] * 25 + [DOWN] * 30 + [UP] * 15:
+        action = rng.choice([lean, lean, STAY, UP, DOWN])
+        game.play({0: action})
+        path.append(paddle_path(game.view(0))[-1])
+        possible = np.unique(after[[STAY, UP, DOWN].index(action)][:, possible])
+        possible = possible[drawn(y[possible]) == path[-1]]
+        assert len(possible)
+    assert (min(path), max(path)) == (32, 198)
+
+
+@pytest.mark.parametrize("seed", [107, 110])  # A rough aim loses the first, and runs out of steps in the second.
+def test_the_oracle_wins_to_nil(seed):
     match = Match(AtariPong(seed), [KIT.policies["oracle"], None], seed)
     match.play_on()
-    assert match.game.returns()[0] == 3
+    assert match.game.returns() == [3, 0]
 
 
 @pytest.mark.parametrize("rules", [{"winning_score": 22}, {"max_steps": 0}, {"max_steps": "ten"}])

@@ -1,20 +1,33 @@
-"""Reading movement from the four screens. Lengths are in pixels, and times in steps."""
+"""How the ball flies and rebounds, as measured on the emulator. Lengths are in pixels, and times in frames."""
 
-from itertools import pairwise, takewhile
+from functools import cache
 from typing import NamedTuple
 
-from harness.envs.games.atari_pong.screen import BOTTOM, TOP
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.envs.games.atari_pong.rules import FRAME_SKIP
+from harness.envs.games.atari_pong.screen import BOTTOM, HEIGHT, TOP
 from harness.envs.games.game import View
 
+Ints = NDArray[np.int64]
+
+CROSSING, CONTACT = 120, 5
+"""The ball goes a pixel a frame: this long from paddle to paddle, and then this long within reach of one."""
+
+_STEEPEST = 3
+SLOPES = np.r_[: _STEEPEST + 1, -_STEEPEST:0]
+"""The ball's fall in a frame, in an order that makes each slope its own index."""
+
 _HALF_PADDLE, _HALF_BALL = 8, 2
-# Measured: where the ball's middle is when it meets the right paddle, and each wall.
-_CONTACT_X, _HIGHEST, _LOWEST = 141, 33.25, 193.75
-_CLIMBS = (0, 4, -4, 8, -8, 12, -12)
+_CONTACT_X = 140
 
 
 class Arrival(NamedTuple):
-    steps: float
-    y: float
+    frames: int
+    """Until the ball is within reach of the right paddle. Negative once it is."""
+    ys: tuple[int, ...]
+    """Of its middle, in each frame of contact."""
 
 
 def paddle_path(view: View) -> list[float]:
@@ -24,25 +37,37 @@ def paddle_path(view: View) -> list[float]:
 
 def arrival(view: View) -> Arrival | None:
     """Of the ball at the right paddle, if it is on its way."""
-    balls = [seen["ball"] for seen in reversed(view["sights"])]
-    flight = list(takewhile(lambda pair: all(pair) and pair[0][0] > pair[1][0], pairwise(balls)))
-    if not flight or balls[0][0] > _CONTACT_X:
+    # A wall can hide the ball for a frame.
+    balls = {age * FRAME_SKIP: seen["ball"] for age, seen in enumerate(reversed(view["sights"])) if seen["ball"]}
+    x = next((int(ball[0]) + age for age, ball in balls.items()), 0)
+    flight = {age: int(_uncovered(ball[1], _HALF_BALL)) for age, ball in balls.items() if ball[0] + age == x}
+    oldest, frames = max(flight, default=0), _CONTACT_X - x
+    if len(flight) <= 1 or frames <= 1 - CONTACT or oldest + frames > CROSSING + CONTACT:
         return None
-    now, *earlier = (_uncovered(ball[1], _HALF_BALL) for ball in balls[: len(flight) + 1])
+    # From the oldest, since near the right paddle the ball may be drawn a line too high.
+    paths = flights()[:, :, flight[oldest]]
+    slope = np.argmin(sum(abs(paths[oldest - age] - y) for age, y in flight.items()))
+    return Arrival(frames, tuple(paths[oldest + frames :, slope][:CONTACT].tolist()))
 
-    def misfit(climb: float) -> float:
-        return sum(abs(_rebound(now - age * climb) - y) / age**2 for age, y in enumerate(earlier, 1))
 
-    steps = (_CONTACT_X - balls[0][0]) / (balls[0][0] - balls[1][0])
-    return Arrival(steps, _rebound(now + steps * min(_CLIMBS, key=misfit)))
+@cache
+def flights() -> Ints:
+    """The ball's y, by the frames that it has flown, its first slope and its first y."""
+    slope, y = np.meshgrid(SLOPES, np.arange(HEIGHT), indexing="ij")
+    ys = []
+    for _ in range(CROSSING + 2 * CONTACT):
+        ys.append(y)
+        bounces = np.where(slope < 0, y < TOP, y >= BOTTOM)
+        slope = np.where(bounces, -slope, slope)
+        y = y + slope + bounces * np.sign(slope)
+    return np.array(ys)
+
+
+def slope_off(offset: Ints) -> Ints:
+    """Of a ball that hits a paddle this far below its middle."""
+    return np.clip((offset + 1) // 4, -_STEEPEST, _STEEPEST)
 
 
 def _uncovered(middle: float, half: float) -> float:
     """The middle of a whole thing, from the middle of what the walls leave in sight."""
     return middle + min(0, middle - half - TOP) + max(0, middle + half - BOTTOM)
-
-
-def _rebound(y: float) -> float:
-    """Where a ball is that would be at `y` if there were no walls."""
-    span = _LOWEST - _HIGHEST
-    return _LOWEST - abs((y - _HIGHEST) % (2 * span) - span)

@@ -11,10 +11,6 @@ from harness.envs.games.game import Odds, View
 
 _MIDDLE = (TOP + BOTTOM) / 2
 _NEAR_ENOUGH, _DRIFT = 12, 0.6
-_WINNERS = {1: [(0, 112)], -1: [(46, 59), (106, 150)]}
-"""Measured: the ys from which the other paddle can't catch a steep return, downward and upward."""
-_STEEP = 7.5
-"""How far off centre such a return must be hit."""
 
 
 def follow(view: View, legal: Sequence[str], rng: Random) -> Odds:
@@ -27,9 +23,7 @@ def intercept(view: View, legal: Sequence[str], rng: Random) -> Odds:
     """Goes to where the ball will arrive, and meets it with an end of the paddle if that wins the point."""
     if (coming := arrival(view)) is None:
         return _steer(view, _MIDDLE)
-    ends = [end for end, spans in _WINNERS.items() if any(top <= coming.y <= bottom for top, bottom in spans)]
-    edges = tuple(end * _STEEP for end in ends)
-    return {aim(paddle_path(view), coming.y, coming.steps, edges): 1}
+    return {aim(paddle_path(view), coming): 1}
 
 
 def _steer(view: View, y: float) -> Odds:
