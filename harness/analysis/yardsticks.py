@@ -33,7 +33,7 @@ class Yardsticks(Analysis):
         # On a few samples some answer does well by luck.
         if len(findings) >= _FEWEST_FOR_A_FIXED_ANSWER:
             summary |= _fixed_prediction(findings) if "accepted" in first else {}
-            summary |= _fixed_description(findings) if "truth" in first else {}
+            summary |= _fixed_description(findings, summary) if "truth" in first else {}
         return summary
 
     def notes(self, summary: Json) -> Iterable[str]:
@@ -60,12 +60,12 @@ def _fixed_prediction(findings: Sequence[Json]) -> Json:
     return {"fixed_action": action, "fixed_accuracy": right / len(findings)}
 
 
-def _fixed_description(findings: Sequence[Json]) -> Json:
-    """The best that a few pictures' right answers get on other pictures. Pawns and players stay near their starts."""
+def _fixed_description(findings: Sequence[Json], blanks: Json) -> Json:
+    """The best of a blank and of a few pictures' right answers, on other pictures. Pieces stay near their starts."""
     percept = GAMES.get(findings[0]["game"]).percept
     truths = [json.loads(found["truth"]) for found in findings[: _ANSWERS_TRIED + _PICTURES_TRIED]]
     grades = [[percept.grade(answer, truth) for truth in truths[_ANSWERS_TRIED:]] for answer in truths[:_ANSWERS_TRIED]]
     return {
-        f"fixed_{name}": max(fmean(getattr(grade, name) for grade in row) for row in grades)
+        f"fixed_{name}": max(blanks[f"blank_{name}"], *(fmean(getattr(each, name) for each in row) for row in grades))
         for name in ("score", "object_score")
     }

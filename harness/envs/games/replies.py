@@ -24,10 +24,12 @@ _AS_CONCLUSION = _pattern(
 _AS_HEADING = _pattern(rf"{_LINE_START}(?:next |predicted ){{0,2}}(?:action|move|answer)[ *]{{0,5}}:(.{{0,200}})$")
 
 _CHOOSING = _pattern(
-    r"(\b((choose|pick|play|select|take|predict|go|move)s?( to)?|with|is|be|will|should|action|answer)|:)\W{0,9}\Z"
+    r"(\b((choose|pick|play|select|take|predict|go|move|action|answer)s?|(choose|is|going|best|likely) to"
+    r"|with|is|be|will|should|likely|probably|I|I['\u2019]ll)|:)\W{0,9}\Z"
 )
 _EXPLAINING = _pattern(r"""[\s*`"']*+(\Z|[^\w\s]|(because|since|as|to|is (the )?best)\b)""")
 _DOUBT = _pattern(r"\b(not|never|no|avoid|cannot|instead|or|if|worst|last|previous)\b|n['\u2019]t\b|\?")
+_REASON = _pattern(r"\b(?:because|since)\b")
 _SECOND_THOUGHT = _pattern(r"\b(so|but|therefore|however)\b")
 # A minus sign counts, so that "Play -1" is not "Play 1". The dash in "a2-b3" doesn't.
 _WORD = re.compile(r"[^\W\d_]+|(?<!\w)-\d+|\d+")
@@ -108,8 +110,10 @@ def _last_in_json(text: str) -> list[_Statement]:
 
 def _chosen_label(line: str, legal: Sequence[str]) -> str | None:
     """The one action that a line writes exactly as it was listed, if the line opens with it or says it is chosen."""
-    named = [found for action in legal if (found := re.search(rf"(?<!\w){re.escape(action)}(?!\w)", line))]
-    if len(named) != 1 or _DOUBT.search(line):
+    first_clause = _REASON.split(line, maxsplit=1)[0]
+    claim = first_clause if any(action in first_clause for action in legal) else line
+    named = [found for action in legal if (found := re.search(rf"(?<!\w){re.escape(action)}(?!\w)", claim))]
+    if len(named) != 1 or _DOUBT.search(claim):
         return None
     before, after = line[: named[0].start()], line[named[0].end() :]
     is_chosen = _CHOOSING.search(before) if _WORD.search(before) else _EXPLAINING.match(after)

@@ -35,6 +35,8 @@ CARDS = ["(Play 0)", "(Play 1)", "(Reveal player +1 rank 1)"]
         (MOVES, "Action: <DOWN> (to meet the ball)\nReason: it beats <UP>.", "<DOWN>"),
         (MOVES, "<DOWN>\n\nThis is better than <UP>.", "<DOWN>"),
         (MOVES, "The best move is **<UP>**, to stay level.", "<UP>"),
+        (MOVES, '{"action": "<UP>"}\nFinal answer: <DOWN>, since <UP> is not safe.', "<DOWN>"),
+        (MOVES, "Since the ball is level, the other will probably <STAY>.", "<STAY>"),
         (MOVES, "<answer>UP</answer>", "<UP>"),
         (MOVES, '{"action": "\\u003cUP\\u003e"}', "<UP>"),
         (MOVES, '{"action": "&lt;UP&gt;"}', "<UP>"),
