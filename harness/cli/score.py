@@ -86,7 +86,7 @@ def _describe(line: Mapping[str, Any]) -> list[str]:
         return [item, "", "", "failed", "", line["error"][:_SHOWN_CHARACTERS]]
     score = line.get(next(iter(line["metrics"]), ""))
     # A metric such as BLEU has no score for one document.
-    grade = [{0: "wrong", 1: "right"}.get(score, f"{score:.3g}")] if isinstance(score, int | float) else []
+    grade = [{0.0: "wrong", 1.0: "right"}.get(score, f"{score:.3g}")] if isinstance(score, int | float) else []
     faults = sorted({request["verdict"] for request in line["requests"]} - {"ok"})
     verdict = ", ".join([*grade, *faults])
     answer = "".join(map(str, line["filtered_resps"]))[-_SHOWN_CHARACTERS:]
