@@ -19,7 +19,8 @@ from harness.envs.games.knights_archers_zombies.percept import FieldPercept
 from harness.envs.games.replies import read_object
 
 _MATRIX = "the matrix"
-_LIST_OF_LISTS = re.compile(r"\[\s*+(?:\[[^\[\]]*+\][\s,]*+)++\]")
+_GAP = r"(?:[\s,]|(?://|#)[^\n]{0,200}+\n)*+"
+_LIST_OF_LISTS = re.compile(rf"\[{_GAP}(?:\[[^\[\]]*+\]{_GAP})++\]")
 _KUHN_PARTS = 4
 
 
