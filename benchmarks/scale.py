@@ -18,7 +18,6 @@ from harness.media.cut import cut_copy
 
 AT_ONCE = 64
 CLIP_FRAMES = 40
-SECONDS_TO_HOLD_EPISODES = 15
 
 
 def growth(work: str, small: Measurement, large: Measurement) -> Row:
@@ -51,10 +50,10 @@ def videos(count: int = 1000) -> Row:
 
 
 def live_episodes(count: int = 1000) -> Row:
-    """The endpoint is slow enough for every episode to have a request out at the same moment."""
+    """The endpoint answers nothing until every episode has a request out."""
     runs = []
     for size in (count // 10, count):
-        with tempfile.TemporaryDirectory() as name, endpoint(SECONDS_TO_HOLD_EPISODES * size / 1000) as server:
+        with tempfile.TemporaryDirectory() as name, endpoint(0.01, quorum=size) as server:
             flags = ["--set", f"doc_source.count={size}"]
             runs.append(measure(server.command("vs_kuhn_poker_decision", Path(name), *flags, at_once=size)))
             check((live := server.tally()["most_at_once"]) == size, f"Only {live} of {size} were live at once.")

@@ -1,7 +1,7 @@
-"""A Chat Completions endpoint on loopback that costs next to nothing. python server.py LATENCY FAULT_RATE
+"""A Chat Completions endpoint on loopback that costs next to nothing. python server.py LATENCY FAULT_RATE QUORUM
 
 It prints its port, and serves until its standard input closes. Question number N is answered wrongly if 3 divides N.
-`GET /tally` gives what it has done since the last one.
+`GET /tally` gives what it has done since the last one. It answers nothing until QUORUM requests have waited at once.
 """
 
 import asyncio
@@ -38,7 +38,8 @@ FAULTS = {
 
 
 class Endpoint:
-    def __init__(self, latency: float, fault_rate: float) -> None:
+    def __init__(self, latency: float, fault_rate: float, quorum: float) -> None:
+        self._quorum, self._has_quorum = quorum, asyncio.Event()
         self._latency, self._fault_rate, self._random = latency, fault_rate, Random(0)
         self._waiting = 0
         self._start_tally()
@@ -61,6 +62,9 @@ class Endpoint:
         self._counts["pictures"] += body.count(b"data:image/jpeg")
         self._waiting += 1
         self._counts["most_at_once"] = max(self._counts["most_at_once"], self._waiting)
+        if self._waiting >= self._quorum:
+            self._has_quorum.set()
+        await self._has_quorum.wait()
         await asyncio.sleep(self._latency)
         self._waiting -= 1
         self._last = time.time()
@@ -93,8 +97,8 @@ class Endpoint:
         self._first = self._last = 0.0
 
 
-async def main(latency: float, fault_rate: float) -> None:
-    server = await asyncio.start_server(Endpoint(latency, fault_rate).serve, "127.0.0.1", 0, backlog=4096, limit=2**23)
+async def main(*settings: float) -> None:
+    server = await asyncio.start_server(Endpoint(*settings).serve, "127.0.0.1", 0, backlog=4096, limit=2**23)
     print(server.sockets[0].getsockname()[1], flush=True)
     await asyncio.to_thread(sys.stdin.read)
 

@@ -41,8 +41,8 @@ class Endpoint:
 
 
 @contextmanager
-def endpoint(latency: float, fault_rate: float = 0) -> Iterator[Endpoint]:
-    command = [sys.executable, Path(__file__).with_name("server.py"), str(latency), str(fault_rate)]
+def endpoint(latency: float, fault_rate: float = 0, quorum: int = 1) -> Iterator[Endpoint]:
+    command = [sys.executable, Path(__file__).with_name("server.py"), str(latency), str(fault_rate), str(quorum)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Endpoint(int(process.stdout.readline()))
 
