@@ -1,4 +1,7 @@
-"""SmolVLM2 with its real weights. What needs no real weights is tested on tiny models, in hf/."""
+"""SmolVLM2 with its real weights. What needs no real weights is tested on tiny models, in hf/.
+
+Each distinct picture costs seconds, so the tests share theirs, and the model's cache encodes them once.
+"""
 
 import json
 import re
@@ -18,6 +21,7 @@ from tests.support import SMOL_VLM, write_video, write_yaml
 pytestmark = pytest.mark.hf
 
 UNSPLIT = {"do_image_splitting": False}
+QUESTION = "What color is this image? Answer with one word."
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +35,9 @@ def picture(folder, colour):
 
 
 def test_the_real_model_sees_each_image_of_a_batch_and_of_a_conversation(model, tmp_path):
-    question = "What color is this image? Answer with one word."
-    earlier = (request(picture(tmp_path, "red"), question).messages[0], Message("assistant", (Text("Red."),)))
-    blue, green = ask(
-        model,
-        request(picture(tmp_path, "blue"), question),
-        request(picture(tmp_path, "green"), question, before=earlier),
-    )
+    first = request(picture(tmp_path, "blue"), QUESTION)
+    earlier = (*first.messages, Message("assistant", (Text("Blue."),)))
+    blue, green = ask(model, first, request(picture(tmp_path, "green"), QUESTION, before=earlier))
     assert [reply.text.lower().strip(".") for reply in (blue, green)] == ["blue", "green"]
     assert (blue.finish_reason, blue.usage.input_tokens < green.usage.input_tokens) == ("stop", True)
 
@@ -45,18 +45,20 @@ def test_the_real_model_sees_each_image_of_a_batch_and_of_a_conversation(model, 
 def test_greedy_replies_equal_those_of_plain_generate(model, tmp_path):
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    processor, red = AutoProcessor.from_pretrained(SMOL_VLM, **UNSPLIT), picture(tmp_path, "red")
-    content = [{"type": "image", "image": red.load()}, {"type": "text", "text": "Describe it."}]
+    processor, blue = AutoProcessor.from_pretrained(SMOL_VLM, **UNSPLIT), picture(tmp_path, "blue")
+    content = [{"type": "image", "image": blue.load()}, {"type": "text", "text": "Describe it."}]
     options = {"add_generation_prompt": True, "tokenize": True, "return_dict": True, "return_tensors": "pt"}
     inputs = processor.apply_chat_template([{"role": "user", "content": content}], **options)
     tokens = AutoModelForImageTextToText.from_pretrained(SMOL_VLM).generate(**inputs, max_new_tokens=8)
     expected = processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
-    assert ask(model, request(red, "Describe it."))[0].text == expected
+    # The second time at the latest, the picture and the start of the prompt come from the caches.
+    assert [ask(model, request(blue, "Describe it."))[0].text for _ in range(2)] == [expected] * 2
 
 
 def test_a_shell_games_hundred_frames_leave_room_for_a_reply(model, tmp_path):
     video = open_video(write_video(tmp_path / "clip.mp4", frames=372, fps=30), Sampling(fps=8))
-    prompt = model._engine.fitter.fit(request(video, "Which cup contains the ball?", max_gen_toks=2048))
+    with model._engine.caches.in_use():
+        prompt = model._engine.fitter.fit(request(video, "Which cup contains the ball?", max_gen_toks=2048))
     (sent,) = prompt.conversation.clips
     assert (len(video.times), sent.times[0], sent.times[-1]) == (100, 0, video.times[-1])
     assert (
@@ -71,12 +73,12 @@ def test_a_hub_model_is_pinned_to_its_commit(model):
 
 @pytest.mark.blender
 def test_the_main_job_runs_and_a_second_run_loads_no_model(workdir):
-    # Two attempts and a test take every path that ten do, each turn of which encodes its pictures again.
+    # Two attempts and a test take every path that ten do.
     short_vre = {"task": "vre", "environment": {"type": "hidden_rule", "checkpoints": [2]}}
     job = write_yaml(workdir / "job.yaml", {"group": "job", "task": ["vet_cup", short_vre]})
     command = [sys.executable, "-X", "importtime", "-m", "harness", "run", "--tasks", job, "--limit", "1"]
     command += ["--model", "hf", "--model_args", f"pretrained={SMOL_VLM},processor_kwargs={json.dumps(UNSPLIT)}"]
-    command += ["--video_args", "max_frames=4", "--gen_kwargs", "max_gen_toks=8"]
+    command += ["--video_args", "max_frames=3", "--gen_kwargs", "max_gen_toks=8"]
     first, second = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
     assert (first.returncode, second.returncode) == (0, 0), first.stderr[-2000:]
     assert first.stdout == second.stdout
@@ -84,5 +86,5 @@ def test_the_main_job_runs_and_a_second_run_loads_no_model(workdir):
     folder = workdir / "results" / SMOL_VLM.replace("/", "__")
     line = json.loads(min(folder.glob("samples_vet_cup_*")).read_text())
     (sent,) = line["requests"]
-    assert sent["messages"][0]["parts"][0]["indices"] == [0, 124, 247, 371]
-    assert sent["reply"]["usage"]["input_tokens"] > 4 * 64
+    assert sent["messages"][0]["parts"][0]["indices"] == [0, 185, 371]
+    assert sent["reply"]["usage"]["input_tokens"] > 3 * 64
