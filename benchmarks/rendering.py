@@ -7,20 +7,16 @@ Prints a Markdown table and exits with 1 if a target is missed. It uses a tempor
 
 import argparse
 import os
-import resource
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
+from rendering_cold import render_cold
 from rendering_fidelity import compare_frames, popping
 
 from harness.envs.shell_game.plan import Game
-from harness.sources.shell_game import ShellGameSource
+from harness.media.cache import cache_root
 
 GAMES: tuple[Game, ...] = ("cup", "card")
 VIDEOS = 50
@@ -51,42 +47,18 @@ class Row(NamedTuple):
         return "" if self.under is None else f"under {self.under:g} {self.unit}"
 
 
-class ColdRun(NamedTuple):
-    first_seconds: float
-    set_seconds: float
-    frames_per_video: int
-    peak_gigabytes: float
-
-
-def render_set(game: Game) -> ColdRun:
-    """What `harness render` does, starting Blender and all."""
-    started = time.perf_counter()
-    source = ShellGameSource(Path(), game, count=VIDEOS)
-    docs = [source.doc(index) for index in range(VIDEOS)]
-    source.check_renderer(docs)
-    finished = []
-    for doc in docs:
-        source.locate(doc, doc["video"])
-        finished.append(time.perf_counter() - started)
-    # One worker runs at a time, so the two peaks together bound the total.
-    peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    peak_bytes = peak if sys.platform == "darwin" else peak * 1024
-    return ColdRun(finished[0], finished[-1], docs[0]["total_frames"], peak_bytes / 1e9)
-
-
 def measure(game: Game) -> list[Row]:
-    print(f"{game}: rendering {VIDEOS} videos from a cold cache", file=sys.stderr)
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-        cold = fresh_process.submit(render_set, game).result()
+    cold = render_cold(cache_root(), game, VIDEOS)
+    first_seconds, set_seconds = cold.videos[0].cost.seconds, sum(video.cost.seconds for video in cold.videos)
     frames = compare_frames(game)
     plain_frame = mean(frame.plain_seconds for frame in frames)
-    plain_video = plain_frame * cold.frames_per_video
+    plain_video = plain_frame * len(cold.videos[0].clip.frames)
     return [
         Row("plain render, one frame", plain_frame, "s"),
-        Row("first video, cold cache", cold.first_seconds, "s"),
-        Row(f"all {VIDEOS} videos, cold cache", cold.set_seconds, "s"),
-        Row("speed-up, first video", plain_video / cold.first_seconds, "x", at_least=40),
-        Row(f"speed-up, {VIDEOS} videos", plain_video * VIDEOS / cold.set_seconds, "x", at_least=500),
+        Row("first video, cold cache", first_seconds, "s"),
+        Row(f"all {VIDEOS} videos, cold cache", set_seconds, "s"),
+        Row("speed-up, first video", plain_video / first_seconds, "x", at_least=40),
+        Row(f"speed-up, {VIDEOS} videos", plain_video * VIDEOS / set_seconds, "x", at_least=500),
         Row("composed frames, mean", mean(frame.composed for frame in frames), "dB", at_least=38),
         Row("composed frames, worst", min(frame.composed for frame in frames), "dB", at_least=38),
         Row("the same, only on and near the objects", min(frame.near_objects for frame in frames), "dB"),

@@ -2,7 +2,9 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import av
@@ -11,6 +13,7 @@ from scipy.ndimage import binary_dilation
 
 from harness.envs.shell_game.motion import SWAP_MS, clip_of, frame_at, swap_start
 from harness.envs.shell_game.plan import FPS, QUEEN_OF_HEARTS, Game, Plan, Swap
+from harness.envs.shell_game.scene import Clip
 from harness.envs.shell_game.tracks import TRACK_SCALE, image_tracks
 from harness.renderers.shell_game.colour import Picture
 from harness.renderers.shell_game.compositor import Compositor
@@ -49,8 +52,7 @@ def compare_frames(game: Game) -> list[Comparison]:
         name: round((swap_start(_PLANS[game], swap) + progress * SWAP_MS) * FPS / 1000)
         for name, (swap, progress) in _SWAP_MOMENTS.items()
     }
-    with av.open(str(ShellGameRenderer("fast").video(clip))) as video:
-        decoded = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    decoded = _decode(ShellGameRenderer("fast").video(clip))
     comparisons = []
     with Studio(clip.stage) as studio:
         compositor = Compositor(studio)
@@ -64,10 +66,19 @@ def compare_frames(game: Game) -> list[Comparison]:
             near = binary_dilation(coverage > 0, iterations=10)
             composed = compositor.paint(frame)
             pairs = (composed, clean), (composed[near], clean[near]), (decoded[index], clean), (plain, clean)
-            comparisons.append(Comparison(seconds, *(20 * np.log10(255 / _distance(*pair)) for pair in pairs)))
+            comparisons.append(Comparison(seconds, *(_psnr(*pair) for pair in pairs)))
             figures = ", ".join(f"{field} {value:.1f}" for field, value in comparisons[-1]._asdict().items())
             print(f"{game}, frame {index} ({name}): {figures}", file=sys.stderr)
     return comparisons
+
+
+def against_full(clip: Clip, video: Path, indices: Iterable[int]) -> list[tuple[float, float]]:
+    """For each of these frames, the PSNR against `quality: full` as it is composed, and as `video` decodes."""
+    decoded = _decode(video)
+    with Studio(clip.stage, keep_shots=False) as studio:
+        paint = Compositor(studio).paint
+        fulls = {index: path_trace(studio, clip.frames[index]) for index in indices}
+        return [(_psnr(paint(clip.frames[index]), full), _psnr(decoded[index], full)) for index, full in fulls.items()]
 
 
 def popping(game: Game) -> float:
@@ -92,6 +103,15 @@ def popping(game: Game) -> float:
             change_per_pixel = changes.sum() / shifts.max(axis=0).sum()
             jumps.append(np.max(changes[1:-1] - (changes[:-2] + changes[2:]) / 2) / change_per_pixel)
     return float(max(jumps))
+
+
+def _decode(video: Path) -> list[Picture]:
+    with av.open(str(video)) as file:
+        return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+
+def _psnr(first: Picture, second: Picture) -> float:
+    return float(20 * np.log10(255 / _distance(first, second)))
 
 
 def _distance(first: Picture, second: Picture) -> float:
