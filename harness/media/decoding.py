@@ -65,8 +65,10 @@ def stated_stamps(path: Path) -> list[float]:
 def _opened(path: Path) -> "Iterator[tuple[InputContainer, VideoStream]]":
     import av
 
+    # Tags may be in any encoding. From 19 on, PyAV allows that by itself, and refuses the argument.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(f"file:{path}", options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=_OPTIONS, **lenient) as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise SampleError(f"{path}: The file has no video stream. Replace it.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.api.environment import Scale
 from harness.scoring.estimates import by_cluster, estimate_mean
 
 
@@ -14,14 +15,16 @@ class Trial(NamedTuple):
     score: float
     chance: float
     cluster: Hashable
+    scale: Scale = "fraction"
+    """On another, 0 and 1 aren't wrong and right, and chance is no probability."""
 
 
 def p_above_chance(trials: Sequence[Trial]) -> float | None:
     """One-sided. Exact for right-or-wrong scores, where a cluster is won or lost as a whole. Otherwise a t-test."""
     if not trials:
         return None
-    scores, chances, clusters = zip(*trials, strict=True)
-    if set(scores) <= {0, 1} and all(0 <= chance <= 1 for chance in chances) and any(chances):
+    scores, chances, clusters, scales = zip(*trials, strict=True)
+    if set(scores) <= {0, 1} and all(0 <= chance <= 1 for chance in chances) and set(scales) == {"fraction"}:
         return _tail(round(sum(scores)), Counter((len(each), fmean(each)) for each in by_cluster(chances, clusters)))
     lead = estimate_mean([trial.score - trial.chance for trial in trials], clusters)
     return p_above_zero(lead.value, lead.stderr, len(set(clusters)))

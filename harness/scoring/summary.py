@@ -81,7 +81,8 @@ def summarise_task(
     verdicts = [request["verdict"] for line in scored for request in line["requests"] if "model" not in request]
     clusters, chances = list(map(cluster_of, scored)), [line["chance"] for line in scored]
     can_test = higher_is_better and None not in chances and first not in aggregations
-    trials = [Trial(line[first], line["chance"], cluster_of(line)) for line in scored if can_test and first in line]
+    tested, scale = [line for line in scored if can_test and first in line], scale_of(scored, first)
+    trials = [Trial(line[first], line["chance"], cluster_of(line), scale) for line in tested]
     return Summary(
         estimates={each: _estimate(each.metric, scored_lines(lines, each.filter), aggregations) for each in measures},
         chance=None if None in chances else estimate_mean(chances).value,
