@@ -162,11 +162,15 @@ class Job:
     ) -> Generator[Episode, None, None]:
         seated = {(task, name): guest for task, named in self.guests.items() for name, guest in named.items()}
         players = {guest: seat(guest.model, guest.identity) for guest in seated.values()}
+
+        def was_asked(entry: tuple[Task, int]) -> bool:
+            return any(map(books.knows, self._keys(*entry).values()))
+
         # Once nothing may be asked, only an episode with journaled replies can still end.
-        playable = (each for each in entries if books.may_ask() or any(map(books.knows, self._keys(*each).values())))
+        playable = (each for each in entries if books.may_ask() or was_asked(each))
         host = seat(self.model, self.identity)
         with closing(Reader()) as reader:
-            ready = read_ahead(playable, reader, needs_frames=isinstance(self.model, Model))
+            ready = read_ahead(playable, reader, was_asked, needs_frames=isinstance(self.model, Model))
             episodes = (Episode(task, doc_id, self._settings["seed"]) for task, doc_id in ready)
             yield from play(episodes, host, {key: players[guest] for key, guest in seated.items()})
 

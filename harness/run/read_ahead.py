@@ -1,7 +1,7 @@
 """Reading the clips of the next few episodes while the model is busy with earlier ones."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
@@ -17,8 +17,10 @@ Entry = tuple[Task, int]
 _EPISODES_AHEAD = THREADS + 1
 
 
-def read_ahead(entries: Iterable[Entry], reader: Reader, needs_frames: bool) -> Iterator[Entry]:
-    """The same entries, each once its clips have been read."""
+def read_ahead(
+    entries: Iterable[Entry], reader: Reader, was_asked: Callable[[Entry], bool], needs_frames: bool
+) -> Iterator[Entry]:
+    """The same entries, each once its clips have been read. Those of one that `was_asked` before are known."""
     ahead: deque[tuple[Entry, list[Future[object]]]] = deque()
 
     def due(leaving: int) -> Iterator[Entry]:
@@ -28,7 +30,7 @@ def read_ahead(entries: Iterable[Entry], reader: Reader, needs_frames: bool) -> 
             yield entry
 
     for task, doc_id in entries:
-        if "doc_to_video" in task.spec.data:
+        if "doc_to_video" in task.spec.data and not was_asked((task, doc_id)):
             ahead.append(((task, doc_id), _start(reader, task, doc_id, needs_frames)))
             yield from due(leaving=_EPISODES_AHEAD)
         else:
