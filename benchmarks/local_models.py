@@ -57,11 +57,12 @@ def compare(work: str, size: argparse.Namespace) -> Iterator[dict[str, str]]:
         ours = harness(job | {"evaluate": task_for(work, size, folder)}, folder)
         requests, replies = ours.pop("requests"), ours.pop("replies")
         _print_row(work, ours | {"requests": len(requests)})
-        given = requests[: size.peer_videos] if WORKS[work].is_video else requests
+        # The last, since those were answered from the caches.
+        given = requests[-size.peer_videos :] if size.peer_videos and WORKS[work].is_video else requests
         scale = len(requests) / len(given)
         for peer in size.peers:
             theirs = PEERS[peer](job | {"requests": given}, folder)
-            equal = sum(a == b for a, b in zip(replies[: len(given)], theirs.pop("replies"), strict=True))
+            equal = sum(a == b for a, b in zip(replies[-len(given) :], theirs.pop("replies"), strict=True))
             _print_row(work, theirs | {"requests": len(given), "equal_replies": equal})
             check(equal == len(given) or size.dtype != "float32", f"{work}: The replies of {peer} differ from ours.")
             ratio, target = theirs["cpu_seconds"] * scale / ours["cpu_seconds"], WORKS[work].target
@@ -87,7 +88,7 @@ def parser() -> argparse.ArgumentParser:
     flags.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     flags.add_argument("--videos", type=int, default=50, help="of vet_cup")
     flags.add_argument("--unshared_videos", type=int, default=50, help="that share no frames")
-    flags.add_argument("--peer_videos", type=int, help="give the peers only so many, and scale their times up")
+    flags.add_argument("--peer_videos", type=int, help="give the peers the last so many, and scale their times")
     flags.add_argument("--fps", type=float, default=8, help="frames taken from each second of a video")
     flags.add_argument("--puzzles", type=int, help="of vre (default: all)")
     flags.add_argument("--attempts", type=int, default=10, help="at each puzzle, with a test after every second one")
