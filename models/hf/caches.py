@@ -1,5 +1,6 @@
 """Whether a model gets the caches, and putting them in its way."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -38,6 +39,9 @@ def obstacle(model: Any, caching: Caching) -> str | None:
     text = model.config.get_text_config()
     if not type(model).__module__.startswith("transformers.models."):
         return "it runs its own code"
+    # `generate` never complains of this argument, so a model that didn't take it would answer without its pictures.
+    if "mm_encoder_outputs" not in inspect.signature(type(model).forward).parameters:
+        return "this version of transformers takes no ready features of pictures"
     if text.model_type != caching.language_model:
         return f"its language model is {text.model_type}, not {caching.language_model}"
     if "longrope" in str(getattr(text, "rope_parameters", None)):

@@ -17,6 +17,14 @@ from harness.models.hf.inputs import Encoder
 
 _ENDING_TOKENS = 16
 """Enough of a prompt's end to see whether its template has opened the thinking."""
+# Whatever the checkpoint says. The caches need the prompt in one piece, and the sampler and the collector would
+# miss tokens if a step gave several.
+_ONE_TOKEN_A_STEP = {
+    "do_sample": False,
+    "num_beams": 1,
+    "use_cache": True,
+    **dict.fromkeys(("prefill_chunk_size", "prompt_lookup_num_tokens", "assistant_early_exit", "use_mtp")),
+}
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,7 @@ class Engine:
                 inputs = BatchFeature(caches.vision.encode(inputs))
             self.model.generate(
                 **inputs.to(self.model.device, dtype=self.model.dtype),
-                do_sample=False,
-                num_beams=1,
+                **_ONE_TOKEN_A_STEP,
                 max_new_tokens=max(budgets),
                 repetition_penalty=float(settings.get("repetition_penalty") or 1),
                 logits_processor=LogitsProcessorList(samplers),

@@ -249,6 +249,21 @@ def test_an_untested_kind_of_language_model_reads_every_prompt_whole(checkpoint,
     assert work.tokens == length
 
 
+@pytest.mark.parametrize("habit", [{"prefill_chunk_size": 50}, {"prompt_lookup_num_tokens": 3}, {"use_cache": False}])
+def test_a_checkpoints_own_way_of_decoding_changes_nothing(checkpoint, tiny_model, boards, tmp_path, habit):
+    copy = shutil.copytree(checkpoint("internvl"), tmp_path / "copy")
+    edit_json(copy / "generation_config.json", lambda config: config.update(habit))
+    model, first = load(copy), request(boards[0], RULES)
+    assert ask(model, first) == ask(plain(model), first) == ask(plain(tiny_model("internvl")), first)
+    work, length = checked(model, after(first, "Again."))
+    assert work.tokens <= length - 96
+
+
+def test_a_model_that_takes_no_ready_features_gets_its_pixels(checkpoint, tiny_model, monkeypatch):
+    monkeypatch.setattr(type(tiny_model("llava")._engine.model), "forward", lambda self, pixel_values, **rest: None)
+    assert load(checkpoint("llava"))._engine.caches is None
+
+
 def test_every_family_that_gets_them_is_tested_here():
     from importlib.resources import files
 
