@@ -82,8 +82,7 @@ def evaluate(settings: Settings, with_samples: bool = False) -> dict[str, Any]:
             results = _results(job, settings, samples, started, ledger.spent)
             if output:
                 path = save(output, results, samples)
-                for name, finished in job.finished.items():
-                    finished.remember(output.beside(path, f"samples_{name}", ".jsonl"))
+                job.remember(lambda name: output.beside(path, f"samples_{name}", ".jsonl"))
                 record_episodes(output.folder, job.tasks, samples)
             if with_samples:
                 results["samples"] = {name: list(lines) for name, lines in samples.items()}

@@ -6,7 +6,7 @@ it would give the same line. Anything in doubt is played, so deleting the cache 
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from harness.run.ledger import Books
 from harness.run.players import request_key
 from harness.run.replay import PLACE_KEYS
 from harness.run.task import Task
-from harness.run.versions import folder_digest, software_digest
+from harness.run.versions import code_files_digest, software_digest, was_edited_since_import
 
 _SOURCES = ("game_episodes", "game_states", "puzzles")
 """Those whose documents and pictures depend on nothing else."""
@@ -30,7 +30,13 @@ EpisodeKeys = Callable[[int], Mapping[str, str]]
 """For a document, the journal key of each guest by its name, and of the host by the empty name."""
 
 
-def can_be_kept(task: Task) -> bool:
+def keepable(tasks: Sequence[Task]) -> list[Task]:
+    """Those whose episodes depend on nothing that a note doesn't cover."""
+    covered = list(filter(_is_covered, tasks))
+    return [] if not covered or was_edited_since_import() else covered
+
+
+def _is_covered(task: Task) -> bool:
     is_built_in = task.spec.get(("environment", "type")) in ENVIRONMENTS.built_in
     return is_built_in and task.spec.get(("doc_source", "type")) in _SOURCES and not task.functions
 
@@ -40,8 +46,9 @@ class Finished:
         self._task = task
         self._keys = keys
         given, folder = task.spec.get(("doc_source", "path")), task.spec.place("doc_source", "path").folder
-        puzzles = given and folder_digest(written_path(folder, given))
-        recipe = [software_digest(), task.spec.data, puzzles, keys(0), str(user_path(output_path).absolute())]
+        puzzles = given and code_files_digest(written_path(folder, given).glob("*.*"))
+        spec = json.dumps(task.spec.data)  # A digest ignores the order of keys, which `balance`, for one, depends on.
+        recipe = [software_digest(), spec, puzzles, keys(0), str(user_path(output_path).absolute())]
         self._note = cache_path("finished", recipe, ".json")
         self._samples: Path | None = None
         self.doc_ids: Collection[int] = ()
@@ -52,7 +59,7 @@ class Finished:
                 self._samples, self.doc_ids = Path(note["samples"]), set(note["doc_ids"])
 
     def lines(self, doc_ids: Collection[int], books: Books) -> Iterator[Line]:
-        """Those of these documents whose replies are still the journal's, and whose pictures are still there."""
+        """Those of these documents whose replies are still the journal's, and whose pictures are unchanged."""
         if self._samples is None:
             return
         with self._samples.open("rb") as file:
@@ -71,12 +78,15 @@ class Finished:
         for request in line["requests"]:
             guest = request.get("model", "")
             parts = (part for message in request["messages"] for part in message["parts"])
-            pictures |= {part["path"] for part in parts if "path" in part}
+            pictures |= {(part["path"], part["sha256"]) for part in parts if "path" in part}
             settings = self._task.guest_kwargs.get(guest, self._task.generation_kwargs)
             key = request_key({name: request[name] for name in PLACE_KEYS}, _without_paths(request), settings)
             if books.recall(keys.get(guest, keys[""]), key) != request["reply"]:
                 return False
-        return all(Path(path).exists() for path in pictures)
+        try:
+            return all(file_digest(Path(path)) == sha256 for path, sha256 in pictures)
+        except OSError:
+            return False
 
 
 def _without_paths(request: Line) -> list[Line]:

@@ -20,7 +20,7 @@ from harness.media.cache import cache_path
 from harness.media.reader import Reader
 from harness.run.calls import Player
 from harness.run.episode import Episode
-from harness.run.finished import Finished, can_be_kept
+from harness.run.finished import Finished, keepable
 from harness.run.guests import invite
 from harness.run.journal import Journal
 from harness.run.ledger import Books, Ledger
@@ -59,10 +59,9 @@ class Job:
             raise UsageError("People play in one process. Start this without a launcher.")
         self.has_price = self._check_prices()
         can_keep = settings["output_path"] and isinstance(model, Model) and not self.has_people
-        self.finished = {
+        self._finished = {
             task.name: Finished(task, partial(self._keys, task), settings["output_path"])
-            for task in self.tasks
-            if can_keep and can_be_kept(task)
+            for task in keepable(self.tasks if can_keep else ())
         }
         _rehearse_all(self.tasks, self._new_doc_ids)
         self._episodes = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings["limit"])]
@@ -111,6 +110,11 @@ class Job:
         self._play_share(self._ranks.remote_books())
         self._ranks.leave()
 
+    def remember(self, samples_file: Callable[[str], Path]) -> None:
+        """Note where each task's episodes were saved, so that the next run needn't play them again."""
+        for task in keepable([task for task in self.tasks if task.name in self._finished]):
+            self._finished[task.name].remember(samples_file(task.name))
+
     def _adapt_to(self, model: Model) -> None:
         if self._settings["prompt"] is None and (prompt := model.trained_prompt()):
             self._rebuild_tasks(prompt=prompt)
@@ -142,8 +146,8 @@ class Job:
 
     def _play_share(self, books: Books) -> None:
         taken_over = set()
-        for task in (task for task in self.tasks if task.name in self.finished and self._ranks.rank == 0):
-            for line in self.finished[task.name].lines(self._share_of(task), books):
+        for task in (task for task in self.tasks if task.name in self._finished and self._ranks.rank == 0):
+            for line in self._finished[task.name].lines(self._share_of(task), books):
                 books.finish(task.name, [line])
                 taken_over.add((task, line["doc_id"]))
         entries = [entry for entry in self._share if entry not in taken_over]
@@ -179,7 +183,7 @@ class Job:
 
     def _new_doc_ids(self, task: Task) -> list[int]:
         """Those that aren't known to play to their end."""
-        known = self.finished[task.name].doc_ids if task.name in self.finished else ()
+        known = self._finished[task.name].doc_ids if task.name in self._finished else ()
         return [doc_id for doc_id in task.doc_ids(self._settings["limit"]) if doc_id not in known]
 
     def _keys(self, task: Task, doc_id: int) -> dict[str, str]:

@@ -35,8 +35,9 @@ def picture_names(request: Line) -> dict[str, Line]:
 def record_episodes(model_folder: Path, tasks: Sequence[Task], samples: SampleStreams) -> None:
     for task in tasks:
         if isinstance(source := task.source, AnimatedSource):
-            ended = (line for line in samples[task.name] if line["error"] is None)
-            for line in tqdm(ended, desc=f"Recording {task.name}", unit="episode", delay=2, leave=False):
+            # A failed episode has no moves, nor has a task that only asks a question about a game's document.
+            played = (line for line in samples[task.name] if "moves" in line["details"])
+            for line in tqdm(played, desc=f"Recording {task.name}", unit="episode", delay=2, leave=False):
                 if not ((folder := episode_folder(model_folder, task.name, line)) / STEPS).exists():
                     _record(folder, line, source.animations(line["doc"], line["details"]))
 

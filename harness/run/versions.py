@@ -1,7 +1,8 @@
 """What a run was made with."""
 
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib import metadata
 from importlib.resources import files
@@ -17,6 +18,7 @@ _RECORDED_PACKAGES = (
 )
 _OWN_PACKAGES = ("harness", "harness.renderers", "harness.tasks")
 _CODE_SUFFIXES = (".py", ".yaml", ".yml", ".jinja", ".json")
+_IMPORTED_AT = time.time()
 
 
 @cache
@@ -27,13 +29,24 @@ def package_versions() -> Mapping[str, str]:
 @cache
 def software_digest() -> str:
     """It changes with any edit to harness or its tasks, and with the libraries that play and draw games."""
-    own = [folder_digest(Path(str(files(package)))) for package in _OWN_PACKAGES]
-    return digest(own, package_versions(), np.__version__, sys.version)
+    return digest(code_files_digest(_own_files()), package_versions(), np.__version__, sys.version)
 
 
-def folder_digest(folder: Path) -> str:
-    return digest([[str(path), file_digest(path)] for path in _code_files(folder)])
+def was_edited_since_import() -> bool:
+    """Then this process may run a mix of old and new files, which no digest describes."""
+    try:
+        return any(_IMPORTED_AT <= path.stat().st_mtime <= time.time() for path in _own_files() if _is_code(path))
+    except OSError:
+        return True
 
 
-def _code_files(folder: Path) -> Iterator[Path]:
-    return (path for path in sorted(folder.rglob("*.*")) if path.suffix.lower() in _CODE_SUFFIXES and path.is_file())
+def code_files_digest(paths: Iterable[Path]) -> str:
+    return digest([[str(path), file_digest(path)] for path in sorted(paths) if _is_code(path)])
+
+
+def _own_files() -> Iterator[Path]:
+    return (path for package in _OWN_PACKAGES for path in Path(str(files(package))).rglob("*.*"))
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix.lower() in _CODE_SUFFIXES and path.is_file()

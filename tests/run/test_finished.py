@@ -1,13 +1,18 @@
+import os
 import shutil
+import time
 from importlib.resources import files
 from types import SimpleNamespace
 
+import PIL.Image
 import pytest
 
 from harness import simple_evaluate
-from harness.run import evaluate, finished
+from harness.run import evaluate, finished, versions
 from harness.run.episode import Episode
 from tests.support import Scripted, write_task
+
+SETTINGS = {"doc_source.path": "puzzles", "analyses": []}
 
 
 @pytest.fixture
@@ -27,7 +32,7 @@ def started(workdir, monkeypatch):
 
 
 def run(model, **arguments):
-    results = simple_evaluate(model, tasks="vre", **{"set": {"doc_source.path": "puzzles", "analyses": []}} | arguments)
+    results = simple_evaluate(model, tasks="vre", **{"set": SETTINGS} | arguments)
     return {key: value for key, value in results.items() if key not in ("date", "total_evaluation_time_seconds")}
 
 
@@ -64,6 +69,63 @@ def test_after_any_change_it_is_played_from_the_journal(started, workdir, monkey
     assert run(model := Scripted()) == first
     assert started
     assert model.requests == []
+
+
+def test_a_picture_that_has_changed_is_asked_about_again(started, workdir):
+    run(Scripted())
+    for path in (workdir / "cache" / "puzzles").iterdir():
+        PIL.Image.new("RGB", (8, 8)).save(path)
+    run(model := Scripted())
+    assert model.requests
+
+
+def test_the_order_of_a_tasks_keys_counts(started):
+    def column(*order):
+        columns = dict.fromkeys(order, "{{ 1 }}") | {"second": "{{ first | default(0) }}"}
+        return run(Scripted(), set=SETTINGS | {"derived_columns": columns})["samples"]["vre"][0]["doc"]["second"]
+
+    assert (column("first", "second"), column("second", "first")) == (1, 0)
+
+
+def test_the_folders_beside_the_puzzles_do_not_count(started):
+    run(Scripted(), output_path="puzzles/results")
+    started.clear()
+    run(Scripted(), output_path="puzzles/results")
+    assert started == []
+
+
+@pytest.mark.parametrize("edited_during", ["the first run", "the second run"])
+def test_a_process_whose_software_was_edited_neither_leaves_nor_trusts_a_note(
+    started, workdir, monkeypatch, edited_during
+):
+    def edit_during(moment):
+        """The other run is by a process that started after the edit."""
+        monkeypatch.setattr(versions, "_IMPORTED_AT", time.time() - 1)
+        os.utime(template, (time.time() if moment == edited_during else 0,) * 2)
+
+    class Editing(Scripted):
+        def generate(self, requests):
+            edit_during("the first run")
+            return super().generate(requests)
+
+    (template := workdir / "rules.jinja").touch()
+    monkeypatch.setattr(versions, "_own_files", lambda: [template])
+    monkeypatch.setattr(finished, "software_digest", lambda: "as at first")
+    os.utime(template, (0, 0))
+    run(Editing())
+    edit_during("the second run")
+    started.clear()
+    run(model := Editing())
+    assert started
+    assert model.requests == []
+
+
+@pytest.mark.games
+def test_a_question_about_a_games_document_has_no_recording(started, workdir):
+    source = {"type": "game_episodes", "game": "kuhn_poker", "count": 1}
+    task = {"task": "which", "doc_source": source, "doc_to_text": "Which game?", "doc_to_target": "game"}
+    assert simple_evaluate(Scripted("kuhn_poker"), tasks=[task])["summary"]["which"]["score"] == 1
+    assert list(workdir.glob("results/*/episodes")) == []
 
 
 def test_the_journal_has_the_last_word(started, workdir):
