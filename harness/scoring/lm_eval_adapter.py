@@ -21,7 +21,8 @@ FILTERS = (
     "take_first_k",
     "uppercase",
 )
-AGGREGATIONS = ("bleu", "chrf", "chrf++", "f1", "matthews_corrcoef", "median", "ter")
+PAIR_AGGREGATIONS = ("bleu", "chrf", "chrf++", "f1", "matthews_corrcoef", "ter")
+AGGREGATIONS = (*PAIR_AGGREGATIONS, "median")
 PAIR_METRICS = {name: name for name in ("bleu", "chrf", "chrf++", "ter", "f1")} | {
     "mcc": "matthews_corrcoef",
     "acc": "mean",

@@ -23,6 +23,7 @@ from harness.spec.schema import load_schema
 CIRCULAR = "circular"
 
 _MEANS = ("mean", "nanmean")
+_BINARY_LABELS = {"1": 1, "yes": 1, "true": 1, "0": 0, "no": 0, "false": 0}
 _NOT_OPTIONS = ("metric", "aggregation", "higher_is_better", "hf_evaluate")
 
 Aggregation = Callable[[Sequence[Any]], float]
@@ -77,7 +78,7 @@ def with_lm_eval_defaults(spec: Located) -> Located:
 
 
 def question_scorer(spec: Located) -> Scorer:
-    entries = _entries(spec, default=["exact_match"])
+    entries = _entries(with_lm_eval_defaults(spec), default=["exact_match"])
     if "process_results" in spec.data:
         metrics = [_metric(name, entry, is_optional=True) for name, entry in entries.items()]
         scorer = Scorer(metrics, {}, partial(_processed, spec))
@@ -140,12 +141,13 @@ def _measuring(metric: Metric, entry: Located) -> Measuring:
     if isinstance(entry.data.get("metric"), Function):
         return partial(_by_function, entry, metric.name, options.data)
     if metric.name in lm_eval_adapter.PAIR_METRICS and metric.name not in METRICS.names():
-        if metric.aggregation is None:
-            raise entry.error(["metric"], f"{metric.name} compares nothing by itself. Use exact_match.")
-        return lambda answer, targets: [targets[0] if len(targets) == 1 else list(targets), answer.output]
+        return _pairing(metric, entry)
     if metric.name not in (known := METRICS.names()):
         cure = " It needs choices: {rotate: true}." if metric.name == CIRCULAR else ""
         raise entry.error(["metric"], unknown_name("metric", metric.name, [*known, "bleu", "chrf", "ter"]) + cure)
+    if (aggregation := entry.data.get("aggregation")) in lm_eval_adapter.PAIR_AGGREGATIONS:
+        problem = f"{aggregation} needs the targets and answers, and {metric.name} gives only their score."
+        raise entry.error(["aggregation"], f"{problem} Remove this, or list it as a metric of its own.")
     function = METRICS.get(metric.name)
     check_parameters(options, function, leading=2)
     for pattern in options.data.get("regexes_to_ignore") or []:
@@ -154,6 +156,34 @@ def _measuring(metric: Metric, entry: Located) -> Measuring:
         except re.error as error:
             raise options.error(["regexes_to_ignore"], f"{pattern!r} is not a regex: {error}.") from error
     return partial(_against_best_target, partial(function, **options.data), metric.higher_is_better)
+
+
+def _pairing(metric: Metric, entry: Located) -> Measuring:
+    """For a metric that leaves all the work to its aggregation."""
+    aggregation = entry.data.get("aggregation")
+    if aggregation == "f1":
+        return partial(_binary_pair, entry)
+    if aggregation == "matthews_corrcoef":
+        return lambda answer, targets: [_only_label(entry, targets), answer.text]
+    if aggregation not in lm_eval_adapter.PAIR_AGGREGATIONS and not isinstance(aggregation, Function):
+        cure = "Use exact_match." if metric.name == "acc" else "Remove its aggregation."
+        raise entry.error(["metric"], f"{metric.name} compares nothing by itself. {cure}")
+    return lambda answer, targets: [targets[0] if len(targets) == 1 else list(targets), answer.output]
+
+
+def _only_label(entry: Located, targets: Sequence[str]) -> str:
+    if len(targets) > 1:
+        raise entry.error(["metric"], f"It takes one target for each document, not {list(targets)}. Use exact_match.")
+    return targets[0]
+
+
+def _binary_pair(entry: Located, answer: Answer, targets: Sequence[str]) -> list[int]:
+    """lm-eval's f1 takes only 0 and 1. An answer that is neither is wrong, so it stands as the other label."""
+    target = _only_label(entry, targets)
+    if (label := _BINARY_LABELS.get(target.strip().lower())) is None:
+        problem = f"f1 needs targets that are 1 and 0, yes and no, or true and false, not {target!r}."
+        raise entry.error(["metric"], f"{problem} For other labels, or after the choice filter, use mcc.")
+    return [label, _BINARY_LABELS.get(answer.text.strip().lower(), 1 - label)]
 
 
 def _against_best_target(

@@ -104,6 +104,10 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
         ({"metric_list": [{"metric": "acc"}]}, "acc compares nothing"),
         ({"metric_list": [{"metric": "exact_match", "aggregation": "bypass"}]}, "Unknown aggregation 'bypass'"),
         ({"metric_list": [{"metric": "f1", "hf_evaluate": True}]}, "hf_evaluate is not supported"),
+        ({"metric_list": [{"metric": "f1"}]}, "f1 needs targets that are 1 and 0.*not 'A'"),
+        ({"metric_list": [{"metric": "mcc"}], "doc_to_target": [0, 1]}, "one target for each document"),
+        ({"metric_list": [{"metric": "bleu", "aggregation": "median"}]}, "Remove its aggregation"),
+        ({"metric_list": [{"metric": "exact_match", "aggregation": "f1"}]}, "f1 needs the targets and answers"),
         ({"metric_list": [{"metric": "error"}]}, "can't hold a metric named 'error'"),
         ({"unsafe_code": True}, "unsafe_code: .*not supported"),
         (OPEN | {"doc_to_target": "c", "metric_list": [{"metric": "number_match"}]}, "'blue' is not one number"),
@@ -113,6 +117,13 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
 def test_the_rehearsal_names_the_fault(tmp_path, keys, message):
     with pytest.raises(UsageError, match=message):
         rehearsed(write_task(tmp_path, [quiz_rows(1)[0] | {"a": "red", "b": " ", "c": "blue"}], **keys))
+
+
+def test_f1_counts_an_unreadable_answer_as_wrong(tmp_path):
+    cases = [("yes", "Yes"), ("yes", "Hm"), ("no", "Hm"), ("no", "no"), ("1", "true")]
+    rows = [{"question": reply, "answer": target} for target, reply in cases]
+    keys = OPEN | {"doc_to_text": "question", "metric_list": [{"metric": "f1"}]}
+    assert run(tmp_path, Scripted(text_of), rows, **keys)["score"] == pytest.approx(2 * 2 / (2 * 2 + 1 + 1))
 
 
 def test_rotation_takes_away_what_a_favourite_letter_gains(tmp_path):
