@@ -35,7 +35,7 @@ _CONDITIONAL = re.compile(r"\b(?:if|unless|otherwise|suppose)\b[^.!?\n]*\Z", re.
 _AFTER_ANOTHER_BOX = re.compile(r"\\boxed\{\w\}[ $]{0,6}(?:or|and|[/,])?[ $]{0,6}\Z")
 _RETRACTION = re.compile(r"\b(?:wait|actually|on second thought|correction)\b[\W_]*", re.IGNORECASE)
 _REFUSAL = re.compile(r"\b(?:sorry|unable|impossible|cannot|can['\u2019]t|lost track)\b", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _CONCLUSION = re.compile(
     r"(?:^\W*so|\b(?:therefore|thus|hence|finally|in conclusion|(?:at|in) the end|ends? up))\b", re.IGNORECASE
 )
@@ -81,7 +81,7 @@ def _last_stated(text: str, options: Options) -> set[str] | None:
 def _opening(text: str, options: Options, is_announced: bool) -> set[str]:
     """What the text starts by naming, unless it goes through the options as a list."""
     line = text.strip().partition("\n")[0]
-    sentence = _SENTENCE_END.split(line, maxsplit=1)[0]
+    sentence = SENTENCE_END.split(line, maxsplit=1)[0]
     if starts_list(text):
         return set()
     named = options.whole(line) or options.leading(line, is_announced) or options.whole(sentence)
@@ -90,7 +90,7 @@ def _opening(text: str, options: Options, is_announced: bool) -> set[str]:
 
 def _implied(text: str, options: Options) -> set[str]:
     """A conclusion decides. Failing that, the opening or the last sentence does, if nothing says otherwise."""
-    *earlier, last = [sentence for sentence in _SENTENCE_END.split(text) if any(map(str.isalnum, sentence))] or [""]
+    *earlier, last = [sentence for sentence in SENTENCE_END.split(text) if any(map(str.isalnum, sentence))] or [""]
     closing = options.asserted(last)
     stands_alone = len(last.strip("*$. ")) == 1 or (options.whole(last) and not is_list(text))
     opening = _opening(text, options, is_announced=False)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile, zip_longest
 from typing import Any
 
+from harness.scoring.choice import READ_CHARACTERS
 from harness.scoring.filters import INVALID
 
-_LONGEST_READ = 20_000
 _TO_ASCII = {**{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}, 0x2212: "-", 0x2013: "-"}
 _MARKUP = re.compile(
     r"```\w{0,12}|</answer>|\\(?:(?:text|math)\w{0,2}|left|right|[ ,;()\[\]])|[*_`$#\"'\u201c\u201d]|<[a-z ]{1,30}>, .*"
@@ -27,7 +27,7 @@ _LATER_LIST = re.compile(rf"{_NUMBER}(?:, ?{_NUMBER})+")
 
 def read_integers(reply: str) -> list[int] | None:
     """The list after the last label or, without a label, the one that ends the reply. None if it is in doubt."""
-    plain = _MARKUP.sub("", reply[-_LONGEST_READ:].translate(_TO_ASCII))
+    plain = _MARKUP.sub("", reply[-READ_CHARACTERS:].translate(_TO_ASCII))
     text = "\n".join(" ".join(line.split()) for line in plain.splitlines())
     unlabelled, *labelled = map(_lines, _LABEL.split(text))
     if answers := [lines for lines in labelled if lines]:
@@ -35,7 +35,7 @@ def read_integers(reply: str) -> list[int] | None:
         later = _LATER_LIST.findall("\n".join(answers[-1][len(lines) :]))
         return answer if all(_joined([each]) == answer for each in later) else None
     ending = list(takewhile(_is_list, reversed(unlabelled)))[::-1]
-    is_endless = len(reply) > _LONGEST_READ and len(ending) >= len(unlabelled) - 1
+    is_endless = len(reply) > READ_CHARACTERS and len(ending) >= len(unlabelled) - 1
     return None if is_endless else _joined(ending)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.scoring.choice import READ_CHARACTERS
 from harness.scoring.filters import INVALID
 
-_LONGEST_READ = 20_000
 _OPENING = re.compile(r"[\[{]")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*"|[\[\]{}]')
 _MAX_DEPTH = 64
@@ -16,7 +16,7 @@ _MAX_DEPTH = 64
 
 def read_json(reply: str) -> Any:
     """The last object or list that isn't inside another. None if that isn't valid: a part of it is no answer."""
-    text, position, last = reply[-_LONGEST_READ:], 0, ""
+    text, position, last = reply[-READ_CHARACTERS:], 0, ""
     while opening := _OPENING.search(text, position):
         depth, position = 0, len(text)
         for token in _STRING_OR_BRACKET.finditer(text, opening.start()):

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from harness.api.errors import UsageError
+from harness.scoring.choice import READ_CHARACTERS, SENTENCE_END
 from harness.scoring.filters import INVALID
 
-_LONGEST_READ = 20_000
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
@@ -17,7 +17,7 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: value for value, word in enumerate(_SMALL.split())}
 _WORDS |= {word: 20 + 10 * step for step, word in enumerate(_TENS.split())}
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 
 _DIGITS = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|\d{1,30})(?:\.\d{1,30})?|\.\d{1,30})(?:e[-+]?\d{1,2})?")
 # Whole runs such as 1,5 and 3:20 are taken, so that they are refused and not read in part.
@@ -29,28 +29,31 @@ _MENTION = re.compile(
 )
 # What changes a number's value, with # in the number's place.
 _UNREAD = re.compile(
-    rf"\b(?:half|halves|thirds|quarters?|{'|'.join(_SCALES)})\b"
+    rf"\b(?:half|halves|thirds|quarters?|{'|'.join(_SCALES)})s?\b"
+    r"|# ?(?:bn|mln|mio|mil)\b"
     r"|#[- ](?:third|(?:four|fif|six|seven|eigh|nin|ten)ths?)\b"
-    r"|\\(?:sqrt|pi)|[\u221a\u03c0\u2260\xbc-\xbe\u2150-\u215e]|#(?:[\^\xb2\xb3\xb9\u2070-\u207b]|(?:k|bn)\b)|\bnot\W*#"
+    r"|\\(?:sqrt|pi)|[\u221a\u03c0\u2260\xbc-\xbe\u2150-\u215e]|#(?:[\^\xb2\xb3\xb9\u2070-\u207b]|k\b)|\bnot\W*#"
 )
+_CAPITAL_SCALE = re.compile(r"(?<=\d)[MB]\b")
+"""5M is as doubtful as 5k, but in lower case it would pass for metres."""
 _MINUS = re.compile(r"[\u2212\uff0d]|(?<![\w.])[\u2010-\u2013](?=\.?\d)|(?<=\{)- ")
 _MARKUP = re.compile(r"\$|(?<![\d*_])[*_]++|(?<![*_])[*_]++(?!\d)|(?<=\d)_(?=\d{3})")
 """Between two digits a star is a product, and stays."""
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,99}\}){1,200})\}|<answer>(.{1,200}?)</answer>", re.DOTALL)
 _LABEL = re.compile(r"\banswer\W{0,3}(?:[:=]|is\b:?)\s*|#### ")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 
 
 def read_number(reply: str) -> Fraction | None:
     """The one number in the last box or after the last "Answer:", or else in the last sentence that has any."""
-    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", reply[-_LONGEST_READ:].lower())  # Or 2\frac{1}{2} would be 21/2.
+    text = _CAPITAL_SCALE.sub("k", reply[-READ_CHARACTERS:]).lower()
+    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text)  # Or 2\frac{1}{2} would be 21/2.
     text = _MARKUP.sub("", _MINUS.sub("-", _FRACTION.sub(r"\1/\2", text)).replace("{,}", ","))
     stated = [(box.start(), box[1] or box[2]) for box in _BOX.finditer(text)]
-    stated += [(label.start(), _SENTENCE_END.split(text[label.end() :][:400])[0]) for label in _LABEL.finditer(text)]
+    stated += [(label.start(), SENTENCE_END.split(text[label.end() :][:400])[0]) for label in _LABEL.finditer(text)]
     if stated:
         return _only_number(max(stated)[1])
-    return _only_number(next(filter(_MENTION.search, reversed(_SENTENCE_END.split(text))), ""))
+    return _only_number(next(filter(_MENTION.search, reversed(SENTENCE_END.split(text))), ""))
 
 
 def _only_number(text: str) -> Fraction | None:

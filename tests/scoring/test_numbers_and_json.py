@@ -16,6 +16,8 @@ NUMBERS = {
     "twenty-one cups": "21",
     "two hundred": "200",
     "1.5 million": "1500000",
+    "2 trillion": "2000000000000",
+    "5MB": "5",
     "\u22124": "-4",
     "It is \u20135.": "-5",
     r"\boxed{- 5}": "-5",
@@ -37,6 +39,7 @@ DOUBTFUL = [
     *("", "Many.", "3 or 4", "3-4", "1,5", "0,500", "3:20", "1.2.3", "1/0", "two hundred and five", "a hundred"),
     *("two and a half", "2^3", r"\boxed{2\pi}", "It is not 3.", "No one knows.", "There are 3.\nAnswer: unknown"),
     *("9" * 99, "1e999", "5k", "1.5bn", "2*3", "2**3", "2\xbd", r"2\frac{1}{2}", "one third", "5\xb2", "\u221a2"),
+    *("5M", "Answer: $1.2B", "5 bn", "5 mil", "5 millions"),
 ]
 
 
