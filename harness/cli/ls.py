@@ -1,13 +1,10 @@
 """`harness ls`"""
 
-import logging
 from typing import Any
 
 from harness.api.registry import MODELS
 from harness.report.markdown import markdown_table
-from harness.spec.catalog import Catalog, listed
-
-logger = logging.getLogger(__name__)
+from harness.spec.catalog import Catalog, listed, warn_of_skipped
 
 
 def command(flags: dict[str, Any]) -> int:
@@ -25,8 +22,7 @@ def command(flags: dict[str, Any]) -> int:
     }
     shown = [row for kind, of_kind in rows.items() if flags["kind"] in (kind, "tasks") for row in of_kind]
     print(markdown_table(["Name", "Kind", "Members or file"], shown, left_aligned=3))
-    for problem in catalog.problems:
-        logger.warning("Skipped a file that can't be read: %s", problem)
+    warn_of_skipped(catalog.problems)
     return 0
 
 

@@ -14,7 +14,7 @@ import yaml
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
 from harness.cli.starter_data import starter_data
-from harness.spec.catalog import Catalog
+from harness.spec.catalog import YAML_SUFFIXES, Catalog
 from harness.spec.schema import load_schema
 from harness.spec.templates import fill
 
@@ -31,6 +31,8 @@ def command(flags: dict[str, Any]) -> int:
     name, kind = flags["name"], flags.get("kind", "video")
     _check_name(name)
     folder = user_path(flags.get("output_path", Path("tasks", name)))
+    if folder.suffix.lower() in YAML_SUFFIXES:
+        raise UsageError(f"{folder} would be a folder, for the task's file and its data. Leave out {folder.suffix}.")
     task = folder / f"{name}.yaml"
     template = (files("harness.cli") / "starter.yaml.jinja").read_text("utf-8")
     text = fill(template, {"name": _as_yaml(name), "kind": kind, "schema": _schema_address(folder)})

@@ -1,30 +1,27 @@
 """`harness validate`"""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from harness.api.environment import Score
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
-from harness.api.registry import SOURCES
 from harness.api.source import CheckedSource, GeneratedSource
 from harness.cli.flags import settings_from
 from harness.report.markdown import markdown_table
-from harness.run.document_checks import DocumentCheck, can_load, oracles_miss
+from harness.run.diagnosis import Diagnosis
+from harness.run.document_checks import doubts
 from harness.run.document_faults import DocumentFaults
 from harness.run.near_files import with_near_files
 from harness.run.rehearsal import rehearse, without_media
-from harness.run.spec_checks import SpecCheck
 from harness.run.task import Task, measures_of
-from harness.run.task_parts import needs_outside_data, registered, source_of
-from harness.spec.catalog import YAML_SUFFIXES, Catalog, merge_includes
+from harness.spec.catalog import Catalog, warn_of_skipped
 from harness.spec.located import Located
 from harness.spec.overrides import Overrides
-from harness.spec.selection import Selection, entries_of
-from harness.spec.yaml_file import load_yaml
+from harness.spec.selection import NO_TASKS, Selection, entries_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +32,7 @@ def command(flags: dict[str, Any]) -> int:
     validation = _Validation(settings.overrides, settings["limit"], is_asked_for="tasks" in flags)
     catalog = Catalog.load(flags.get("include_path", []))
     selections = validation.select(catalog, flags["tasks"]) if "tasks" in flags else validation.everything(catalog)
+    validation.look_into_unread(catalog)
     if specs := [spec for selection in selections for spec in selection.tasks.values()]:
         with validation.noting():
             settings.overrides.check_prompt(specs)
@@ -53,6 +51,7 @@ class _Validation:
     def __init__(self, overrides: Overrides, limit: float | None, is_asked_for: bool) -> None:
         self.faults: list[str] = []
         self._overrides, self._limit, self._is_asked_for = overrides, limit, is_asked_for
+        self._diagnosis = Diagnosis(overrides, limit, opens_outside_data=is_asked_for)
         self._checked: list[tuple[Located, Task | None]] = []
         self._tables: set[str] = set()
 
@@ -75,26 +74,30 @@ class _Validation:
         return selections
 
     def select(self, catalog: Catalog, wanted: list[str]) -> list[Selection]:
-        selection, skipped = Selection(catalog), list(catalog.problems)
+        selection = Selection(catalog)
         for entry in entries_of(wanted):
-            known = len(catalog.problems)
+            known, path = len(catalog.problems), user_path(str(entry))
             try:
                 selection.add(entry)
             except UsageError as error:
-                path = user_path(str(entry))
-                if unread := list(catalog.problems[known:]):  # The folder's other files are still checked.
+                if unread := catalog.problems[known:]:  # The folder's other files are still checked.
                     self.faults += unread
                     for name in catalog.add_folder(path):
                         with self.noting():
                             selection.add(name)
                 else:
-                    self.faults.append(str(error))
-                    self._diagnose_file(path)
+                    self.faults += self._diagnosis.of_file(path, str(error))
         if not (selection.tasks or self.faults):
-            raise UsageError("No tasks were given. Name some with --tasks; `harness ls` lists them.")
-        for problem in (each for each in skipped if each not in "\n".join(self.faults)):
-            logger.warning("Skipped a file that can't be read: %s", problem)
+            raise UsageError(NO_TASKS)
         return [selection]
+
+    def look_into_unread(self, catalog: Catalog) -> None:
+        """Those that stood in the way may have more faults. The others are only mentioned."""
+        told = "\n".join(self.faults)
+        for path, problem in dict(zip(catalog.unread, catalog.problems, strict=True)).items():
+            if problem in told:
+                self.faults += (each for each in self._diagnosis.of_file(path, problem) if each != problem)
+        warn_of_skipped(problem for problem in catalog.problems if problem not in told)
 
     def check(self, spec: Located) -> Task | None:
         """The task, if it can be built. What decides is that it plays: the diagnosis only finds out more."""
@@ -106,7 +109,7 @@ class _Validation:
             task = Task(spec, self._overrides)
             self._try(task)
         except UsageError as error:
-            self.faults += self._diagnose(spec, is_built=task is not None) or [str(error)]
+            self.faults += self._diagnosis.of_task(spec, is_built=task is not None) or [str(error)]
         self._checked.append((spec, task))
         return task
 
@@ -115,7 +118,7 @@ class _Validation:
             print(f"{task.name}: The spec is fine. Name it with --tasks to check its data too.")
             return
         self._check_source(task, doc_ids := task.doc_ids(self._limit))
-        _warn(_play(task, doc_ids).lines())
+        _warn(_play(task, doc_ids))
         _warn(self._variants_faults(task))
         some = f"The openings of {len(doc_ids[: task.rehearsed_documents])} of its " if task.rehearsed_documents else ""
         print(f"{task.name}: {some}{len(doc_ids)} documents are fine.")
@@ -143,53 +146,32 @@ class _Validation:
             except UsageError as error:
                 yield f"With --prompt {name}: {error}"
 
-    def _diagnose_file(self, path: Path) -> None:
-        """A file that has no name, or whose include is missing, may have other faults too."""
-        if path.suffix.lower() not in YAML_SUFFIXES:
-            return
-        with suppress(UsageError):
-            own = load_yaml(path, may_name_functions=True)
-            if not own.data or own.data.keys() & {"group", "matrix"}:
-                return
-            try:
-                spec = merge_includes(own)
-            except UsageError:
-                self.faults += SpecCheck(own.without("include"), self._overrides, is_whole=False).faults
-            else:
-                self.faults[-1:] = self._diagnose(spec, is_built=False) or self.faults[-1:]
 
-    def _diagnose(self, spec: Located, is_built: bool) -> list[str]:
-        """Empty if it doesn't explain why the task can't be built, or else played."""
-        check = SpecCheck(spec, self._overrides)
-        faults = list(check.faults)
-        is_question = "environment" not in check.spec.data
-        if not is_question or not (faults or is_built):
-            return faults
-        if not can_load(check):
-            return [*faults, f"{spec.place()}: Its documents can be checked once the keys that load them are right."]
-        source_type = registered(check.spec, "doc_source", SOURCES)
-        if needs_outside_data(check.spec, source_type) and not self._is_asked_for:
-            return faults
-        try:
-            documents = DocumentCheck(check, source_of(check.sound_part(), source_type), self._limit)
-        except UsageError as error:
-            return [*faults, str(error)]
-        _warn(documents.warnings.lines())
-        return faults + documents.set_faults + documents.faults.lines()
-
-
-def _play(task: Task, doc_ids: range) -> DocumentFaults:
+def _play(task: Task, doc_ids: range) -> list[str]:
     """The user's media files are opened. Generated ones aren't made. Gives what is worth a warning."""
     stage = without_media(task.stage) if isinstance(task.source, GeneratedSource) else task.stage
     faults, warnings = DocumentFaults(task.spec), DocumentFaults(task.spec)
+    scores = []
     for episode in rehearse(task, doc_ids, stage):
         if episode.outcome is None:
             faults.add(episode.doc_id, str(episode.error))
-        elif task.is_question and (miss := oracles_miss(task.spec, task.metrics[0], episode.outcome)):
-            warnings.add(episode.doc_id, miss)
+        elif task.is_question:
+            scores.append(episode.outcome.scores[0])
+            for doubt in doubts(task.spec, task.metrics[0], episode.outcome):
+                warnings.add(episode.doc_id, doubt)
     if faults.doc_ids:
         raise UsageError("\n".join(faults.lines()))
-    return warnings
+    return [*warnings.lines(), *_aggregations_faults(task, scores)]
+
+
+def _aggregations_faults(task: Task, scores: Sequence[Score]) -> Iterator[str]:
+    """Only warnings, since a sound one may be undefined where every answer is right."""
+    for name, aggregate in task.aggregations.items():
+        try:
+            if values := [score.metrics[name] for score in scores if score.metrics.get(name) is not None]:
+                aggregate(values)
+        except UsageError as error:
+            yield f"{error} That was on the oracle's replies. A run would meet it only once the model has answered."
 
 
 def _warn(warnings: Iterable[str]) -> None:

@@ -40,15 +40,17 @@ def can_load(check: SpecCheck) -> bool:
     return bool(has_split) and sum(key in data for key in _SOURCES) == 1 and all(map(check.is_sound, _LOADING_KEYS))
 
 
-def oracles_miss(spec: Located, metric: Metric, outcome: Outcome) -> str | None:
-    """Worth only a warning: a filter may expect a wording that the oracle doesn't know."""
-    if not metric.higher_is_better or (score := outcome.scores[0]).metrics[metric.name]:
-        return None
-    problem = f"The target {score.target!r} doesn't survive the filters: given as a reply, it is read as"
-    cure = "Check that the filters keep a right answer, and that the metric accepts it."
-    return spec.describe(
-        ["filter_list" if "filter_list" in spec.data else "doc_to_target"], f"{problem} {score.extracted!r}. {cure}"
-    )
+def doubts(spec: Located, metric: Metric, oracles: Outcome) -> Iterator[str]:
+    """About a question that the oracle has answered. They are worth only a warning, since each may be meant."""
+    if metric.higher_is_better and not (score := oracles.scores[0]).metrics[metric.name]:
+        problem = f"The target {score.target!r} doesn't survive the filters: given as a reply, it is read as"
+        cure = "Check that the filters keep a right answer, and that the metric accepts it."
+        key = "filter_list" if "filter_list" in spec.data else "doc_to_target"
+        yield spec.describe([key], f"{problem} {score.extracted!r}. {cure}")
+    choices, accepted = (oracles.details.get(key, ()) for key in ("choices", "accepted"))
+    wrong = {text for index, text in enumerate(choices) if index not in accepted}
+    for text in (choices[index] for index in accepted if choices[index] in wrong):
+        yield spec.describe(["doc_to_choice"], f"{text!r} is both the right option and a wrong one. Change one.")
 
 
 def _without_names(fault: str, names: Collection[str]) -> str:
@@ -157,8 +159,8 @@ class DocumentCheck:
             with self._noting("filter_list"):
                 environment.reset(doc, seed=0)
                 environment.step([Reply(environment.oracle_reply(turn)) for turn in environment.turns()])
-                if miss := oracles_miss(self._spec, environment.scorer.metrics[0], environment.outcome()):
-                    self.warnings.add(self._doc_id, miss)
+                for doubt in doubts(self._spec, environment.scorer.metrics[0], environment.outcome()):
+                    self.warnings.add(self._doc_id, doubt)
 
     @cached_property
     def _environment(self) -> QuestionEnvironment | None:

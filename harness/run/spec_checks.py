@@ -1,7 +1,7 @@
 """Every fault of a task's file. Building a `Task` stops at the first, so here each key is checked apart."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from harness.scoring.metrics import CIRCULAR, environment_metrics, question_scor
 from harness.spec.functions import import_functions, named_functions
 from harness.spec.generation import generation_settings
 from harness.spec.lm_eval_habits import without_nulls
-from harness.spec.located import KeyPath, Located
+from harness.spec.located import KeyPath, Located, texts_in
 from harness.spec.matrix import check_point
 from harness.spec.overrides import Overrides
 from harness.spec.schema import Problem, schema_problems
@@ -32,11 +32,12 @@ class SpecCheck:
         """Without `is_whole`, an include is missing, and only what needs no other key is checked."""
         self.faults: list[str] = []
         self.broken: list[KeyPath] = []
-        self.spec = without_nulls(_applied(overrides, written))
+        self.spec = as_given = without_nulls(_applied(overrides, written))
         """With its misspelt keys corrected, so that their values are checked too."""
         self._check_schema(is_whole)
         self._check_code()
         if is_whole:
+            self._check_point(as_given)
             self._check_settings()
             self._check_filters()
             self._check_metrics()
@@ -77,13 +78,17 @@ class SpecCheck:
     def _check_code(self) -> None:
         for path, _ in named_functions(self.spec.data):
             self._check(path, import_functions, self.spec, path)
-        for path, text in _texts(self.spec.data):
+        for path, text in texts_in(self.spec.data):
             if path[0] in _TEMPLATE_KEYS or _NESTED_TEMPLATE.fullmatch(".".join(map(str, path))):
                 self._check(path, _compile, self.spec, path, text)
 
+    def _check_point(self, as_given: Located) -> None:
+        """A swept key that is misspelt, or has a wrong value, is still the one that the task is named after."""
+        unreadable = (key for key in ("metadata", "matrix", "aggregate_metric_list") if not self.is_sound(key))
+        self._check((), check_point, as_given.without(*unreadable))
+
     def _check_settings(self) -> None:
         spec = self.spec
-        self._check((), check_point, self.sound_part())
         self._check(("generation_kwargs",), generation_settings, spec)
         self._check(("doc_source",), registered, spec, "doc_source", SOURCES)
         self._check(("environment",), registered, spec, "environment", ENVIRONMENTS)
@@ -124,14 +129,6 @@ def _applied(overrides: Overrides, spec: Located) -> Located:
         with suppress(UsageError):
             return each.apply(spec)
     return spec
-
-
-def _texts(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, key))
 
 
 def _compile(spec: Located, path: KeyPath, template: str) -> None:

@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
-from harness.spec.located import Located
+from harness.spec.located import Located, texts_in
 
 _NAME_COLUMNS = ("doc_to_text", "doc_to_target", "doc_to_image", "doc_to_video", "clip", "breakdowns", "cluster_by")
 
@@ -17,7 +16,7 @@ def columns_read(spec: Located) -> set[str]:
     """The variables of the task's templates, and the names that its keys give outright."""
     names = set()
     for key, value in spec.data.items():
-        for text in _texts(value):
+        for _, text in texts_in(value):
             if "{{" in text or "{%" in text:
                 names |= _variables(text)
             elif key in _NAME_COLUMNS or (key == "doc_to_choice" and text is value):
@@ -34,14 +33,6 @@ def aliases(wanted: Collection[str], columns: Collection[str]) -> dict[str, str]
 def plain_name(name: str) -> str:
     """`Question Type` and `question_type` have the same one."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def _variables(template: str) -> set[str]:

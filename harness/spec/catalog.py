@@ -16,7 +16,7 @@ from harness.spec.yaml_file import load_yaml
 
 MAX_INCLUDE_DEPTH = 16
 YAML_SUFFIXES = (".yaml", ".yml")
-_PUZZLES = "puzzles"
+_PUZZLES = "vre/puzzles"
 """Shipped files that are no tasks, and would take most of the time of every command."""
 
 logger = logging.getLogger(__name__)
@@ -30,6 +30,8 @@ class Catalog:
     groups: dict[str, Located] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """The errors of files that couldn't be read."""
+    unread: list[Path] = field(default_factory=list)
+    """Those files, in the same order."""
 
     @classmethod
     def load(cls, include_path: Iterable[str | Path] = ()) -> "Catalog":
@@ -49,17 +51,18 @@ class Catalog:
         return tagged
 
     def add_folder(self, folder: Path, leaving_out: str | None = None) -> list[str]:
-        """Add every task and group under `folder`, except in subfolders of one name, and give their names."""
+        """Add every task and group under `folder`, except in its subfolder `leaving_out`, and give their names."""
         if not folder.is_dir():
             raise UsageError(f"{folder}: No such folder. --include_path takes a folder of task files.")
         found: dict[str, Located] = {}
         load = cache(_load_file)  # Many files include the same few.
-        for path in _yaml_files(folder, leaving_out):
+        for path in _yaml_files(folder, folder / leaving_out if leaving_out else None):
             try:
                 spec = merge_includes(load(path), load)
                 named = {spec_name(each): each for each in _expanded(spec)}
             except UsageError as error:
                 self.problems.append(str(error))
+                self.unread.append(path)
                 continue
             if taken := [name for name in named if name in found]:
                 logger.warning("%s is ignored: %s already defines %r.", path, found[taken[0]].place(), taken[0])
@@ -79,6 +82,11 @@ class Catalog:
             logger.warning("%s overrides %r of %s.", spec.place(), name, earlier.place())
         (self.groups if "group" in spec.data else self.tasks)[name] = spec
         return name
+
+
+def warn_of_skipped(problems: Iterable[str]) -> None:
+    for problem in problems:
+        logger.warning("Skipped a file that can't be read: %s", problem)
 
 
 def listed(value: Any) -> list[Any]:
@@ -133,9 +141,9 @@ def _expanded(spec: Located) -> list[Located]:
     return expand(spec) if "matrix" in spec.data else [spec]
 
 
-def _yaml_files(folder: Path, leaving_out: str | None) -> Iterator[Path]:
+def _yaml_files(folder: Path, leaving_out: Path | None) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or entry.name == leaving_out:
+        if entry.name.startswith(".") or entry == leaving_out:
             continue
         if entry.is_dir() and not entry.is_symlink():
             yield from _yaml_files(entry, leaving_out)

@@ -13,7 +13,7 @@ from typing import Any
 
 from harness.api.errors import HarnessError, unknown_name
 from harness.api.hashing import file_digest
-from harness.spec.located import KeyPath, Located
+from harness.spec.located import KeyPath, Located, texts_in
 
 TAG = "!function"
 
@@ -41,11 +41,7 @@ class Function(str):
 
 def named_functions(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     """Each `!function` under `value`, whether it can run or is only text."""
-    if isinstance(value, str) and value.startswith(f"{TAG} "):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from named_functions(item, (*path, key))
+    return ((keys, text) for keys, text in texts_in(value, path) if text.startswith(f"{TAG} "))
 
 
 def import_functions(spec: Located, under: KeyPath = ()) -> dict[str, dict[str, str | None]]:

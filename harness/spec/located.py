@@ -1,6 +1,6 @@
 """Settings that remember where each value was written, so that errors can point there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,15 @@ KeyPath = tuple[str | int, ...]
 def key_path(dotted: str) -> KeyPath:
     """From text such as `metric_list.0.metric`."""
     return tuple(int(key) if key.isdecimal() else key for key in dotted.split("."))
+
+
+def texts_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Each text at any depth of `value`, whose own path is `path`."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*path, key))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """From `--tasks` to the tasks and groups that it stands for."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -9,11 +8,19 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.api.paths import user_path
-from harness.spec.catalog import YAML_SUFFIXES, Catalog, listed, load_with_includes, merge_includes, spec_name
+from harness.spec.catalog import (
+    YAML_SUFFIXES,
+    Catalog,
+    listed,
+    load_with_includes,
+    merge_includes,
+    spec_name,
+    warn_of_skipped,
+)
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema, load_schema
 
-logger = logging.getLogger(__name__)
+NO_TASKS = "No tasks were given. Name some with --tasks; `harness ls` lists them."
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,13 @@ class Selection:
         if path.suffix.lower() in YAML_SUFFIXES:
             return [catalog.add(load_with_includes(path))]
         problems_before = len(catalog.problems)
-        if path.is_dir() and (names := catalog.add_folder(path)) and len(catalog.problems) == problems_before:
-            return names
+        if path.is_dir():
+            names = catalog.add_folder(path)
+            if problems := catalog.problems[problems_before:]:
+                raise UsageError("\n".join(problems))
+            if names:
+                return names
+            raise UsageError(f"{path}: No YAML file in this folder has the key `task` or `group`. Add one.")
         raise UsageError(self._unknown(str(wanted)))
 
     def _unknown(self, name: str) -> str:
@@ -125,7 +137,6 @@ def select(wanted: Iterable[str | Path | Mapping[str, Any]], include_path: Itera
     for entry in entries_of(wanted):
         selection.add(entry)
     if not selection.tasks:
-        raise UsageError("No tasks were given. Name some with --tasks; `harness ls` lists them.")
-    for problem in selection.catalog.problems:
-        logger.warning("Skipped a file that can't be read: %s", problem)
+        raise UsageError(NO_TASKS)
+    warn_of_skipped(selection.catalog.problems)
     return selection

@@ -56,7 +56,7 @@ def test_nothing_is_overwritten_or_left_half_made(cli, workdir, taken):
     assert {path.name: path.read_text() for path in workdir.iterdir()} == {taken: "precious"}
 
 
-@pytest.mark.parametrize("name", ["../up", "my clips", "", "a\n", "vet_cup", "vet"])
+@pytest.mark.parametrize("name", ["../up", "my clips", "", "a\n", "mine.yaml", "vet_cup", "vet"])
 def test_a_name_that_is_wrong_or_taken_is_refused(cli, workdir, name):
     assert (cli("new", name).status, list(workdir.iterdir())) == (2, [])
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness.cli.main import main
 from harness.run.task import Task
-from harness.spec.catalog import load_with_includes
+from harness.spec.catalog import Catalog, load_with_includes
 from harness.spec.overrides import Overrides
 from tests.support import quiz_rows, write_task, write_yaml
 
@@ -159,6 +159,14 @@ BROKEN = {
         {"{{ question }}": "<video> <video> {{ question }}", "test_split: test": "test_split: test\nnum_fewshot: 8"},
         [("num_fewshot", "only 3 examples"), ("doc_to_text", "2 <video> marks for 1")],
     ),
+    "a metric that brings its own aggregation, beside an error": (
+        {"exact_match": "bleu", "drop_empty": "drop_emtpy"},
+        [("drop_emtpy", "Did you mean 'drop_empty'")],
+    ),
+    "the right option twice, beside an error": (
+        {"left,right,up,down,A": "left,left,up,down,A", "media/2.mp4": "media/two.mp4"},
+        [("doc_to_choice", "'left' is both the right option and a wrong one"), ("doc_to_video", "No such video")],
+    ),
     "an unquoted template": (
         {"doc_to_target: answer": "doc_to_target: {{ answer }}"},
         [("doc_to_target", "quote it")],
@@ -224,6 +232,38 @@ def test_a_file_that_cannot_be_read_hides_no_other(cli, workdir, wanted):
     done = cli("validate", "--tasks", *wanted)
     assert (done.status, done.out) == (2, "fine: 4 documents are fine.\n")
     assert sorted(re.findall(r"(\w+)\.yaml:\d+: ", done.err)) == ["one", "three", "two"]
+
+
+@pytest.mark.parametrize("wanted", [["."], ["quiz", "--include_path", "."]])
+def test_a_missing_include_hides_no_fault_however_the_file_is_reached(cli, workdir, wanted):
+    write_task(workdir, include="_base.yaml", repeats=0)
+    assert re.findall(r"quiz.yaml:\d+: (\w+): ", cli("validate", "--tasks", *wanted).err) == ["include", "repeats"]
+
+
+def test_a_folder_without_a_task_is_not_taken_for_a_name(cli, workdir):
+    write_task(workdir, task=None)
+    assert "No YAML file in this folder has the key `task`" in cli("validate", "--tasks", ".").err
+
+
+def test_only_the_shipped_puzzles_are_left_out_of_the_catalogue(workdir, monkeypatch):
+    for folder in ("puzzles", "vre/puzzles"):
+        write_yaml(workdir / folder / "task.yaml", {"task": folder.replace("/", "_")})
+    monkeypatch.setattr("harness.spec.catalog.files", lambda package: workdir)
+    assert list(Catalog.load().tasks) == ["puzzles"]
+
+
+@pytest.mark.parametrize("matrix", [{"repeat": [1, 2]}, {"repeats": [0, 1]}])
+def test_a_wrong_axis_of_a_sweep_is_one_fault(cli, workdir, matrix):
+    done = cli("validate", "--tasks", write_task(workdir, matrix=matrix))
+    assert (done.status, len(done.err.splitlines())) == (2, 1)
+
+
+def test_an_aggregation_is_tried_on_the_oracles_scores(cli, workdir):
+    (workdir / "utils.py").write_text("def total(values): return values.sum()")
+    task = write_task(workdir)
+    task.write_text(task.read_text() + "metric_list: [{metric: exact_match, aggregation: !function utils.total}]")
+    done = cli("validate", "--tasks", task)
+    assert (done.status, "utils.total failed: AttributeError" in done.err) == (0, True)
 
 
 def test_a_fault_in_an_included_file_is_blamed_there_once(cli, workdir):
