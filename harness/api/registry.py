@@ -135,6 +135,8 @@ RENDERERS = Registry(
         "game_animation": "harness.renderers.games.files:animation_file",
         "puzzle": "harness.renderers.puzzles.picture:render_board",
         "puzzle_geometry": "harness.renderers.puzzles.geometry:Geometry",
+        "puzzles_version": "harness.renderers.puzzles.picture:DRAWING_VERSION",
         "shell_game": "harness.renderers.shell_game.renderer:ShellGameRenderer",
+        "shell_game_version": "harness.renderers.shell_game.version:VERSION",
     },
 )

@@ -10,10 +10,14 @@ from tqdm import tqdm
 
 from harness import __version__
 from harness.api.hashing import digest
+from harness.api.registry import RENDERERS
 from harness.api.source import Doc, GeneratedSource
 from harness.media.bundle import Bundle
 from harness.run.task import Task
 from harness.spec.fields import Fields
+
+_FIRST_RENDERERS = {"shell_game": 3, "puzzles": 6}
+"""The versions that drew the sets whose manifests name none. They stay out of the digests, so those sets can grow."""
 
 
 class MediaSet:
@@ -32,6 +36,10 @@ class MediaSet:
         # A document doesn't depend on `count`, so a set can grow. It leaves out other settings, such as `quality`.
         settings = {"harness": __version__, **_without_defaults(task.spec.data["doc_source"], type(source))}
         recipe = settings | {"count": None}
+        if (kind := settings["type"]) in _FIRST_RENDERERS:
+            settings["renderer"] = RENDERERS.get(f"{kind}_version")
+            if settings["renderer"] != _FIRST_RENDERERS[kind]:
+                recipe["renderer"] = settings["renderer"]
         media = {name: digest(recipe, doc)[:16] for name, doc in self._owners.items()}
         fields = Fields(task.spec)
         questions = [fields.text(doc) if task.is_question else None for doc in self.docs]

@@ -112,6 +112,17 @@ def test_another_set_is_not_mixed_in(render, workdir, made, change):
     assert "holds another set" in refused.err
 
 
+@pytest.mark.parametrize(
+    ("task", "version"), [("vet_cup", "shell_game.version.VERSION"), ("vre", "puzzles.picture.DRAWING_VERSION")]
+)
+def test_the_pictures_of_two_renderers_are_not_mixed(render, workdir, made, monkeypatch, task, version):
+    render(task, flags=["--limit", 1])
+    monkeypatch.setattr(f"harness.renderers.{version}", 1000)
+    assert "holds another set" in render(task, flags=["--limit", 2]).err
+    render(task, to="later", flags=["--limit", 1])
+    assert json.loads((workdir / "later/manifest.json").read_bytes())["settings"]["renderer"] == 1000
+
+
 @pytest.mark.parametrize("name", ["cup_002.mp4", "QA.json", "manifest.json"])
 @pytest.mark.parametrize("content", ["", "[1]", '{"files": 1, "settings": 2}'])
 def test_someone_elses_file_is_not_replaced(render, workdir, made, name, content):
