@@ -35,6 +35,9 @@ MAY_IMPORT = {
     "harness/sources": r"api|spec|media|envs|sources",
     "harness/analysis": r"api|media|scoring|envs|sources|analysis|report.style",
     "harness/report": r"api|report",
+    "harness/run": r"(?!exports|cli|web(?!.play.room))",
+    "harness/exports": r"(?!web|cli)",
+    "harness/web": r"(?!cli)",
     "harness": r"(?!models|renderers|training)",
 }
 

@@ -7,10 +7,11 @@ from typing import Any
 from harness.api.errors import UsageError
 from harness.api.paths import user_path
 from harness.api.source import Doc, Source
-from harness.cli.flags import settings_from
 from harness.exports.human_records import Record, difficulties, read_records
 from harness.media.files import atomic_path
+from harness.run.settings import Settings
 from harness.run.task import Task, build_tasks
+from harness.spec.overrides import parse_assignments
 
 _DATA_FILE = "data/test-00000-of-00001.parquet"
 _IMAGES = ("exploration_image", "test_image")
@@ -46,7 +47,7 @@ Both fields are empty for a puzzle that nobody finished."""
 def export(flags: dict[str, Any], folder: Path) -> Iterator[Path]:
     """RUN, if it is given, holds people's runs."""
     runs = flags.pop("run", None)
-    settings = settings_from(flags)
+    settings = Settings.check(flags | {"set": parse_assignments(flags.get("set", []))})
     task = _puzzle_task(build_tasks(settings.select(), settings.overrides))
     card = folder / "README.md"
     if card.exists() and _TITLE.encode() not in card.read_bytes():

@@ -32,16 +32,23 @@ def plots(results: Json) -> "Iterator[tuple[str, Figure]]":
             yield name, figure
 
 
-def _sweep(results: Json, group: str) -> "Figure":
-    """The first axis runs across. Each combination of the others is a line."""
-    (axis, points), *others = results["configs"][group]["matrix"].items()
+def sweep_lines(results: Json, group: str) -> Iterator[tuple[str, list[str]]]:
+    """The first axis runs across. Each combination of the others is a line: its name, and its task at each point."""
+    _, *others = results["configs"][group]["matrix"].items()
     tasks, lines = results["group_subtasks"][group], list(product(*(labels for _, labels in others)))
+    for index, labels in enumerate(lines):
+        name = ", ".join(f"{axis} {label}" for (axis, _), label in zip(others, labels, strict=True))
+        yield name, tasks[index :: len(lines)]
+
+
+def _sweep(results: Json, group: str) -> "Figure":
+    axis, points = next(iter(results["configs"][group]["matrix"].items()))
+    tasks = results["group_subtasks"][group]
     metric = next(iter(results["higher_is_better"][tasks[0]]))
     figure, axes = new_figure(f"{group}: {results['model_name']}", axis.rpartition(".")[2], f"{metric}, with 95% CI")
     places = _lay_out(axes, points)
-    for index, labels in enumerate(lines):
-        summaries = [results["summary"][task] for task in tasks[index :: len(lines)]]
-        name = ", ".join(f"{other} {label}" for (other, _), label in zip(others, labels, strict=True))
+    for index, (name, line) in enumerate(sweep_lines(results, group)):
+        summaries = [results["summary"][task] for task in line]
         _draw_line(axes, list(zip(places, points, summaries, strict=True)), name, COLOURS[index % len(COLOURS)])
     if all(0 <= (results["summary"][task]["score"] or 0) <= 1 for task in tasks):
         axes.set_ylim(-0.03, 1.03)

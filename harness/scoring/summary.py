@@ -12,7 +12,7 @@ from harness.scoring.significance import Trial, p_above_chance, p_above_zero
 from harness.spec.catalog import listed
 from harness.spec.located import Located
 
-_FAULTS = ("unparsed", "illegal", "truncated")
+FAULTS = ("unparsed", "illegal", "truncated")
 
 Line = Mapping[str, Any]
 Aggregations = Mapping[str, Callable[[Sequence[Any]], float]]
@@ -51,7 +51,7 @@ class Summary:
             "p_value": self.p_value,
             "errors": self.counts["errors"],
             "incomplete": self.counts["n"] < self.counts["planned"],
-            **{name: self.counts[name] for name in ("requests", *_FAULTS)},
+            **{name: self.counts[name] for name in ("requests", *FAULTS)},
         }
 
 

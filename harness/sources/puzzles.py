@@ -17,6 +17,7 @@ from harness.envs.puzzles.environment import HiddenRuleEnvironment
 from harness.envs.puzzles.leaks import faults_in_play
 from harness.sources.puzzle_checks import FolderShapes, faults_of, figures_of, guidance
 from harness.sources.puzzle_file import PHASES, PuzzleFile
+from harness.spec.catalog import YAML_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +99,7 @@ class PuzzleSource:
 def _read_folder(folder: Path) -> tuple[list[PuzzleFile], list[str]]:
     """The files, and the faults of those whose id can't be read."""
     try:
-        paths = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in (".yaml", ".yml")]
+        paths = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in YAML_SUFFIXES]
     except OSError as error:
         raise UsageError(
             f"{folder}: Can't list this folder: {error.strerror}. Set `path` to a folder of puzzle files."

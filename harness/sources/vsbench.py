@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import UsageError
-from harness.api.paths import user_path
+from harness.api.paths import written_path
 from harness.api.source import Doc
 from harness.envs.vsbench_labels import percept_of
 from harness.sources.hub import dataset_folder
@@ -33,7 +33,7 @@ class VsBenchSource:
         if track == "perception":
             percept_of(game)  # Refused before anything is downloaded.
         self._game, self._track = game, track
-        self._local_root = None if path is None else folder / user_path(path)
+        self._local_root = None if path is None else written_path(folder, path)
         self._revision = revision or PINNED_REVISION
 
     def __len__(self) -> int:

@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import product
 from typing import Any
 
 from harness.api.errors import UsageError
 from harness.report.leaderboard import Cohort, Entrant
+from harness.report.plots import sweep_lines
 from harness.report.tables import marks_of
 from harness.run.saved import blaming
 from harness.web.view.index import Json
@@ -91,14 +91,10 @@ def _axis(boards: Boards, group: str) -> str:
 
 
 def _sweep(entrant: Entrant, group: str) -> Iterator[tuple[str, Points]]:
-    """The first axis runs across. Each combination of the others is a line."""
     if matrix := entrant.results["configs"][group].get("matrix"):
-        (_, points), *others = matrix.items()
-        tasks, lines = entrant.results["group_subtasks"][group], list(product(*(labels for _, labels in others)))
-        for index, labels in enumerate(lines):
-            name = ", ".join(f"{axis} {label}" for (axis, _), label in zip(others, labels, strict=True))
-            scores = [_score(entrant, task) for task in tasks[index :: len(lines)]]
-            yield name, dict(zip(map(_as_number, points), scores, strict=True))
+        points = list(map(_as_number, next(iter(matrix.values()))))
+        for name, tasks in sweep_lines(entrant.results, group):
+            yield name, {point: _score(entrant, task) for point, task in zip(points, tasks, strict=True)}
 
 
 def _as_number(label: Any) -> float | str:

@@ -11,9 +11,8 @@ from typing import Any, BinaryIO, NamedTuple
 from harness.api.environment import Scale
 from harness.api.errors import UsageError
 from harness.run.saved import blaming
-from harness.scoring.summary import scale_of
+from harness.scoring.summary import FAULTS, scale_of
 
-FAULTS = ("unparsed", "illegal", "truncated")
 _HASHES = ("prompt_hash", "target_hash", "media_hash")
 
 Json = dict[str, Any]

@@ -14,7 +14,8 @@ from harness.run import spool
 from harness.run.saved import SavedRun, blaming
 from harness.run.survey import entrant_of, is_outline, results_files
 from harness.scoring.estimates import estimate_mean
-from harness.web.view.index import FAULTS, Entry, Json, SampleIndex
+from harness.scoring.summary import FAULTS
+from harness.web.view.index import Entry, Json, SampleIndex
 
 _COUNTS = ("n", "errors", "requests", *FAULTS)
 

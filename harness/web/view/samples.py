@@ -5,7 +5,8 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.run.saved import blaming
-from harness.web.view.index import FAULTS, Entry, Json
+from harness.scoring.summary import FAULTS
+from harness.web.view.index import Entry, Json
 from harness.web.view.library import IndexedRun
 
 PAGE_SIZE = 25
