@@ -16,6 +16,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    return [
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"\n#+ (.*)", page.read_text())
+    ]
+
+
 def test_the_example_task_and_group(cli, workdir):
     task, group, sweep = blocks("tasks.md", "yaml")
     (workdir / "my_clips.yaml").write_text(task)
@@ -40,3 +46,5 @@ def test_the_python_examples(workdir, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    sections = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+    assert [(name, anchor) for name, anchor in sections if anchor not in anchors(page.parent / (name or page))] == []
