@@ -17,7 +17,7 @@ from harness.run.document_checks import doubts
 from harness.run.document_faults import DocumentFaults
 from harness.run.near_files import with_near_files
 from harness.run.rehearsal import rehearse, without_media
-from harness.run.task import Task, measures_of
+from harness.run.task import Task, check_group
 from harness.spec.catalog import Catalog, warn_of_skipped
 from harness.spec.located import Located
 from harness.spec.overrides import Overrides
@@ -41,7 +41,7 @@ def command(flags: dict[str, Any]) -> int:
         for group in selection.groups.values():
             if tasks.keys() >= set(group.tasks):
                 with validation.noting():
-                    measures_of(group, tasks)
+                    check_group(group, tasks)
     if validation.faults:
         raise UsageError(with_near_files("\n".join(dict.fromkeys(validation.faults))))
     return 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from harness.api.errors import unknown_name
-from harness.api.source import Doc, GeneratedSource, Source
+from harness.api.source import AnimatedSource, Doc, GeneratedSource, Source
 from harness.media.archive import media_file
 from harness.sources.dataset import DatasetSource
 from harness.spec.fewshot import example_spec, named_split
@@ -110,6 +110,13 @@ class _PreparedGenerated(_Prepared):
         return self._source.metadata_files(docs, questions)
 
 
+class _PreparedAnimated(_Prepared):
+    _source: AnimatedSource
+
+    def animations(self, doc: Doc, details: Mapping[str, Any]) -> Mapping[str, Path]:
+        return self._source.animations(doc, details)
+
+
 def dataset(spec: Located) -> Source:
     """The split that is scored."""
     return prepared(spec, _CustomDataset(spec) if "custom_dataset" in spec.data else DatasetSource(spec))
@@ -118,6 +125,8 @@ def dataset(spec: Located) -> Source:
 def prepared(spec: Located, source: Source) -> Source:
     if _KEYS.isdisjoint(spec.data):
         return source
+    if isinstance(source, AnimatedSource):
+        return _PreparedAnimated(spec, source)
     return (_PreparedGenerated if isinstance(source, GeneratedSource) else _Prepared)(spec, source)
 
 

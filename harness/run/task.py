@@ -139,10 +139,14 @@ def build_tasks(selection: Selection, overrides: Overrides) -> list[Task]:
     """The selected tasks, checked one by one and then against their groups."""
     tasks = {name: Task(spec, overrides) for name, spec in selection.tasks.items()}
     for group in selection.groups.values():
-        measures_of(group, tasks)
-        if "matrix" in group.spec.data:
-            _check_sweep(group, [tasks[name] for name in group.tasks])
+        check_group(group, tasks)
     return list(tasks.values())
+
+
+def check_group(group: Group, tasks: Mapping[str, Task]) -> None:
+    measures_of(group, tasks)
+    if "matrix" in group.spec.data:
+        _check_sweep(group, [tasks[name] for name in group.tasks])
 
 
 def _check_sweep(group: Group, tasks: Sequence[Task]) -> None:

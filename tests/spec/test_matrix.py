@@ -66,7 +66,7 @@ def test_a_token_cap_is_swept_under_any_of_its_names(workdir):
     assert [request.generation_kwargs["max_gen_toks"] for request in model.requests] == [16, 64]
 
 
-def test_a_prompt_variant_may_not_make_two_points_one(workdir):
+def test_a_prompt_variant_may_not_make_two_points_one(workdir, cli):
     points = {"terse": {"doc_to_text": "Be brief."}, "slow": {"doc_to_text": "Think first."}}
     path = write_task(workdir, prompts={"own": {"doc_to_text": "Track it."}}, matrix={"wording": points})
     model = Scripted()
@@ -74,3 +74,4 @@ def test_a_prompt_variant_may_not_make_two_points_one(workdir):
     with pytest.raises(UsageError, match="quiz_terse and quiz_slow would be the same task"):
         simple_evaluate(model, tasks=[path])
     assert model.requests == []
+    assert "would be the same task" in cli("validate", "--tasks", path, "--prompt", "own").err

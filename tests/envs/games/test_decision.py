@@ -197,6 +197,11 @@ def test_each_episode_is_saved_with_its_pictures_replies_and_animation(workdir):
             assert animation.n_frames == len(line["details"]["moves"]) + 1
 
 
+def test_episodes_are_saved_when_documents_are_filtered(workdir):
+    play("random", output_path="results", set={"doc_filter": "{{ true }}"})
+    assert len(list(workdir.glob(f"results/random/episodes/{TASK}/*/animation.gif"))) == 2
+
+
 @pytest.mark.parametrize("model", ["random", Scripted("X(1,1)")])
 def test_a_run_scores_the_same_again(cli, workdir, model):
     results, _ = play(model, output_path="results", seed=3)
