@@ -3,12 +3,18 @@ PYTHON ?= $(shell for name in python3.11 python3.13 python3; do $$name -c '' 2>/
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint types install snapshots catalogue test-tasks
+.PHONY: demo miniature speed test lint types install snapshots catalogue test-tasks
 
 demo: $(INSTALLED)
 	$(BIN)/harness run --tasks vet_cup,vre --model hf --limit 2 \
 		--model_args 'pretrained=HuggingFaceTB/SmolVLM2-256M-Video-Instruct,processor_kwargs={"do_image_splitting":false}' \
 		--video_args fps=2 --gen_kwargs max_gen_toks=64
+
+miniature: $(INSTALLED)
+	$(BIN)/python -m harness.training.miniature
+
+speed: $(INSTALLED)
+	$(BIN)/python benchmarks/speed.py
 
 # With a process for each core, torch's own threads would only fight each other. xdist's own order would
 # leave the slow files, which have few tests, to the end.

@@ -55,9 +55,15 @@ def shipped_sets() -> list[tuple[list[str], dict[str, Any]]]:
     return list(sets.values())
 
 
-def documents(parameters: Mapping[str, Any], count: int, seed_offset: int = 0) -> list[Doc]:
-    source = ShellGameSource(Path(), **{**parameters, "count": count, "seed": parameters.get("seed", 0) + seed_offset})
+def documents(parameters: Mapping[str, Any], count: int) -> list[Doc]:
+    source = ShellGameSource(Path(), **{**parameters, "count": count})
     return [source.doc(index) for index in range(count)]
+
+
+def training_documents(parameters: Mapping[str, Any], count: int) -> list[Doc]:
+    """What a model could have learnt from: another seed, and never a test's own series of swaps."""
+    split = {"split": "train"} if "split" in parameters else {}
+    return documents({**parameters, **split, "seed": parameters.get("seed", 0) + 1}, count)
 
 
 def best_guesses(studied: Sequence[Doc], tested: Sequence[Doc]) -> dict[str, Guess]:
@@ -150,7 +156,7 @@ def main() -> None:
     rows = []
     for names, parameters in shipped_sets():
         tested = documents(parameters, count)
-        guesses = best_guesses(documents(parameters, count, seed_offset=1), tested)
+        guesses = best_guesses(training_documents(parameters, count), tested)
         cells = (("**{:.1%}**" if each.is_shortcut else "{:.1%}").format(each.accuracy) for each in guesses.values())
         rows.append([f"`{names[0]}`", f"{chance_of(tested[0]):.1%}", *cells])
     print(markdown_table(["task", "chance", *guesses], rows, left_aligned=1))

@@ -1,15 +1,12 @@
-"""The flags of sgcoot.py, and its exit status."""
+"""The flags of sgcoot.py."""
 
 import argparse
-import logging
-import signal
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from harness.api.errors import HarnessError
 from harness.api.extras import require
-from harness.cli.console import console
-from harness.cli.main import INTERRUPTED, WRONG_CALL
+from harness.cli.exits import exit_status
 from harness.spec.arguments import parse_value
 from harness.spec.catalog import listed
 from harness.spec.schema import load_schema
@@ -17,40 +14,29 @@ from harness.training.output_folder import OutputFolder
 from harness.training.recipe import DEFAULT_RECIPE, SHIPPED, load_recipe
 from harness.training.synthesis import prepare_data
 
-logger = logging.getLogger("harness")
+RESUMING = "the same command goes on from the last checkpoint"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    flags = vars(_parser().parse_args(argv))
-    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with console(logger):
-        try:
-            _run(flags)
-        except HarnessError as error:
-            logger.error("%s", error)
-            return WRONG_CALL
-        except OSError as error:
-            logger.error("%s. Fix that and run the command again: it goes on from its last checkpoint.", error)
-            return WRONG_CALL
-        except KeyboardInterrupt:
-            logger.info("Interrupted. The same command goes on from the last checkpoint.")
-            return INTERRUPTED
-        finally:
-            signal.signal(signal.SIGTERM, usual_handler)
-    return 0
+    return exit_status(partial(_run, vars(_parser().parse_args(argv))), RESUMING)
 
 
-def _run(flags: dict[str, Any]) -> None:
+def require_training() -> None:
+    require("training", "torch", "torchvision", "transformers", "accelerate", "peft", "bitsandbytes")
+
+
+def _run(flags: dict[str, Any]) -> int:
     name, data_only, skip_machine_check = (flags.pop(key) for key in ("recipe", "data_only", "skip_machine_check"))
     recipe = load_recipe(name, flags)
     if data_only:
         samples = prepare_data(recipe).training
         print(f"Wrote {len(samples)} samples to {OutputFolder(recipe).write_data(samples)}.")
-        return
-    require("training", "torch", "torchvision", "transformers", "accelerate", "peft", "bitsandbytes")
+        return 0
+    require_training()
     from harness.training.fine_tuning import fine_tune
 
     fine_tune(recipe, check_machine=not skip_machine_check)
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:

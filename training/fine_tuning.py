@@ -48,7 +48,7 @@ def fine_tune(recipe: Recipe, *, check_machine: bool = True) -> None:
             _train_within_memory(recipe, base, data, record, folder, team)
         team.disband()
         if team.is_leader:
-            if recipe.merge and not folder.merged.exists():
+            if recipe.merge and recipe.lora_rank and not folder.merged.exists():
                 _merge(base, folder)
             summary = [
                 held_out_table(record),
@@ -116,7 +116,7 @@ def _train(recipe: Recipe, base: Checkpoint, data: Data, record: Record, folder:
             folder.save_checkpoint(record, loop.state())
     record.after = held_out.check(model, masker, data.held_out, team, "Held out, after")
     if team.is_leader:
-        folder.finish(record, model)
+        folder.finish(record, model, masker.encoder.processor)
 
 
 def _merge(base: Checkpoint, folder: OutputFolder) -> None:

@@ -4,10 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, islice
+from typing import Literal
 
 from harness.api.hashing import derive_seed
 from harness.api.source import Doc
 from harness.envs.shell_game.plan import Plan
+from harness.envs.shell_game.splits import Split
 from harness.run.task import Task
 from harness.sources.shell_game import ShellGameSource
 from harness.sources.shell_game_records import plan_of
@@ -18,7 +20,10 @@ from harness.training.recipe import Recipe
 
 EVALUATION_TASKS = ("vet_cup", "vet_card")
 
+Purpose = Literal["training", "the held-out check"]
+
 _GAMES_PER_SEED = 1000
+_SPLITS: dict[Purpose, Split] = {"training": "train", "the held-out check": "validation"}
 
 Shuffle = tuple[int, int, tuple[frozenset[int], ...]]
 """The number of objects, the target's start and the swapped pairs."""
@@ -46,25 +51,28 @@ class Dealer:
         selection = select([*EVALUATION_TASKS, *recipe.samples])
         self._specs = {name: self._only_task(Selection(selection.catalog), name) for name in recipe.samples}
         evaluated = [Task(spec, Overrides()) for spec in selection.tasks.values()]
-        evaluated += [Task(spec, Overrides(assignments=recipe.task_overrides)) for spec in self._specs.values()]
+        overrides = Overrides(assignments=recipe.task_overrides)
+        overridden = {name: Task(spec, overrides) for name, spec in self._specs.items()}
+        evaluated += overridden.values()
         for task in evaluated:
             if not isinstance(task.source, ShellGameSource):
                 raise recipe.error("samples", f"{task.name} deals no shell games. Name a task such as vet_cup.")
+        self._is_split = {name for name, task in overridden.items() if getattr(task.source, "split", None)}
         self.evaluated = {shuffle_of(plan_of(task.source.doc(n))) for task in evaluated for n in task.doc_ids()}
         """The shuffles of `EVALUATION_TASKS`, and of the recipe's tasks both as written and with its overrides."""
 
-    def deal(self, purpose: str, counts: Mapping[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
+    def deal(self, purpose: Purpose, counts: Mapping[str, int], avoid: Collection[Shuffle] = ()) -> list[Game]:
         """So many games of each task. Answers take turns, so their counts differ by at most one."""
         games: list[Game] = []
         for name, wanted in counts.items():
             games += islice(self._in_turn(name, purpose, {*self.evaluated, *avoid}, first=len(games)), wanted)
         return games
 
-    def _in_turn(self, name: str, purpose: str, taken: Collection[Shuffle], first: int) -> Iterator[Game]:
+    def _in_turn(self, name: str, purpose: Purpose, taken: Collection[Shuffle], first: int) -> Iterator[Game]:
         waiting: dict[int, deque[Game]] = defaultdict(deque)
         turn = first
         for number in count():
-            task, turn_before = self._task(name, derive_seed(self._recipe.seed, purpose, number) % 2**32), turn
+            task, turn_before = self._task(name, purpose, number), turn
             for game in (Game(task, task.source.doc(index)) for index in task.doc_ids()):
                 if shuffle_of(plan := game.plan) not in taken:
                     waiting[plan.answer].append(game)
@@ -78,9 +86,12 @@ class Dealer:
                     "set aside. Use more swaps or objects, or a smaller held_out.",
                 )
 
-    def _task(self, name: str, seed: int) -> Task:
+    def _task(self, name: str, purpose: Purpose, number: int) -> Task:
         recipe = self._recipe
+        seed = derive_seed(recipe.seed, purpose, number) % 2**32
         assignments = {**recipe.task_overrides, "doc_source.seed": seed, "doc_source.count": _GAMES_PER_SEED}
+        if name in self._is_split:
+            assignments["doc_source.split"] = _SPLITS[purpose]
         if recipe.video:
             assignments["video"] = dict(recipe.video)
         overrides = Overrides(prompt=recipe.prompt, assignments=assignments)

@@ -1,6 +1,7 @@
 """Training steps. A step depends on the recipe and its number alone, not on the processes or on a break before it."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
@@ -15,6 +16,7 @@ from harness.training.masking import Masker
 from harness.training.recipe import Recipe
 from harness.training.team import Team
 
+_LANGUAGE_WEIGHT = re.compile(r"\b(language_model|text_model|lm_head)\.")
 _SCHEDULES = {"cosine": "cosine", "linear": "linear", "constant": "constant_with_warmup"}
 
 
@@ -27,10 +29,13 @@ class Loop:
         self._samples = samples
         self._recipe = recipe
         self._team = team
-        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        self._optimizer = torch.optim.AdamW(
-            self._weights.values(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay
-        )
+        trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        language = {name: weight for name, weight in trained.items() if _LANGUAGE_WEIGHT.search(name)}
+        vision = {name: weight for name, weight in trained.items() if name not in language}
+        self._weights = language | vision
+        self._peak_rates = recipe.learning_rate, recipe.vision_learning_rate or recipe.learning_rate
+        groups = [{"params": list(weights.values())} for weights in (language, vision)]
+        self._optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay)
         self._steps_per_epoch = math.ceil(len(samples) / recipe.batch_size)
         self.steps = recipe.max_steps or recipe.epochs * self._steps_per_epoch
         warmup_steps = math.ceil(self.steps * recipe.warmup)
@@ -56,7 +61,8 @@ class Loop:
                 f"Training diverged at step {number + 1}: the loss or its gradient is not a number. "
                 "Start again with a lower --learning_rate or with --dtype float32, in another --output_dir."
             )
-        self._optimizer.param_groups[0]["lr"] = self._recipe.learning_rate * self._share_of_rate(number)
+        for group, peak in zip(self._optimizer.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * self._share_of_rate(number)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return float(loss / tokens)

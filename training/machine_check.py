@@ -26,6 +26,7 @@ SMALL_MODEL_COMMAND = (
 _GIB = 2**30
 _NF4_BYTES = 0.52  # With its scales.
 _WORKING_SHARE = 0.25  # For the adapter, its optimizer and the activations of a text-only sample.
+_COPIES_IF_ALL_ARE_TRAINED = 6  # The weights, AdamW's two moments, and the gradients, thrice while they are pooled.
 _MOST_PARAMETERS_ON_A_CPU = 3e9
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -60,7 +61,8 @@ def check_device(size: Size, recipe: Recipe, device: torch.device) -> None:
     width = getattr(torch, compute_dtype(recipe, device)).itemsize
     weights = size.language_layers * (_NF4_BYTES if recipe.load_in_4bit else width)
     weights += (size.total - size.language_layers) * width
-    needed, free = weights * (1 + _WORKING_SHARE), _free_memory(device)
+    copies = 1 if recipe.lora_rank else _COPIES_IF_ALL_ARE_TRAINED
+    needed, free = weights * (copies + _WORKING_SHARE), _free_memory(device)
     if needed > free:
         where = "GPU memory" if device.type == "cuda" else "memory"
         raise _too_small(recipe, f"It needs about {needed / _GIB:.1f} GiB of {where}, and {free / _GIB:.1f} are free")

@@ -1,4 +1,4 @@
-"""The model under training: a frozen base, with a LoRA adapter in its language model."""
+"""The model under training: a frozen base with a LoRA adapter in its language model, or else all of the base."""
 
 import re
 from pathlib import Path
@@ -21,7 +21,7 @@ def compute_dtype(recipe: Recipe, device: torch.device) -> str:
     if recipe.dtype != "auto":
         return recipe.dtype
     is_native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bfloat16" if is_native else "float32"
+    return "bfloat16" if is_native and recipe.lora_rank else "float32"
 
 
 def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tuple[Any, Masker]:
@@ -30,6 +30,7 @@ def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tupl
         dtype=compute_dtype(recipe, device),
         load_in_4bit=recipe.load_in_4bit,
         processor_kwargs=recipe.processor_kwargs,
+        cache_gb=0,
         device=str(device),
     )
     try:
@@ -40,7 +41,8 @@ def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tupl
         # On some CPUs bitsandbytes would repack a layer at its first evaluation, into a form that it can't train.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
-    model = _with_adapter(engine.model, base, recipe)
+    rank = recipe.lora_rank
+    model = _with_adapter(engine.model, base, recipe, rank) if rank else engine.model.requires_grad_()
     if recipe.gradient_checkpointing:
         engine.model.activation_checkpointing_enable()
         engine.model.disable_input_require_grads()  # Or gradients would be taken back through the frozen vision tower.
@@ -54,14 +56,14 @@ def save_merged(base: Checkpoint, adapter: Checkpoint, folder: Path) -> None:
     engine.encoder.processor.save_pretrained(folder)
 
 
-def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe) -> Any:
+def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe, rank: int) -> Any:
     linear = (name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear))
     known = {name.rpartition(".")[2] for name in linear if re.match(LANGUAGE_LAYERS, name)}
     for target in recipe.lora_targets:
         if target not in known:
             raise recipe.error("lora_targets", unknown_name(f"module of {base.source}", target, known))
     config = LoraConfig(
-        r=recipe.lora_rank,
+        r=rank,
         lora_alpha=recipe.lora_alpha,
         lora_dropout=recipe.lora_dropout,
         # A bare `q_proj` would also match in the vision tower.

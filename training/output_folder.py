@@ -102,10 +102,14 @@ class OutputFolder:
 
         return load_file(self._checkpoint)
 
-    def finish(self, record: Record, model: Any) -> None:
-        """The prompt's name comes before the adapter that needs it. The record, which marks the end, comes last."""
+    def finish(self, record: Record, model: Any, processor: Any) -> None:
+        """The prompt's name comes before the weights that need it. The record, which marks the end, comes last."""
         self.name_prompt(self.path)
-        model.save_pretrained(self.path, save_embedding_layers=False)
+        if self._recipe.lora_rank:
+            model.save_pretrained(self.path, save_embedding_layers=False)
+        else:
+            model.save_pretrained(self.path)
+            processor.save_pretrained(self.path)
         _write(self.path / "recipe.yaml", yaml.safe_dump(record.recipe, sort_keys=False, allow_unicode=True).encode())
         _write(self.path / "README.md", model_card(self._recipe, record).encode())
         _write(self._record, record.as_json().encode())

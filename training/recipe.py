@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.errors import UsageError, unknown_name
 from harness.api.paths import user_path, written_path
-from harness.spec.catalog import YAML_SUFFIXES, listed
+from harness.spec.catalog import YAML_SUFFIXES, listed, merge_includes
 from harness.spec.located import Located, Place
 from harness.spec.schema import check_schema
 from harness.spec.yaml_file import load_yaml
@@ -41,13 +41,14 @@ class Recipe:
     dtype: str
     processor_kwargs: Mapping[str, Any]
     lora_targets: Sequence[str]
-    lora_rank: int
+    lora_rank: int | None
     lora_alpha: int
     lora_dropout: float
     epochs: int
     max_steps: int | None
     batch_size: int
     learning_rate: float
+    vision_learning_rate: float | None
     schedule: str
     warmup: float
     weight_decay: float
@@ -69,7 +70,7 @@ def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, Any] | None = No
     flags = dict(flags or {})
     from_flags = Located(flags, {(): Place("flags"), **{(key,): Place(f"--{key}") for key in flags}})
     spec = load_yaml(SHIPPED[DEFAULT_RECIPE])
-    for layer in (load_yaml(_find(name)), from_flags):
+    for layer in (merge_includes(load_yaml(_find(name)), load_yaml), from_flags):
         check_schema(layer, "recipe")
         if layer.data.get("base_model", spec.data["base_model"]) != spec.data["base_model"]:
             spec = spec.replace(("revision",), None, layer.place("base_model"))
@@ -79,6 +80,12 @@ def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, Any] | None = No
         raise recipe.error("arcs", "Arcs are for synthesised samples, which `data` replaces. Remove one of the two.")
     if recipe.arcs and recipe.video:
         raise recipe.error("arcs", "A track that is joined from arcs isn't the video's own. Remove arcs or video.")
+    if recipe.lora_rank is None and recipe.load_in_4bit:
+        raise recipe.error("lora_rank", "Quantised weights can't be trained. Give a rank, or load_in_4bit: false.")
+    if recipe.lora_rank is None and recipe.dtype == "bfloat16":
+        raise recipe.error("dtype", "Weights in bfloat16 would round small updates away. Use float32, or a lora_rank.")
+    if recipe.lora_rank and recipe.vision_learning_rate:
+        raise recipe.error("vision_learning_rate", "An adapter trains no vision. Set this or lora_rank to null.")
     return recipe
 
 

@@ -41,16 +41,29 @@ def sweep_lines(results: Json, group: str) -> Iterator[tuple[str, list[str]]]:
         yield name, tasks[index :: len(lines)]
 
 
+def sweep_of_runs(runs: Mapping[str, Json], group: str) -> "Figure":
+    """One sweep of several runs, by their names."""
+    lines = {
+        ", ".join(filter(None, [run, name])): [results["summary"][task] for task in tasks]
+        for run, results in runs.items()
+        for name, tasks in sweep_lines(results, group)
+    }
+    return _draw_sweep(group, next(iter(runs.values())), group, lines)
+
+
 def _sweep(results: Json, group: str) -> "Figure":
+    lines = {name: [results["summary"][task] for task in tasks] for name, tasks in sweep_lines(results, group)}
+    return _draw_sweep(f"{group}: {results['model_name']}", results, group, lines)
+
+
+def _draw_sweep(title: str, results: Json, group: str, lines: Mapping[str, Sequence[Json]]) -> "Figure":
     axis, points = next(iter(results["configs"][group]["matrix"].items()))
-    tasks = results["group_subtasks"][group]
-    metric = next(iter(results["higher_is_better"][tasks[0]]))
-    figure, axes = new_figure(f"{group}: {results['model_name']}", axis.rpartition(".")[2], f"{metric}, with 95% CI")
+    metric = next(iter(results["higher_is_better"][results["group_subtasks"][group][0]]))
+    figure, axes = new_figure(title, axis.rpartition(".")[2], f"{metric}, with 95% CI")
     places = _lay_out(axes, points)
-    for index, (name, line) in enumerate(sweep_lines(results, group)):
-        summaries = [results["summary"][task] for task in line]
+    for index, (name, summaries) in enumerate(lines.items()):
         _draw_line(axes, list(zip(places, points, summaries, strict=True)), name, COLOURS[index % len(COLOURS)])
-    if all(0 <= (results["summary"][task]["score"] or 0) <= 1 for task in tasks):
+    if all(0 <= (summary["score"] or 0) <= 1 for summaries in lines.values() for summary in summaries):
         axes.set_ylim(-0.03, 1.03)
     handles, names = axes.get_legend_handles_labels()
     by_name = dict(zip(names, handles, strict=True))

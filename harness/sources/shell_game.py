@@ -18,6 +18,7 @@ from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.look import CLEAR
 from harness.envs.shell_game.motion import clip_of
 from harness.envs.shell_game.plan import FPS, RESOLUTION, Game, Plan
+from harness.envs.shell_game.splits import MOST_ROUTES, Split, can_split, routes_in
 from harness.envs.shell_game.variety import with_distinct_cups, with_varied_scenes
 from harness.sources.shell_game_records import doc_of, metadata_record, plan_of, question_record
 
@@ -42,9 +43,11 @@ class ShellGameSource:
         fps: int = FPS,
         resolution: Sequence[int] = RESOLUTION,
         quality: str = "fast",
+        split: Split | None = None,
     ) -> None:
         width, height = resolution
         _check_together(objects, balls, width, height)
+        self.split = split
         self._game = game
         self._count = count
         self._quality = quality
@@ -52,7 +55,7 @@ class ShellGameSource:
         clear = (CLEAR,) * objects if cups == "transparent" else ()
         plans: Iterator[Plan] = (
             replace(plan, speed=float(speed), fps=fps, resolution=(width, height), cup_colours=clear)
-            for plan in deal(game, objects, swaps, seed, balls)
+            for plan in deal(game, objects, _lengths_in(split, objects, swaps) if split else swaps, seed, balls, split)
         )
         if cups == "distinct":
             plans = with_distinct_cups(plans, seed)
@@ -104,6 +107,22 @@ class ShellGameSource:
 def _shared_renderer(quality: str, keep_parts: bool) -> Any:
     """A renderer holds one stage in memory, so a run of many tasks holds no more than a run of one."""
     return RENDERERS.get("shell_game")(quality, keep_parts)
+
+
+def _lengths_in(split: Split, objects: int, swaps: int | Sequence[int]) -> list[int]:
+    """Those numbers of swaps that have routes to spare for `split`."""
+    lengths = [swaps] if isinstance(swaps, int) else swaps
+    if not can_split(objects, max(lengths)):
+        raise UsageError(
+            f"doc_source.split: {objects} objects and {max(lengths)} swaps make over {MOST_ROUTES:,} series of swaps, "
+            "too many to split. Remove this key, and keep sets apart by `seed`."
+        )
+    if not (kept := [length for length in lengths if routes_in(split, objects, length)]):
+        raise UsageError(
+            f"doc_source.split: {objects} objects and {max(lengths)} swaps make too few series of swaps to spare any "
+            f"for `{split}`. Raise `swaps`, or remove this key."
+        )
+    return kept
 
 
 def _check_together(objects: int, balls: int, width: int, height: int) -> None:

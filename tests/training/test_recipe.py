@@ -37,6 +37,12 @@ def test_flags_come_before_a_file_whose_paths_start_beside_it(workdir):
     assert (mine.data, mine.base_model) == (str(workdir / "recipes/rows.jsonl"), str(workdir / "recipes/b"))
 
 
+def test_a_file_comes_before_those_it_includes(workdir):
+    write_yaml(workdir / "shared/base.yaml", {"data": "rows.jsonl", "epochs": 3, "seed": 1})
+    mine = recipe(str(write_yaml(workdir / "mine.yaml", {"include": "shared/base.yaml", "seed": 2})))
+    assert (mine.epochs, mine.seed, mine.data) == (3, 2, str(workdir / "shared/rows.jsonl"))
+
+
 def test_a_mistake_in_a_file_is_named_by_its_line(workdir):
     with pytest.raises(UsageError, match=r"mine.yaml:2: learning_rat: .* Did you mean 'learning_rate'"):
         recipe(str(write_yaml(workdir / "mine.yaml", {"epochs": 3, "learning_rat": 1})))
@@ -49,6 +55,9 @@ def test_a_mistake_in_a_file_is_named_by_its_line(workdir):
         (["--max_steps", "many"], "--max_steps: max_steps: Expected a whole number or null"),
         (["--reply", "{{ trak }}"], "--reply: reply: Unknown variable 'trak'"),
         (["--reply", "{{ track }}"], "It has no text to train"),
+        (["--lora_rank", "null"], "Quantised weights can't be trained"),
+        (["--lora_rank", "null", "--load_in_4bit", "false", "--dtype", "bfloat16"], "round small updates away"),
+        (["--vision_learning_rate", "1e-5"], "An adapter trains no vision"),
         (["--prompt", "sgcut"], "Did you mean 'sgcot'"),
         (["--samples", "{vre:3}"], "vre deals no shell games"),
         (["--samples", "{vet:3}"], "vet stands for several tasks"),

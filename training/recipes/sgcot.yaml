@@ -32,6 +32,7 @@ epochs: 1
 max_steps: null
 batch_size: 4
 learning_rate: 1e-4
+vision_learning_rate: null
 schedule: cosine
 warmup: 0.03
 weight_decay: 0.01

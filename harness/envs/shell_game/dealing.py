@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeVar
 
 from harness.api.hashing import derive_seed
 from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Slots, Swap, follow
+from harness.envs.shell_game.splits import Route, Split, routes_in
 
 OTHER_CARDS = tuple(f"{rank}{suit}" for suit in "♠♥♦♣" for rank in ("A", *range(2, 11)))
 
 _Drawn = TypeVar("_Drawn", bound=Hashable)
-_Route = tuple[Swap, ...]
 
 
 class _Journey(NamedTuple):
@@ -23,27 +23,34 @@ class _Journey(NamedTuple):
     ends: Slots
     swaps: int
 
+    def is_made_by(self, route: Route) -> bool:
+        return tuple(follow(start, route) for start in self.starts) == self.ends
 
-def deal(game: Game, objects: int, swaps: int | Sequence[int], seed: int, balls: int = 1) -> Iterator[Plan]:
+
+def deal(
+    game: Game, objects: int, swaps: int | Sequence[int], seed: int, balls: int = 1, split: Split | None = None
+) -> Iterator[Plan]:
     """An endless series of plans.
 
     However many are taken, the counts of the answers differ by at most one. With one target and one number of swaps,
     so do those of the starts and of the (start, answer) pairs that can occur. Each such pair goes through all its
     routes (the series of swapped slots) before one comes again, and each route through all its passing sides.
+    With a `split`, which must have routes of each length, only those are dealt.
     """
     lengths = [swaps] if isinstance(swaps, int) else sorted(swaps)
     rng = Random(derive_seed("shell_game", game, objects, *lengths, seed))
     is_plain = len(lengths) == balls == 1
-    used_routes: dict[_Journey, set[_Route]] = defaultdict(set)
-    used_sides: dict[tuple[Slots, _Route], set[_Route]] = defaultdict(set)
+    used_routes: dict[_Journey, set[Route]] = defaultdict(set)
+    used_sides: dict[tuple[Slots, Route], set[Route]] = defaultdict(set)
     for journey in (
         _latin_journeys(rng, objects, *lengths) if is_plain else _mixed_journeys(rng, objects, lengths, balls)
     ):
-        route = _draw_unused(
-            partial(_draw_route, rng, objects, journey),
-            used_routes[journey],
-            total=_count_routes(objects, journey.starts, journey.swaps)[journey.ends],
-        )
+        if split:
+            routes = _routes_of(journey, objects, split)
+            route = _draw_unused(partial(rng.choice, routes), used_routes[journey], len(routes))
+        else:
+            total = _count_routes(objects, journey.starts, journey.swaps)[journey.ends]
+            route = _draw_unused(partial(_draw_route, rng, objects, journey), used_routes[journey], total)
         sided = _draw_unused(partial(_draw_sides, rng, route), used_sides[journey.starts, route], 2**journey.swaps)
         start, *others = journey.starts
         faces = _draw_faces(rng, objects, start) if game == "card" else ()
@@ -102,20 +109,25 @@ def _count_routes(objects: int, starts: Slots, swaps: int) -> Counter[Slots]:
     return counts
 
 
-def _draw_route(rng: Random, objects: int, journey: _Journey) -> _Route:
+def _draw_route(rng: Random, objects: int, journey: _Journey) -> Route:
     """Uniform among the routes that make the journey."""
     while True:
         route = tuple(rng.choices(_pairs(objects), k=journey.swaps))
-        if tuple(follow(start, route) for start in journey.starts) == journey.ends:
+        if journey.is_made_by(route):
             return route
 
 
 @cache
-def _pairs(objects: int) -> _Route:
+def _routes_of(journey: _Journey, objects: int, split: Split) -> list[Route]:
+    return sorted(filter(journey.is_made_by, routes_in(split, objects, journey.swaps)))
+
+
+@cache
+def _pairs(objects: int) -> Route:
     return tuple(Swap(*pair) for pair in combinations(range(objects), 2))
 
 
-def _draw_sides(rng: Random, route: _Route) -> _Route:
+def _draw_sides(rng: Random, route: Route) -> Route:
     return tuple(swap if rng.random() < 0.5 else Swap(swap.back, swap.front) for swap in route)
 
 

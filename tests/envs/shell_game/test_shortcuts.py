@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.shortcuts import FrameNumbers, best_guesses, documents, shipped_sets
+from benchmarks.shortcuts import FrameNumbers, best_guesses, documents, shipped_sets, training_documents
 from harness.envs.shell_game.dealing import deal
 from harness.envs.shell_game.look import STANDARD_LOOKS
 from harness.envs.shell_game.motion import clip_of
@@ -20,6 +20,7 @@ ONE_FRAME, TWO_FRAMES = "one frame", "opening and one frame"
 BY_CONSTRUCTION = {
     "vet_swaps_0": {"start", ONE_FRAME, TWO_FRAMES},
     "vet_swaps_1": {TWO_FRAMES},
+    "vet_cup_mini_swaps_1": {TWO_FRAMES},
     "vet_objects_2": {TWO_FRAMES},
     "vet_cup_transparent": {ONE_FRAME, TWO_FRAMES},
     "vet_cup_distinct": {TWO_FRAMES},
@@ -37,7 +38,7 @@ def test_the_sets_are_found():
 
 @EVERY_SET
 def test_nothing_but_the_known_shortcuts_predicts_the_answer(names, parameters):
-    found = shortcuts(documents(parameters, PLANS, seed_offset=1), documents(parameters, PLANS))
+    found = shortcuts(training_documents(parameters, PLANS), documents(parameters, PLANS))
     assert found == BY_CONSTRUCTION.get(names[0], set())
 
 
@@ -93,4 +94,4 @@ def test_a_biased_dealer_is_caught(bias, clue):
 
 def test_two_cups_with_one_number_of_swaps_are_caught():
     parameters = {"game": "cup", "objects": 2}
-    assert "start" in shortcuts(documents(parameters, PLANS, seed_offset=1), documents(parameters, PLANS))
+    assert "start" in shortcuts(training_documents(parameters, PLANS), documents(parameters, PLANS))

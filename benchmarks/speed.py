@@ -1,0 +1,46 @@
+"""Every row of docs/speed.md, each beside its peer or baseline.
+
+    python benchmarks/speed.py [PART ...]
+
+The sizes suit 2 cores. Each part's own script takes others. It exits with 1 if a target is missed.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+import endpoint
+import local_models
+import rendering_peer
+import scale
+import startup
+from loop.process import Row, print_table
+
+LOCAL_SIZE = "--fps 1 --peer_videos 2 --unshared_videos 2 --puzzles 1 --attempts 6 --games 1 --steps 6"
+LOCAL_SIZE += " --max_gen_toks 16 --threads 1"
+
+PARTS: dict[str, Callable[[], list[Row]]] = {
+    "endpoint": lambda: endpoint.rows(videos=200),
+    "startup": startup.rows,
+    "local_models": lambda: local_models.rows(local_models.parser().parse_args(LOCAL_SIZE.split())),
+    "rendering": rendering_peer.rows,
+    "scale": scale.rows,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
+    parts = parser.parse_args().parts or list(PARTS)
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"Unknown part {unknown.pop()!r}.")
+    is_missed = False
+    for part in parts:
+        print_table(table := PARTS[part]())
+        print(flush=True)
+        is_missed |= any("missed" in each.values() for each in table)
+    return int(is_missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

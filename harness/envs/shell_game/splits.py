@@ -1,0 +1,40 @@
+"""Keeping series of swaps apart for training, tuning and testing, whatever the start and the passing sides."""
+
+from collections import defaultdict
+from functools import cache
+from itertools import combinations, product
+from math import comb
+from typing import Literal
+
+from harness.api.hashing import digest
+from harness.envs.shell_game.plan import Slots, Swap, follow
+
+Split = Literal["train", "validation", "test"]
+Route = tuple[Swap, ...]
+"""A series of swapped pairs, each with its left slot first."""
+
+MOST_ROUTES = 20_000
+
+
+def can_split(objects: int, swaps: int) -> bool:
+    return bool(comb(objects, 2) ** swaps <= MOST_ROUTES)
+
+
+@cache
+def routes_in(split: Split, objects: int, swaps: int) -> frozenset[Route]:
+    """Of the routes to each arrangement, a fifth are for the test and a tenth for validation, rounded down.
+
+    No seed is involved. A split that would lack an arrangement is empty, or the start would hint at the answer.
+    """
+    by_arrangement: dict[Slots, list[Route]] = defaultdict(list)
+    for route in product([Swap(*pair) for pair in combinations(range(objects), 2)], repeat=swaps):
+        by_arrangement[tuple(follow(slot, route) for slot in range(objects))].append(route)
+    shares = [_share(split, sorted(routes, key=digest)) for routes in by_arrangement.values()]
+    return frozenset().union(*shares) if all(shares) else frozenset()
+
+
+def _share(split: Split, routes: list[Route]) -> list[Route]:
+    test, validation = len(routes) // 5, len(routes) // 10
+    if split == "test":
+        return routes[:test]
+    return routes[test : test + validation] if split == "validation" else routes[test + validation :]

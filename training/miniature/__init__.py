@@ -1,0 +1,1 @@
+"""The paper's experiment, small enough for two CPU cores. See docs/miniature.md."""

@@ -1,0 +1,37 @@
+"""The miniature's flags."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.api.paths import user_path
+from harness.cli.exits import exit_status
+from harness.training.command_line import RESUMING, require_training
+
+SETTINGS = Path(__file__).with_name("settings")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m harness.training.miniature",
+        description="Train a small model with and without SGCoT, and evaluate both. The same command again resumes.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--output_dir", type=user_path, default="results/miniature", help="(%(default)s)")
+    parser.add_argument(
+        "--settings",
+        type=user_path,
+        default=SETTINGS,
+        help="A folder with your own model.yaml, tracking.yaml, sgcot.yaml or direct.yaml.",
+    )
+    parser.add_argument("--split", choices=["test", "validation"], default="test", help="Tune on validation.")
+    parser.add_argument("--limit", type=int, help="Evaluate on only so many videos of each task.")
+    flags = parser.parse_args(argv)
+
+    def run() -> int:
+        require_training()
+        from harness.training.miniature.experiment import Experiment
+
+        return Experiment([flags.settings, SETTINGS], flags.output_dir).run(flags.split, flags.limit)
+
+    return exit_status(run, RESUMING)

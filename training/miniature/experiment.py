@@ -1,0 +1,92 @@
+"""The stages in order. Each is the product's own recipe or evaluation, and is skipped if it is done."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from harness.api.errors import UsageError
+from harness.api.messages import Text
+from harness.envs.shell_game.splits import Split
+from harness.report.text import report
+from harness.run.evaluate import simple_evaluate
+from harness.spec.yaml_file import load_yaml
+from harness.training.fine_tuning import fine_tune
+from harness.training.miniature.blank_model import read_sizes, save_blank_model
+from harness.training.miniature.findings import SWEEP, TASK, save_plot, scores_table
+from harness.training.recipe import load_recipe
+from harness.training.synthesis import prepare_data
+
+_BASES = {"tracking": "blank", "sgcot": "tracking", "direct": "blank"}
+_FILES = ("model.yaml", *(f"{stage}.yaml" for stage in _BASES))
+_EVALUATED = ("sgcot", "direct")
+_BATCH_SIZE = 16
+
+logger = logging.getLogger(__name__)
+
+
+class Experiment:
+    def __init__(self, settings: Sequence[Path], folder: Path) -> None:
+        """Each file of settings comes from the first of those folders that has it. All are checked now."""
+        if not any((settings[0] / name).is_file() for name in _FILES):
+            raise UsageError(f"--settings: {settings[0]} is no folder with any of {', '.join(_FILES)}.")
+        files = {name: next(each / name for each in settings if (each / name).is_file()) for name in _FILES}
+        self._folder = folder
+        self._sizes = read_sizes(files["model.yaml"])
+        self._recipes = {
+            stage: load_recipe(
+                str(files[f"{stage}.yaml"]),
+                {"base_model": str(folder.absolute() / base), "output_dir": str(folder / stage)},
+            )
+            for stage, base in _BASES.items()
+        }
+
+    def run(self, split: Split, limit: int | None) -> int:
+        """Gives the exit status."""
+        self._build()
+        for stage, recipe in self._recipes.items():
+            logger.info("Training %s.", stage)
+            fine_tune(recipe)
+        runs = {stage: self._evaluate(stage, split, limit) for stage in _EVALUATED}
+        print(scores_table(runs))
+        if split == "test":
+            save_plot(runs, self._folder / "accuracy.png")
+            print(f"Accuracy against the number of swaps: {self._folder / 'accuracy.png'}")
+        return int(any(summary["incomplete"] for results in runs.values() for summary in results["summary"].values()))
+
+    def _build(self) -> None:
+        blank = self._folder / "blank"
+        if blank.exists():
+            if load_yaml(blank / "model.yaml").data != self._sizes.data:
+                raise UsageError(f"{blank} was built from another model.yaml. Give another --output_dir.")
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=self._folder) as scratch:
+            built = Path(scratch, "blank")
+            parameters = save_blank_model(built, self._sizes, self._corpus(), self._recipes["tracking"].seed)
+            built.rename(blank)
+        logger.info("Built a model of %s random parameters in %s.", f"{parameters:,}", blank)
+
+    def _corpus(self) -> Iterator[str]:
+        for recipe in self._recipes.values():
+            for sample in prepare_data(replace(recipe, video=None)).training:
+                yield sample.reply
+                yield from (part.text for message in sample.prompt for part in message.parts if isinstance(part, Text))
+
+    def _evaluate(self, stage: str, split: Split, limit: int | None) -> dict[str, Any]:
+        logger.info("Evaluating %s.", stage)
+        is_test = split == "test"
+        results = simple_evaluate(
+            "hf",
+            {"pretrained": str(self._folder / stage)},
+            [TASK, SWEEP] if is_test else [TASK],
+            set=None if is_test else {"doc_source.split": split},
+            limit=limit,
+            batch_size=_BATCH_SIZE,
+            output_path=self._folder / split,
+            log_samples=False,
+        )
+        print(results["model_name"], report(results), "", sep="\n")
+        return results

@@ -1,0 +1,1 @@
+include: [../../recipes/direct.yaml, _on_video.yaml]
