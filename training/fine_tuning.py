@@ -98,7 +98,7 @@ def _train_within_memory(
 def _train(recipe: Recipe, base: Checkpoint, data: Data, record: Record, folder: OutputFolder, team: Team) -> None:
     if team.is_leader:
         folder.write_data(data.training)
-    model, masker = load_network(base, recipe, team.device)
+    model, masker = load_network(base, recipe, team.device, data.training)
     for sample in data.training:
         if not sample.videos:  # To find a bad one now. Decoding every video would take as long as an epoch.
             masker.encode(sample)

@@ -12,7 +12,7 @@ from transformers import get_scheduler
 from harness.api.errors import UsageError
 from harness.api.hashing import derive_seed
 from harness.training.chats import Sample
-from harness.training.masking import Masker
+from harness.training.masking import Encoded, Masker
 from harness.training.recipe import Recipe
 from harness.training.team import Team
 
@@ -29,12 +29,13 @@ class Loop:
         self._samples = samples
         self._recipe = recipe
         self._team = team
-        trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        language = {name: weight for name, weight in trained.items() if _LANGUAGE_WEIGHT.search(name)}
-        vision = {name: weight for name, weight in trained.items() if name not in language}
-        self._weights = language | vision
-        self._peak_rates = recipe.learning_rate, recipe.vision_learning_rate or recipe.learning_rate
-        groups = [{"params": list(weights.values())} for weights in (language, vision)]
+        by_rate: dict[float, dict[str, torch.Tensor]] = {}
+        for name, weight in model.named_parameters():
+            if weight.requires_grad:
+                by_rate.setdefault(_peak_rate(name, recipe), {})[name] = weight
+        self._weights = {name: weight for weights in by_rate.values() for name, weight in weights.items()}
+        self._peak_rates = list(by_rate)
+        groups = [{"params": list(weights.values())} for weights in by_rate.values()]
         self._optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay)
         self._steps_per_epoch = math.ceil(len(samples) / recipe.batch_size)
         self.steps = recipe.max_steps or recipe.epochs * self._steps_per_epoch
@@ -50,8 +51,8 @@ class Loop:
         for index in self._team.share(self._batch(number)):
             torch.manual_seed(derive_seed(self._recipe.seed, number, index))  # For dropout.
             encoded = self._masker.encode(self._samples[index])
-            summed = encoded.summed_loss(encoded.logits(self._model))
-            summed.backward()
+            summed, penalty = self._loss_and_penalty(encoded)
+            (summed + penalty).backward()
             loss_and_tokens += torch.tensor([summed.item(), len(encoded.targets)])
         loss, tokens = self._team.total(loss_and_tokens).tolist()
         self._pool_gradients(tokens)
@@ -86,6 +87,16 @@ class Loop:
         memory = {number: by_name[name] for number, name in enumerate(self._weights)}
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": memory})
 
+    def _loss_and_penalty(self, encoded: Encoded) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """The penalty is for moving the base's own predictions in the part of the reply that isn't trained."""
+        if not (self._recipe.kl_weight and encoded.given):
+            return encoded.summed_loss(encoded.logits(self._model)), 0.0
+        with torch.no_grad(), self._model.disable_adapter():
+            before = encoded.logits(self._model, with_given=True)[: encoded.given].log_softmax(-1)
+        given, trained = encoded.logits(self._model, with_given=True).tensor_split([encoded.given])
+        moved = torch.nn.functional.kl_div(given.log_softmax(-1), before, reduction="sum", log_target=True)
+        return encoded.summed_loss(trained), self._recipe.kl_weight * moved
+
     def _batch(self, step: int) -> list[int]:
         epoch, place = divmod(step, self._steps_per_epoch)
         order = list(range(len(self._samples)))
@@ -99,3 +110,11 @@ class Loop:
         pooled = self._team.total(torch.cat([gradient.flatten() for gradient in gradients])) / tokens
         for weight, gradient in zip(weights, pooled.split([weight.numel() for weight in weights]), strict=True):
             weight.grad = gradient.view_as(weight)
+
+
+def _peak_rate(weight_name: str, recipe: Recipe) -> float:
+    if "trainable_tokens" in weight_name:
+        return recipe.token_learning_rate or recipe.learning_rate
+    if _LANGUAGE_WEIGHT.search(weight_name):
+        return recipe.learning_rate
+    return recipe.vision_learning_rate or recipe.learning_rate

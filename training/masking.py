@@ -1,6 +1,6 @@
 """A sample as tokens, and the logits of those that are trained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,11 +22,14 @@ class Encoded:
     """A batch of one: the prompt, and the reply but for its last token, from which nothing is predicted."""
     targets: torch.Tensor
     """The trained tokens. They are always the end of the reply."""
+    given: int
+    """How many tokens of the reply come before those."""
 
-    def logits(self, model: Any) -> torch.Tensor:
-        """A row for each of `targets`, and no others: rows are as long as the vocabulary."""
+    def logits(self, model: Any, with_given: bool = False) -> torch.Tensor:
+        """A row for each of `targets`, after those for the given tokens if asked: each is as long as the vocabulary."""
+        rows = len(self.targets) + self.given * with_given
         inputs = self.inputs.to(model.device, dtype=model.dtype)
-        logits: torch.Tensor = model(**inputs, logits_to_keep=len(self.targets), use_cache=False).logits
+        logits: torch.Tensor = model(**inputs, logits_to_keep=rows, use_cache=False).logits
         return logits[0].float()
 
     def summed_loss(self, logits: torch.Tensor) -> torch.Tensor:
@@ -56,7 +59,7 @@ class Masker:
             raise UsageError(
                 f"{sample.origin}: It has {length:,} tokens, and the context holds {self.context:,}. {cure}."
             )
-        return Encoded(inputs, torch.tensor(trained))
+        return Encoded(inputs, torch.tensor(trained), len(given))
 
     def split(self, reply: str) -> tuple[list[int], list[int]]:
         """The reply's tokens that are only given, and those that are trained. One that straddles the two is given."""
@@ -67,6 +70,11 @@ class Masker:
         given = sum(first < boundary for first, _ in encoding["offset_mapping"])
         ending = [tokenizer.eos_token_id] if self.recipe.end_token else []
         return encoding["input_ids"][:given], encoding["input_ids"][given:] + ending
+
+    def tokens_of_trained_part(self, samples: Iterable[Sample]) -> list[int]:
+        """With the token before it, from which its first is predicted."""
+        splits = (self.split(sample.reply) for sample in samples)
+        return sorted({token for given, trained in splits for token in given[-1:] + trained})
 
     @cached_property
     def _gap(self) -> str:

@@ -1,6 +1,7 @@
 """The model under training: a frozen base with a LoRA adapter in its language model, or else all of the base."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from harness.models.hf.checkpoint import Checkpoint
 from harness.models.hf.loading import LANGUAGE_LAYERS, load_engine
 from harness.models.hf.options import Options
 from harness.models.hf.weights import Weights
+from harness.training.chats import Sample
 from harness.training.masking import Masker
 from harness.training.recipe import Recipe
 
@@ -24,7 +26,9 @@ def compute_dtype(recipe: Recipe, device: torch.device) -> str:
     return "bfloat16" if is_native and recipe.lora_rank else "float32"
 
 
-def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tuple[Any, Masker]:
+def load_network(
+    base: Checkpoint, recipe: Recipe, device: torch.device, samples: Sequence[Sample] = ()
+) -> tuple[Any, Masker]:
     """Loaded as `--model hf` loads it, so that the adapter meets the same modules and tokens there."""
     options = Options(
         dtype=compute_dtype(recipe, device),
@@ -41,12 +45,14 @@ def load_network(base: Checkpoint, recipe: Recipe, device: torch.device) -> tupl
         # On some CPUs bitsandbytes would repack a layer at its first evaluation, into a form that it can't train.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
+    masker = Masker(engine.encoder, recipe, engine.fitter.context)
+    tokens = masker.tokens_of_trained_part(samples) if recipe.token_learning_rate else None
     rank = recipe.lora_rank
-    model = _with_adapter(engine.model, base, recipe, rank) if rank else engine.model.requires_grad_()
+    model = _with_adapter(engine.model, base, recipe, rank, tokens) if rank else engine.model.requires_grad_()
     if recipe.gradient_checkpointing:
         engine.model.activation_checkpointing_enable()
         engine.model.disable_input_require_grads()  # Or gradients would be taken back through the frozen vision tower.
-    return model, Masker(engine.encoder, recipe, engine.fitter.context)
+    return model, masker
 
 
 def save_merged(base: Checkpoint, adapter: Checkpoint, folder: Path) -> None:
@@ -56,7 +62,7 @@ def save_merged(base: Checkpoint, adapter: Checkpoint, folder: Path) -> None:
     engine.encoder.processor.save_pretrained(folder)
 
 
-def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe, rank: int) -> Any:
+def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe, rank: int, tokens: list[int] | None) -> Any:
     linear = (name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear))
     known = {name.rpartition(".")[2] for name in linear if re.match(LANGUAGE_LAYERS, name)}
     for target in recipe.lora_targets:
@@ -66,6 +72,7 @@ def _with_adapter(model: Any, base: Checkpoint, recipe: Recipe, rank: int) -> An
         r=rank,
         lora_alpha=recipe.lora_alpha,
         lora_dropout=recipe.lora_dropout,
+        trainable_token_indices=tokens,
         # A bare `q_proj` would also match in the vision tower.
         target_modules=rf"{LANGUAGE_LAYERS}.*\.({'|'.join(recipe.lora_targets)})",
     )

@@ -37,6 +37,7 @@ class Recipe:
     held_out: int
     loss_after: str | None
     end_token: bool
+    kl_weight: float | None
     load_in_4bit: bool
     dtype: str
     processor_kwargs: Mapping[str, Any]
@@ -49,6 +50,7 @@ class Recipe:
     batch_size: int
     learning_rate: float
     vision_learning_rate: float | None
+    token_learning_rate: float | None
     schedule: str
     warmup: float
     weight_decay: float
@@ -76,6 +78,11 @@ def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, Any] | None = No
             spec = spec.replace(("revision",), None, layer.place("base_model"))
         spec = layer.over(spec)
     recipe = Recipe(spec=spec, **(spec.data | _absolute_paths(spec)))
+    _check_together(recipe)
+    return recipe
+
+
+def _check_together(recipe: Recipe) -> None:
     if recipe.arcs and recipe.data:
         raise recipe.error("arcs", "Arcs are for synthesised samples, which `data` replaces. Remove one of the two.")
     if recipe.arcs and recipe.video:
@@ -86,7 +93,9 @@ def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, Any] | None = No
         raise recipe.error("dtype", "Weights in bfloat16 would round small updates away. Use float32, or a lora_rank.")
     if recipe.lora_rank and recipe.vision_learning_rate:
         raise recipe.error("vision_learning_rate", "An adapter trains no vision. Set this or lora_rank to null.")
-    return recipe
+    for key in ("token_learning_rate", "kl_weight"):
+        if recipe.lora_rank is None and getattr(recipe, key):
+            raise recipe.error(key, "This needs an adapter. Set it to null, or give a lora_rank.")
 
 
 def _find(name: str) -> Path:

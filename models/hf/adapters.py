@@ -44,9 +44,9 @@ class Adapter:
             raise self._misfit(" ".join(str(error).split())[:400]) from error
         if unused := report.unexpected_keys:
             raise self._misfit(f"{len(unused)} of its weights have no place there, such as {min(unused)}.")
-        if missing := [key for key in report.missing_keys if ".lora_" in key]:
+        if missing := [key for key in report.missing_keys if _is_adapters(key)]:
             raise self._misfit(f"It lacks {len(missing)} of the weights that its config names, such as {min(missing)}.")
-        if any(weight.is_meta for name, weight in adapted.named_parameters() if ".lora_" in name):
+        if any(weight.is_meta for name, weight in adapted.named_parameters() if _is_adapters(name)):
             raise UsageError(
                 f"The adapter {self._source} can't attach to layers that device_map put off the GPUs. "
                 "Use load_in_4bit=true or more GPUs."
@@ -58,6 +58,10 @@ class Adapter:
             f"The adapter {self._source} doesn't fit its base model. {reason}\n"
             "Check that it is whole, and that this is the model it was trained on."
         )
+
+
+def _is_adapters(weight_name: str) -> bool:
+    return ".lora_" in weight_name or ".trainable_tokens_delta" in weight_name
 
 
 def _weights_file(checkpoint: Checkpoint) -> Path:

@@ -56,6 +56,61 @@ def test_the_steps_are_those_of_transformers_own_trainer(script, base, workdir):
     torch.testing.assert_close(weights_of(workdir / "Molmo2-SGCoT"), expected, atol=2e-4, rtol=0)
 
 
+def test_without_an_adapter_a_restored_loop_goes_on_as_an_unbroken_one(base):
+    import torch
+
+    from harness.training.loop import Loop
+    from harness.training.synthesis import prepare_data
+    from harness.training.team import Team
+
+    flags = {"lora_rank": None, "load_in_4bit": False, "vision_learning_rate": 1e-5, "warmup": 0, "max_steps": 2}
+    flags |= {"samples": {"vet_cup": 1}, "held_out": 0}
+    samples = prepare_data(recipe(**flags)).training
+    unbroken, restored = (Loop(*network(base, **flags), samples, recipe(**flags), Team()) for _ in range(2))
+    unbroken.step(0)
+    restored.restore({key: tensor.clone() for key, tensor in unbroken.state().items()})
+    assert restored.step(1) == unbroken.step(1)
+    torch.testing.assert_close(restored.state(), unbroken.state(), atol=0, rtol=0)
+
+
+def test_the_penalty_keeps_the_predictions_of_the_track(base):
+    import torch
+
+    from harness.training.loop import Loop
+    from harness.training.synthesis import prepare_data
+    from harness.training.team import Team
+
+    def moved(kl_weight):
+        flags = {"samples": {"vet_cup": 1}, "held_out": 0, "max_steps": 12, "load_in_4bit": False}
+        flags |= {"kl_weight": kl_weight, "task_overrides": {"doc_source.swaps": 4}, "learning_rate": 1e-3}
+        (sample,), (model, masker) = prepare_data(recipe(**flags)).training, network(base, **flags)
+        encoded, loop = masker.encode(sample), Loop(model, masker, [sample], recipe(**flags), Team())
+        before = encoded.logits(model, with_given=True)[: encoded.given].softmax(-1)
+        for number in range(loop.steps):
+            loop.step(number)
+        return torch.dist(before, encoded.logits(model, with_given=True)[: encoded.given].softmax(-1))
+
+    assert moved(10) < moved(None) / 2
+
+
+def test_trained_embeddings_are_part_of_the_adapter(script, small_run, workdir):
+    from safetensors.torch import save_file
+
+    flags = ["--token_learning_rate", 0.5, "--max_steps", 1, "--held_out", 0, "--output_dir", "out"]
+    assert script(*small_run, *flags).status == 0
+    weights = weights_of(workdir / "out")
+    (name,) = (name for name in weights if "trainable_tokens" in name)
+    model, masker = network(small_run[1])
+    tokens = json.loads((workdir / "out/adapter_config.json").read_text())["trainable_token_indices"]
+    assert set(masker.encoder.processor.tokenizer.decode(tokens)) == set("> Answer: left. middle. right.")
+    step = weights[name] - model.get_input_embeddings().weight[tokens]
+    assert step.abs().max().item() == pytest.approx(0.5, rel=0.05)
+    assert ask(load("out"), request("Hi"))[0].error is None
+    save_file({key: weights[key] for key in weights.keys() - {name}}, workdir / "out/adapter_model.safetensors")
+    with pytest.raises(UsageError, match="doesn't fit its base model"):
+        ask(load("out"), request("Hi"))
+
+
 def test_a_run_that_is_interrupted_ends_as_an_unbroken_one(script, small_run, trained, workdir, monkeypatch):
     import torch
 

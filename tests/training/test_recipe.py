@@ -58,6 +58,7 @@ def test_a_mistake_in_a_file_is_named_by_its_line(workdir):
         (["--lora_rank", "null"], "Quantised weights can't be trained"),
         (["--lora_rank", "null", "--load_in_4bit", "false", "--dtype", "bfloat16"], "round small updates away"),
         (["--vision_learning_rate", "1e-5"], "An adapter trains no vision"),
+        (["--lora_rank", "null", "--load_in_4bit", "false", "--kl_weight", "1"], "This needs an adapter"),
         (["--prompt", "sgcut"], "Did you mean 'sgcot'"),
         (["--samples", "{vre:3}"], "vre deals no shell games"),
         (["--samples", "{vet:3}"], "vet stands for several tasks"),

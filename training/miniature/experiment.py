@@ -1,11 +1,17 @@
 """The stages in order. Each is the product's own recipe or evaluation, and is skipped if it is done."""
 
 import logging
+import os
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import torch
 
 from harness.api.errors import UsageError
 from harness.api.messages import Text
@@ -16,6 +22,7 @@ from harness.spec.yaml_file import load_yaml
 from harness.training.fine_tuning import fine_tune
 from harness.training.miniature.blank_model import read_sizes, save_blank_model
 from harness.training.miniature.findings import SWEEP, TASK, save_plot, scores_table
+from harness.training.output_folder import OutputFolder
 from harness.training.recipe import load_recipe
 from harness.training.synthesis import prepare_data
 
@@ -32,12 +39,12 @@ class Experiment:
         """Each file of settings comes from the first of those folders that has it. All are checked now."""
         if not any((settings[0] / name).is_file() for name in _FILES):
             raise UsageError(f"--settings: {settings[0]} is no folder with any of {', '.join(_FILES)}.")
-        files = {name: next(each / name for each in settings if (each / name).is_file()) for name in _FILES}
+        self._files = {name: next(each / name for each in settings if (each / name).is_file()) for name in _FILES}
         self._folder = folder
-        self._sizes = read_sizes(files["model.yaml"])
+        self._sizes = read_sizes(self._files["model.yaml"])
         self._recipes = {
             stage: load_recipe(
-                str(files[f"{stage}.yaml"]),
+                str(self._files[f"{stage}.yaml"]),
                 {"base_model": str(folder.absolute() / base), "output_dir": str(folder / stage)},
             )
             for stage, base in _BASES.items()
@@ -46,15 +53,39 @@ class Experiment:
     def run(self, split: Split, limit: int | None) -> int:
         """Gives the exit status."""
         self._build()
-        for stage, recipe in self._recipes.items():
-            logger.info("Training %s.", stage)
-            fine_tune(recipe)
+        torch.set_num_threads(1)  # A model this small gains more from a second process than from a second thread.
+        with self._in_background("direct"):
+            self._train("tracking")
+            self._train("sgcot")
+        self._train("direct")  # It is done, unless it failed. Then this shows why.
         runs = {stage: self._evaluate(stage, split, limit) for stage in _EVALUATED}
         print(scores_table(runs))
         if split == "test":
             save_plot(runs, self._folder / "accuracy.png")
             print(f"Accuracy against the number of swaps: {self._folder / 'accuracy.png'}")
         return int(any(summary["incomplete"] for results in runs.values() for summary in results["summary"].values()))
+
+    def _train(self, stage: str) -> None:
+        logger.info("Training %s.", stage)
+        fine_tune(self._recipes[stage])
+
+    @contextmanager
+    def _in_background(self, stage: str) -> Iterator[None]:
+        """Trains it meanwhile, and waits for it at the end."""
+        recipe, log = self._recipes[stage], self._folder / f"{stage}.log"
+        if OutputFolder(recipe).is_finished:
+            yield
+            return
+        command = [sys.executable, "-m", "harness.training.sgcoot", f"--recipe={self._files[f'{stage}.yaml']}"]
+        command += [f"--base_model={recipe.base_model}", f"--output_dir={recipe.output_dir}"]
+        logger.info("Training %s meanwhile. Its progress is in %s.", stage, log)
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+        with log.open("w") as file, subprocess.Popen(command, env=one_thread, stdout=file, stderr=file) as process:
+            try:
+                yield
+                process.wait()
+            finally:
+                process.terminate()
 
     def _build(self) -> None:
         blank = self._folder / "blank"

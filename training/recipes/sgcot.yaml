@@ -18,6 +18,7 @@ held_out: 90
 
 loss_after: </tracks>
 end_token: false
+kl_weight: null
 
 load_in_4bit: true
 dtype: auto
@@ -33,6 +34,7 @@ max_steps: null
 batch_size: 4
 learning_rate: 1e-4
 vision_learning_rate: null
+token_learning_rate: null
 schedule: cosine
 warmup: 0.03
 weight_decay: 0.01

@@ -1,6 +1,11 @@
 include: [../../recipes/sgcot.yaml, _every_stage.yaml]
 samples: {vet_cup_mini: 300}
-jitter: 0  # A coordinate is one token, and a shifted one would be a token that the model has never seen.
-epochs: 3
-learning_rate: 3e-3
-lora_dropout: 0.3  # Without it, what is learnt from text fails once a video comes first.
+# docs/miniature.md gives the reason for each of these.
+jitter: 0
+epochs: 5
+schedule: linear
+learning_rate: 1e-3
+token_learning_rate: 0.2
+weight_decay: 0
+lora_dropout: 0.4
+kl_weight: 0.5
