@@ -1,5 +1,6 @@
 """Where everything is at any moment of a plan, on VET-Bench's timing. Times are in milliseconds."""
 
+from functools import lru_cache
 from itertools import pairwise
 from math import ceil, cos, pi, radians, sin
 
@@ -55,6 +56,7 @@ def objects_at(plan: Plan, time: float) -> list[Prop]:
     ]
 
 
+@lru_cache(maxsize=64)  # A run asks twice: to see what must be rendered, and to find the video.
 def clip_of(plan: Plan) -> Clip:
     """Once the target is hidden it is in no frame and starts a new segment, so no pixel can depend on it."""
     swap_starts = (swap_start(plan, swap) for swap in range(len(plan.swaps) + 1))

@@ -29,12 +29,10 @@ def routes_in(split: Split, objects: int, swaps: int) -> frozenset[Route]:
     by_arrangement: dict[Slots, list[Route]] = defaultdict(list)
     for route in product([Swap(*pair) for pair in combinations(range(objects), 2)], repeat=swaps):
         by_arrangement[tuple(follow(slot, route) for slot in range(objects))].append(route)
-    shares = [_share(split, sorted(routes, key=digest)) for routes in by_arrangement.values()]
-    return frozenset().union(*shares) if all(shares) else frozenset()
-
-
-def _share(split: Split, routes: list[Route]) -> list[Route]:
-    test, validation = len(routes) // 5, len(routes) // 10
-    if split == "test":
-        return routes[:test]
-    return routes[test : test + validation] if split == "validation" else routes[test + validation :]
+    fewest = min(map(len, by_arrangement.values()))
+    chosen: list[Route] = []
+    for routes in by_arrangement.values():
+        test, validation = (len(routes) // part if fewest >= part else 0 for part in (5, 10))
+        shares = {"test": slice(test), "validation": slice(test, test + validation)}
+        chosen += sorted(routes, key=digest)[shares.get(split, slice(test + validation, None))]
+    return frozenset(chosen)
