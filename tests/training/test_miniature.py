@@ -66,11 +66,11 @@ def test_each_model_is_asked_as_it_was_trained(finished):
 
 
 @pytest.mark.blender
-def test_tracking_has_no_answers_sgcot_no_videos_and_direct_the_same_videos(finished):
+def test_tracking_has_no_answers_and_direct_has_the_same_videos(finished):
     folder, _ = finished
     tracking, sgcot, direct = (rows_of(folder / stage / "train.jsonl") for stage in STAGES)
     assert all(text_in(reply).endswith("</tracks>") for _, reply in tracking)
-    assert {part["type"] for prompt, _ in sgcot for part in prompt["content"]} == {"text"}
+    assert all("</tracks> Answer: " in text_in(reply) for _, reply in sgcot)
     assert [prompt["content"][0]["video"] for prompt, _ in tracking] == [p["content"][0]["video"] for p, _ in direct]
     assert record_of(folder / "tracking")["base"] == record_of(folder / "direct")["base"]
 

@@ -1,2 +1,2 @@
 include: [../../recipes/tracking.yaml, _on_video.yaml]
-end_token: false  # Or the next stage, which sees no video, would have to undo a stop that was learnt with one.
+end_token: false  # Or the next stage would have to undo the stop.
