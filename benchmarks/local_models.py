@@ -19,7 +19,7 @@ from typing import Any
 
 from local.works import WORKS, task_for
 from loop.peer_environment import peers_python
-from loop.process import check, measure, print_table, row
+from loop.process import any_missed, check, measure, print_table, row
 
 Result = dict[str, Any]
 
@@ -112,4 +112,4 @@ def rows(size: argparse.Namespace) -> list[dict[str, str]]:
 if __name__ == "__main__":
     table = rows(parser().parse_args())
     print_table(table)
-    sys.exit(any("missed" in each.values() for each in table))
+    sys.exit(any_missed(table))

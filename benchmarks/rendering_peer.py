@@ -14,7 +14,7 @@ from operator import attrgetter
 from pathlib import Path
 from statistics import mean, median
 
-from loop.process import Row, print_table, row
+from loop.process import Row, any_missed, print_table, row
 from rendering_cold import ColdRun, Cost, cost_of, render_cold
 from rendering_fidelity import against_full
 from rendering_three import three_scene
@@ -99,7 +99,7 @@ def main() -> int:
     parser.add_argument("--varied", type=int, choices=range(1, VIDEOS + 1), default=VARIED_VIDEOS, metavar="VIDEOS")
     table = rows(parser.parse_args().varied)
     print_table(table)
-    return int(any("missed" in each.values() for each in table))
+    return int(any_missed(table))
 
 
 if __name__ == "__main__":

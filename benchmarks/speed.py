@@ -14,7 +14,7 @@ import local_models
 import rendering_peer
 import scale
 import startup
-from loop.process import Row, print_table
+from loop.process import Row, any_missed, print_table
 
 LOCAL_SIZE = "--fps 1 --peer_videos 2 --unshared_videos 2 --puzzles 1 --attempts 6 --games 1 --steps 6"
 LOCAL_SIZE += " --max_gen_toks 16 --threads 1"
@@ -38,7 +38,7 @@ def main() -> int:
     for part in parts:
         print_table(table := PARTS[part]())
         print(flush=True)
-        is_missed |= any("missed" in each.values() for each in table)
+        is_missed |= any_missed(table)
     return int(is_missed)
 
 

@@ -82,5 +82,9 @@ def row(work: str, ours: object, peer: object, target: str, is_met: bool, load: 
     return {name: str(cell) for name, cell in cells.items()} | {"load": f"{load:.1f}"}
 
 
+def any_missed(rows: Sequence[Row]) -> bool:
+    return any("missed" in each.values() for each in rows)
+
+
 def print_table(rows: Sequence[Mapping[str, str]]) -> None:
     print(markdown_table(list(rows[0]), [list(each.values()) for each in rows], left_aligned=5))

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial
-from itertools import combinations, permutations
+from itertools import permutations
 from random import Random
 from typing import NamedTuple, TypeVar
 
 from harness.api.hashing import derive_seed
 from harness.envs.shell_game.plan import QUEEN_OF_HEARTS, Game, Plan, Slots, Swap, follow
-from harness.envs.shell_game.splits import Route, Split, routes_in
+from harness.envs.shell_game.splits import Route, Split, pairs_of, routes_in
 
 OTHER_CARDS = tuple(f"{rank}{suit}" for suit in "♠♥♦♣" for rank in ("A", *range(2, 11)))
 
@@ -104,7 +104,7 @@ def _count_routes(objects: int, starts: Slots, swaps: int) -> Counter[Slots]:
         return Counter([starts])
     counts: Counter[Slots] = Counter()
     for slots, routes in _count_routes(objects, starts, swaps - 1).items():
-        for swap in _pairs(objects):
+        for swap in pairs_of(objects):
             counts[tuple(map(swap.destination, slots))] += routes
     return counts
 
@@ -112,7 +112,7 @@ def _count_routes(objects: int, starts: Slots, swaps: int) -> Counter[Slots]:
 def _draw_route(rng: Random, objects: int, journey: _Journey) -> Route:
     """Uniform among the routes that make the journey."""
     while True:
-        route = tuple(rng.choices(_pairs(objects), k=journey.swaps))
+        route = tuple(rng.choices(pairs_of(objects), k=journey.swaps))
         if journey.is_made_by(route):
             return route
 
@@ -120,11 +120,6 @@ def _draw_route(rng: Random, objects: int, journey: _Journey) -> Route:
 @cache
 def _routes_of(journey: _Journey, objects: int, split: Split) -> list[Route]:
     return sorted(filter(journey.is_made_by, routes_in(split, objects, journey.swaps)))
-
-
-@cache
-def _pairs(objects: int) -> Route:
-    return tuple(Swap(*pair) for pair in combinations(range(objects), 2))
 
 
 def _draw_sides(rng: Random, route: Route) -> Route:

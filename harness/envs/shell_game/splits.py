@@ -16,6 +16,11 @@ Route = tuple[Swap, ...]
 MOST_ROUTES = 20_000
 
 
+@cache
+def pairs_of(objects: int) -> Route:
+    return tuple(Swap(*pair) for pair in combinations(range(objects), 2))
+
+
 def can_split(objects: int, swaps: int) -> bool:
     return bool(comb(objects, 2) ** swaps <= MOST_ROUTES)
 
@@ -27,7 +32,7 @@ def routes_in(split: Split, objects: int, swaps: int) -> frozenset[Route]:
     No seed is involved. A split that would lack an arrangement is empty, or the start would hint at the answer.
     """
     by_arrangement: dict[Slots, list[Route]] = defaultdict(list)
-    for route in product([Swap(*pair) for pair in combinations(range(objects), 2)], repeat=swaps):
+    for route in product(pairs_of(objects), repeat=swaps):
         by_arrangement[tuple(follow(slot, route) for slot in range(objects))].append(route)
     fewest = min(map(len, by_arrangement.values()))
     chosen: list[Route] = []
