@@ -102,6 +102,18 @@ def with_varied_scenes(plans: Iterable[Plan], seed: int) -> Iterator[Plan]:
         yield varied
 
 
+def with_scenes(plans: Iterable[Plan], seed: int, scenes: Sequence[int]) -> Iterator[Plan]:
+    """Mix numbered scenes evenly. A number is the same look whatever the seed, and 0 is the standard one."""
+    numbers = rounds(Random(derive_seed("shell_game scenes", seed)), scenes)
+    return (replace(plan, look=_numbered_look(plan.game, next(numbers))) for plan in plans)
+
+
+def with_speeds(plans: Iterable[Plan], seed: int, speeds: Sequence[float]) -> Iterator[Plan]:
+    """Mix speeds evenly."""
+    drawn = rounds(Random(derive_seed("shell_game speeds", seed)), speeds)
+    return (replace(plan, speed=float(next(drawn))) for plan in plans)
+
+
 def with_distinct_cups(plans: Iterable[Plan], seed: int) -> Iterator[Plan]:
     """Give each cup its own colour. For each answer, the ball's cup takes every colour before one comes again."""
     rng = Random(derive_seed("shell_game cups", seed))
@@ -186,6 +198,16 @@ def _draw_sides(rng: Random, route: Route) -> Route:
 def _draw_faces(rng: Random, objects: int, start: int) -> tuple[str, ...]:
     others = rng.sample(OTHER_CARDS, objects - 1)
     return (*others[:start], QUEEN_OF_HEARTS, *others[start:])
+
+
+@cache
+def _numbered_look(game: GameKind, number: int) -> Look | None:
+    if not number:
+        return None
+    rng = Random(derive_seed("shell_game look", game, number))
+    while not _stands_out(plan := Plan(game, objects=3, start=0, swaps=(), look=_draw_look(rng, game))):
+        pass
+    return plan.look
 
 
 def _draw_look(rng: Random, game: GameKind) -> Look:

@@ -15,7 +15,14 @@ from harness.media.sampling import Sampling
 from harness.models.tokens import PlannedVideo, Size
 from harness.suites.vet.documents import doc_of, game_entry, plan_of, question_entry
 from harness.suites.vet.formats import GameEntry, QuestionEntry
-from harness.suites.vet.generation import generate_plans, plans_by_length, with_distinct_cups, with_varied_scenes
+from harness.suites.vet.generation import (
+    generate_plans,
+    plans_by_length,
+    with_distinct_cups,
+    with_scenes,
+    with_speeds,
+    with_varied_scenes,
+)
 from harness.suites.vet.gltf import read_cup_model
 from harness.suites.vet.motion import animation_of, longest_safe_gap
 from harness.suites.vet.plan import FPS, MOST_ROUTES, RESOLUTION, Plan, Split, can_split, routes_in
@@ -59,7 +66,7 @@ class ShellGameSource(Source):
         balls: int = 1,
         cups: str = "opaque",
         varied: bool = False,
-        speed: float = 1.0,
+        speed: float | Sequence[float] = 1.0,
         fps: int = FPS,
         resolution: Sequence[int] = RESOLUTION,
         quality: str = "fast",
@@ -71,10 +78,11 @@ class ShellGameSource(Source):
         feints: int = 0,
         moved_ball: bool = False,
         about: About = "end",
+        scene: int | Sequence[int] = 0,
     ) -> None:
         width, height = resolution
         _check_together(objects, balls, width, height)
-        self.split = split
+        self.split = self.disjoint_split = split
         self._game = game
         self._count = count
         self._quality = quality
@@ -97,9 +105,9 @@ class ShellGameSource(Source):
             plans = with_pause(plans, seed, after_pause, simultaneous)
         if feints or self._swap_counts:
             plans = with_feints(plans, seed, feints, simultaneous, filled_to=max(self._swap_counts, default=0))
-        plans = (
-            replace(plan, speed=float(speed), fps=fps, resolution=(width, height), cup_colours=clear) for plan in plans
-        )
+        plans = with_speeds(plans, seed, sorted(speed) if isinstance(speed, Sequence) else [speed])
+        plans = with_scenes(plans, seed, sorted(scene) if isinstance(scene, Sequence) else [scene])
+        plans = (replace(plan, fps=fps, resolution=(width, height), cup_colours=clear) for plan in plans)
         model = read_cup_model(written_path(folder, object_file)) if object_file else None
         plans = (replace(plan, occluder=occluder, moving_camera=moving_camera, cup_model=model) for plan in plans)
         if cups == "distinct":
@@ -111,6 +119,11 @@ class ShellGameSource(Source):
 
     def doc(self, index: int) -> Doc:
         return doc_of(self._plans[index], index, self._swap_counts)
+
+    def problem(self, doc: Doc) -> Doc:
+        """The shuffle. Other passing sides, another scene, or cards in place of cups make no new problem."""
+        plan = plan_of(doc)
+        return {"objects": plan.objects, "start": plan.start, "swaps": [sorted(swap) for swap in plan.swaps]}
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if value != doc["video"]:
