@@ -1,31 +1,38 @@
 """Evaluate vision-language models on declarative tasks."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.envs.gymnasium_env import make_env
+    from harness.envs.pettingzoo_env import make_pettingzoo_env
     from harness.results.wide import make_table
     from harness.run.callback import EvaluationCallback
     from harness.run.evaluate import simple_evaluate
 
 __version__ = "0.1.0"
-__all__ = ["EvaluationCallback", "make_table", "simple_evaluate"]
+__all__ = ["EvaluationCallback", "make_env", "make_pettingzoo_env", "make_table", "simple_evaluate"]
+
+_MODULES = {
+    "EvaluationCallback": "run.callback",
+    "make_env": "envs.gymnasium_env",
+    "make_pettingzoo_env": "envs.pettingzoo_env",
+    "make_table": "results.wide",
+    "simple_evaluate": "run.evaluate",
+}
+_EXTRAS = {
+    "EvaluationCallback": ("hf", "torch", "transformers", "accelerate"),
+    "make_pettingzoo_env": ("games", "pettingzoo"),
+}
+"""The extra that a name needs, and its modules."""
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that `harness --help` starts at once.
-    if name == "simple_evaluate":
-        from harness.run.evaluate import simple_evaluate
-
-        return simple_evaluate
-    if name == "make_table":
-        from harness.results.wide import make_table
-
-        return make_table
-    if name == "EvaluationCallback":
+    if name not in _MODULES:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    if name in _EXTRAS:
         from harness.utils.errors import require
 
-        require("hf", "torch", "transformers", "accelerate")
-        from harness.run.callback import EvaluationCallback
-
-        return EvaluationCallback
-    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+        require(*_EXTRAS[name])
+    return getattr(import_module(f"harness.{_MODULES[name]}"), name)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
+from harness.api.messages import Reply
 from harness.api.records import SampleRecord
 from harness.api.source import Doc
 
@@ -57,6 +58,10 @@ class Analysis(ABC, Generic[FindingT, SummaryT]):
     def warning(self, doc: Doc, sampling: "Sampling", /) -> str | None:
         """A warning to print before any model is asked, given the task's first document."""
         return None
+
+    def reward_parts(self, doc: Doc, replies: Sequence[Reply], /) -> Mapping[str, float]:
+        """Figures of one finished episode that a trainer may add to its reward."""
+        return {}
 
     def details_cell(self, finding: FindingT, /) -> str:
         """With `details_column`: one sample's finding, in a few words."""

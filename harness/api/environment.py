@@ -63,6 +63,8 @@ class Outcome:
     """JSON for the samples file."""
     naive: float | None = None
     """What `Environment.naive_reply` is expected to get on the task's first metric."""
+    seat_metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Each seat's own metrics, for PettingZoo's rewards. A seat that is left out gets those of the first score."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +100,10 @@ class Environment(Protocol):
     """
     is_single_turn: ClassVar[bool] = False
     """Whether all the turns of an episode come in its first step, so that `--batch_api` can send them."""
+    seat_names: ClassVar[Sequence[str]] = ("player",)
+    """The values of `Turn.seat`. With several, `make_pettingzoo_env` has an agent for each."""
+    self_play_settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    """Settings that replace the task's in `make_pettingzoo_env`, so that no seat is scripted."""
     other_models: Mapping[str, Mapping[str, Any]] = MappingProxyType({})
     """The models that play beside the one under test, by the name in `Turn.guest`. Set it in `__init__`.
 

@@ -51,6 +51,10 @@ class Source(Protocol):
     """Whether `locate` makes the media. If so, `harness render` can write them out, and validation skips them."""
     has_animations: bool = False
     """Whether a run saves each game as a folder, with its pictures, its replies and its `animations`."""
+    disjoint_split: str | None = None
+    """With `is_seeded`: its setting `split`, if no two splits share a `problem`. Training then draws from `train`."""
+    training_warning: ClassVar[str | None] = None
+    """With `is_seeded`: what the documents of other seeds still give away about the evaluation."""
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -58,6 +62,10 @@ class Source(Protocol):
     def doc(self, index: int) -> Doc:
         """A document, as JSON-like data."""
         raise NotImplementedError
+
+    def problem(self, doc: Doc) -> Doc:
+        """The part of a document that makes it the same problem as another. Training leaves out the evaluated ones."""
+        return doc
 
     def locate(self, doc: Doc, value: Any) -> Path:
         """The media file that a value of `doc` stands for, made now if it is generated and not yet cached."""

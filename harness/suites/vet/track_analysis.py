@@ -9,6 +9,7 @@ from typing import NotRequired, Required, TypedDict
 import numpy as np
 
 from harness.api.analysis import Analysis
+from harness.api.messages import Reply
 from harness.api.records import SampleRecord
 from harness.api.source import Doc
 from harness.suites.vet.documents import asks_about_end, is_generated, known_plan
@@ -21,6 +22,7 @@ _TOLERANCE_SECONDS = 0.5
 # Where the slots of longer rows are in the published videos isn't known.
 _MOST_PUBLISHED_OBJECTS = 3
 
+_REWARD_SECONDS = 0.5
 _POINTS_A_SECOND = 15
 _MOST_POINTS = 3000
 
@@ -138,6 +140,19 @@ class TrackAnalysis(Analysis[TrackFinding, TrackSummary]):
         if summary["answered"]:
             facts.append(f"{summary['answer_follows']} of {summary['answered']} answers follow from their track")
         yield "; ".join(facts)
+
+    def reward_parts(self, doc: Doc, replies: Sequence[Reply]) -> Mapping[str, float]:
+        """`track_error`: the mean distance from the true track, as a share of the picture. Without a track it is 1."""
+        if (plan := trackable_game(doc)) is None or not is_generated(doc):
+            return {}
+        duration = doc["total_frames"] / doc["fps"]
+        if not (track := track_in(replies[0].text, plan, duration)):
+            return {"track_error": 1.0}
+        # Measured throughout the video, or a track with only its easy first point would be perfect.
+        times, (keys, _, xs, ys) = np.arange(0, duration, _REWARD_SECONDS), zip(*sorted(track), strict=True)
+        written = np.column_stack([np.interp(times, keys, xs), np.interp(times, keys, ys)])
+        error = np.linalg.norm(image_tracks(plan, times)[plan.start] - written, axis=1).mean()
+        return {"track_error": min(float(error) / 1000, 1.0)}
 
     def details_cell(self, finding: TrackFinding) -> str:
         if not finding["points"]:

@@ -28,6 +28,10 @@ class PuzzleSource(Source):
     schema = "puzzle_source"
     is_seeded = True
     generates_media = True
+    training_warning = (
+        "Training puzzles have new boards, but the same rules as the evaluation, so its score no longer shows that a "
+        "model can discover them. Train on vre_hard, whose training rules are held apart."
+    )
 
     def __init__(
         self, folder: Path, *, path: str, seed: int = 0, ids: Sequence[int] | None = None, guided: bool = False
@@ -56,6 +60,9 @@ class PuzzleSource(Source):
             doc = draw(self._files[index], self._seed)
             self._docs[index] = {**doc, **guidance(doc)} if self._guided else doc
         return self._docs[index]
+
+    def problem(self, doc: Doc) -> Doc:
+        return {"id": doc["id"], "board": doc["test"]["board"]}
 
     def check(self, index: int, new_environment: Callable[[], Environment]) -> Finding:
         file = self._files[index]

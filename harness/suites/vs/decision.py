@@ -103,6 +103,8 @@ class DecisionEnvironment(Environment):
     metrics = ("normalized_return", "return")
     dry_run_documents = 2
     baseline_settings: ClassVar = {"pictures": False}
+    seat_names = tuple(map(str, SEATS))
+    self_play_settings: ClassVar = {"seats": [MODEL, MODEL]}
 
     def __init__(
         self,
@@ -168,13 +170,17 @@ class DecisionEnvironment(Environment):
 
     def outcome(self) -> Outcome:
         game = self._match.game
-        measures = dict(game.measures(self._tested))
-        control_variate = fmean(self._match.control_variate()[seat] for seat in self._tested)
-        score = normalise(measures | {"return": measures["return"] - control_variate}, self._anchors["measures"])
-        metrics = {"normalized_return": score, "return": measures["return"]}
+        measures, by_seat = dict(game.measures(self._tested)), self._match.control_variate()
+        control_variate = fmean(by_seat[seat] for seat in self._tested)
+        metrics = {"normalized_return": self._normalised(measures, control_variate), "return": measures["return"]}
+        seat_metrics = {
+            str(seat): {"normalized_return": self._normalised(game.measures([seat]), by_seat[seat]), "return": points}
+            for seat, points in enumerate(game.returns())
+        }
         hold = anchors_hold(self._anchors, self._players, self._doc)
         return Outcome(
             scores=[Score(metrics=metrics, scales={"normalized_return": "normalized", "return": "raw"})],
+            seat_metrics=seat_metrics,
             chance=0.0,
             details=DecisionDetails(
                 players=[self._player_name(index) for index in self._order],
@@ -195,6 +201,9 @@ class DecisionEnvironment(Environment):
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         return write_action(rng.choice(turn.actions))
+
+    def _normalised(self, measures: Mapping[str, float], control_variate: float) -> float:
+        return normalise({**measures, "return": measures["return"] - control_variate}, self._anchors["measures"])
 
     def _model_seat(self, index: int) -> _ModelSeat:
         player = self._players[index]

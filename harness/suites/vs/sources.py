@@ -159,6 +159,9 @@ class GameEpisodeSource(GameSource):
             "swapped": bool(swapped),
         }
 
+    def problem(self, doc: Doc) -> Doc:
+        return {"game": doc["game"], "seed": doc["seed"]}
+
     def animations(self, doc: Doc, details: Mapping[str, Any]) -> Mapping[str, Path]:
         """One GIF of the episode or, if the game has secrets, one for each seat."""
         from harness.renderers.games import animation_file
@@ -226,6 +229,10 @@ class GameStateSource(GameSource):
         )
         position: Position = json.loads(path.read_bytes())[offset]
         return {**self._game, "draw": draw, **position}
+
+    def problem(self, doc: Doc) -> Doc:
+        """The position, whichever game reached it."""
+        return {"game": doc["game"], "view": doc["view"]}
 
     def _sample(self, draw: int) -> list[Position]:
         """The positions of one draw."""

@@ -26,7 +26,7 @@ class GeneratedPuzzleSource(Source):
         self, folder: Path, *, level: int | Sequence[int], split: Split = "test", count: int = 100, seed: int = 0
     ) -> None:
         self._levels = [level] if isinstance(level, int) else level
-        self._split = split
+        self._split = self.disjoint_split = split
         self._count = count
         self._seed = seed
 

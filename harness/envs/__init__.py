@@ -1,0 +1,1 @@
+"""Tasks in the forms that trainers take: environments to step, data sets, rewards and demonstrations."""
