@@ -6,10 +6,10 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -99,14 +99,25 @@ class Video:
 
 
 Part = Text | Image | Video
+Role = Literal["system", "user", "assistant"]
+Content: TypeAlias = "Part | str | PIL.Image.Image | NDArray[np.uint8]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Message:
-    """One message of a conversation."""
+    """One message of a conversation, as in `Message("user", [picture, "Which way?"])`.
 
-    role: Literal["system", "user", "assistant"]
+    Give it one part or several. A str becomes a `Text`. A Pillow image becomes an `Image`, whose file is in the cache.
+    So does a NumPy array of uint8, with the shape (height, width) or (height, width, channels).
+    """
+
+    role: Role
     parts: tuple[Part, ...]
+
+    def __init__(self, role: Role, parts: "Content | Iterable[Content]") -> None:
+        several = parts if isinstance(parts, Sequence | Iterator) and not isinstance(parts, str | bytes) else [parts]
+        object.__setattr__(self, "role", role)
+        object.__setattr__(self, "parts", tuple(map(as_part, several)))
 
 
 @dataclass(frozen=True)
@@ -210,6 +221,26 @@ class Reply:
     def answer(self) -> str:
         """The text without its thinking."""
         return without_thinking(self.text, self.thinking_tags)
+
+
+def as_part(content: object) -> Part:
+    """The message part for a text or a picture. Raises `TypeError` or `ValueError` for anything else."""
+    if isinstance(content, Part):
+        return content
+    if isinstance(content, str):
+        return Text(content)
+    import numpy as np
+    import PIL.Image
+
+    from harness.media.image import image_file
+    from harness.utils.hashing import file_digest
+
+    if not isinstance(content, PIL.Image.Image | np.ndarray):
+        kinds = "a str, a Pillow image, a NumPy array, or a Text, Image or Video of harness.api"
+        hint = " Open a file with PIL.Image.open." if isinstance(content, os.PathLike | bytes) else ""
+        raise TypeError(f"A part of a message is {kinds}, not {type(content).__name__}.{hint}")
+    path = image_file(content)
+    return Image(path=path, sha256=file_digest(path))
 
 
 def open_image(path: Path) -> Image:

@@ -7,6 +7,7 @@ from harness.api.messages import Image, Part, Text
 from harness.config.flags import Flags, settings_from
 from harness.task.episode import Episode
 from harness.task.task import build_tasks
+from harness.utils.errors import NoOracleError
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,10 @@ def command(flags: Flags) -> int:
                 else:
                     print("--- not sent ---")
                     print(f"generation_kwargs: {json.dumps(exchange.request.generation_kwargs)}")
-                print(f"oracle's reply: {episode.environment.oracle_reply(exchange.turn)}\n")
+                try:
+                    print(f"oracle's reply: {episode.environment.oracle_reply(exchange.turn)}\n")
+                except NoOracleError:
+                    print("It has no oracle.\n")
     return status
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -21,10 +22,14 @@ TAG = "!function"
 _PLACES = re.compile(
     rf"(fewshot_config\.|prompts\..+\.)?({'|'.join(keys_with(Trait.FUNCTION))})"
     r"|fewshot_config\.samples|metric_list\.\d+\.(metric|aggregation)|filter_list\.\d+\.filter\.\d+\.\w+"
+    r"|doc_source\.type|environment\.(type|id)"
 )
 """The key paths at which a `!function` may stand."""
 
 
+_MODULE_PREFIX = "_task_code_"
+_CALLERS = ("harness", "contextlib", "importlib", "typing")
+"""The packages that a traceback passes through on its way to the user's code."""
 _MODULES: dict[tuple[Path, int, int], ModuleType] = {}
 
 
@@ -86,6 +91,13 @@ def import_functions(spec: ConfigNode, under: KeyPath = ()) -> dict[str, Functio
     return found
 
 
+def class_digests(config: Mapping[str, Any]) -> list[str | None]:
+    """Give the digests of the files that define the source and the environment, from a task's saved settings."""
+    named = named_functions({key: config.get(key) for key in ("doc_source", "environment")})
+    files = config.get("functions", {})
+    return [files[name]["sha256"] for _, text in named if (name := text.removeprefix(f"{TAG} ")) in files]
+
+
 def load_function(spec: ConfigNode, path: KeyPath) -> Any:
     """Import the function that is named at `path`."""
     if not isinstance(function := spec.get(path), Function):
@@ -96,6 +108,11 @@ def load_function(spec: ConfigNode, path: KeyPath) -> Any:
         known = (attribute for attribute, value in vars(module).items() if callable(value))
         raise spec.error(path, unknown_name("function", name, known))
     return loaded
+
+
+def imported(function: Function) -> Any:
+    """Give a function that `import_functions` has checked."""
+    return getattr(_module(function), function.name.rpartition(".")[2])
 
 
 def guarded_function(spec: ConfigNode, path: KeyPath) -> Callable[..., Any]:
@@ -112,7 +129,24 @@ def errors_at(spec: ConfigNode, path: KeyPath) -> Iterator[None]:
     except HarnessError:
         raise
     except Exception as error:  # It is the user's program, and can raise anything.
-        raise spec.error(path, f"{spec.get(path)} failed: {error!r}.") from error
+        what = f"SyntaxError({error.msg!r})" if isinstance(error, SyntaxError) else repr(error)
+        where = f" at {place}" if (place := raised_at(error)) else ""
+        raise spec.error(path, f"{spec.get(path)} failed: {what}{where}.") from error
+
+
+def raised_at(error: Exception) -> str | None:
+    """Give the last line of the user's file that an exception came through, as `file:line`. None if there is none."""
+    if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
+        return f"{error.filename}:{error.lineno}"
+    frames = [
+        (module, frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (module := frame.f_globals.get("__name__", "")).partition(".")[0] not in _CALLERS
+    ]
+    # Of an installed module, the user's file is the one that was called, not the libraries that it called in turn.
+    own = [frame for frame in frames if frame[0].startswith(_MODULE_PREFIX)]
+    own = own or [frame for frame in frames if frame[1] == frames[0][1]]
+    return f"{own[-1][1]}:{own[-1][2]}" if own else None
 
 
 def as_plain(value: Any) -> Any:
@@ -151,7 +185,7 @@ def _module(function: Function) -> ModuleType:
     if (version := (path, status.st_mtime_ns, status.st_size)) not in _MODULES:
         source = path.read_bytes()
         # Named by its content, or `datasets` would reuse what an earlier version of it had mapped.
-        module = ModuleType(f"_task_code_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}")
+        module = ModuleType(f"{_MODULE_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}")
         module.__file__ = str(path)
         sys.modules[module.__name__] = module
         exec(compile(source, path, "exec"), vars(module))

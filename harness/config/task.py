@@ -130,14 +130,14 @@ class SourceConfig(TypedDict):
     """The value of `doc_source`."""
 
     type: str
-    """The name of a registered source. The other keys are its own."""
+    """The name of a registered source, such as seeds, or a !function that names a class. Other keys are its own."""
 
 
 class EnvironmentConfig(TypedDict):
     """The value of `environment`."""
 
     type: str
-    """The name of a registered environment. The other keys are its own."""
+    """The name of a registered environment, or a !function that names a class. The other keys are its own."""
 
 
 class ChoicesConfig(TypedDict, total=False):

@@ -1,13 +1,15 @@
 """Checking and decoding image files."""
 
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import PIL.Image
 import PIL.ImageOps
 
-from harness.media.cache import cache_path
+from harness.media.cache import cache_path, cached
 from harness.media.files import check_file
 from harness.utils.errors import SampleError
 from harness.utils.hashing import file_digest
@@ -47,15 +49,44 @@ def load_image(path: Path) -> PIL.Image.Image:
                 raise ValueError("PostScript is not read")
             if file.width * file.height > MAX_IMAGE_PIXELS:
                 raise PIL.Image.DecompressionBombError
-            upright = PIL.ImageOps.exif_transpose(file)
-            if upright.mode.startswith("I;16"):  # Pillow would clip these to white, not scale them.
-                upright = upright.convert("I").point(lambda level: level / 257)
-            picture = upright.convert("RGBA")
+            return _as_shown(file)
     except PIL.Image.DecompressionBombError as error:
         raise SampleError(f"{path}: The image has over {MAX_IMAGE_PIXELS:,} pixels. Scale it down.") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise _unreadable(path, error) from error
-    return PIL.Image.alpha_composite(PIL.Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def image_file(picture: Any) -> Path:
+    """A PNG file in the cache with a Pillow image or a NumPy array. Its bytes depend only on the pixels."""
+    if not isinstance(picture, PIL.Image.Image):
+        picture = _from_array(picture)
+    if picture.mode in ("I", "F"):
+        raise ValueError(f"An image of mode {picture.mode} has no fixed range. Scale it to 0..255, in mode L or RGB.")
+    if not 0 < picture.width * picture.height <= MAX_IMAGE_PIXELS:
+        raise ValueError(f"An image needs 1 to {MAX_IMAGE_PIXELS:,} pixels, and this one's size is {picture.size}.")
+    is_plain = picture.mode == "RGB" and not picture.info
+    shown = picture if is_plain else _as_shown(picture)
+    size, pixels = shown.size, shown.tobytes()
+    recipe = [size, hashlib.sha256(pixels).hexdigest()]
+    return cached("pictures", recipe, ".png", lambda path: PIL.Image.frombytes("RGB", size, pixels).save(path, "PNG"))
+
+
+def _from_array(array: Any) -> PIL.Image.Image:
+    if array.dtype != "uint8":
+        hint = 'Scale it to 0..255, and call .astype("uint8").'
+        raise TypeError(f"An array in a message must be of uint8, not {array.dtype}. {hint}")
+    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        shapes = "(height, width), or (height, width, channels) with 1, 3 or 4 channels"
+        raise ValueError(f"An array in a message must have the shape {shapes}, not {array.shape}.")
+    return PIL.Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+
+
+def _as_shown(picture: PIL.Image.Image) -> PIL.Image.Image:
+    upright = PIL.ImageOps.exif_transpose(picture)
+    if upright.mode.startswith("I;16"):  # Pillow would clip these to white, not scale them.
+        upright = upright.convert("I").point(lambda level: level / 257)
+    white = PIL.Image.new("RGBA", upright.size, "white")
+    return PIL.Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
 
 
 def _unreadable(path: Path, error: Exception) -> SampleError:

@@ -19,6 +19,7 @@ from harness.api.records import (
     SubmissionRecord,
     UsageRecord,
 )
+from harness.config.functions import class_digests
 from harness.config.judge import JUDGE
 from harness.config.selection import Group
 from harness.media.sampling import Sampling
@@ -168,7 +169,7 @@ class SampleTotals:
             for request in sample["requests"]:
                 if request["reply"]:
                     self._count(request["reply"], went_to_judge(request, config))
-        self.hash = digest(hashes)
+        self.hash = digest(hashes, *class_digests(config))
         """The task's entry of `task_hashes`."""
 
     def judge(self, config: SavedConfig) -> JudgeSummary:

@@ -22,7 +22,7 @@ from harness.media.sampling import Sampling
 from harness.models.tokens import PlannedVideo, Size
 from harness.results.samples import describe_without_paths
 from harness.run.scheduler import Player
-from harness.task.dry_run import without_media
+from harness.task.dry_run import best_reply, without_media
 from harness.task.episode import Episode, Exchange
 from harness.task.judge import is_for_judge
 from harness.task.task import Task
@@ -54,7 +54,7 @@ logger = logging.getLogger(__name__)
 
 
 def _best(episode: Episode, exchange: Exchange) -> str:
-    return episode.environment.oracle_reply(exchange.turn)
+    return best_reply(episode.environment, exchange.turn, Random(exchange.request.seed))
 
 
 def _random(episode: Episode, exchange: Exchange) -> str:

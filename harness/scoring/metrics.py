@@ -158,7 +158,7 @@ def question_scorer(config: TaskConfig) -> Scorer:
 
 def environment_metrics(config: TaskConfig, available: Collection[str]) -> list[Metric]:
     """Pick the metrics of an environment task from those that its class has `available`."""
-    if not available:
+    if not available or isinstance(available, str):  # ("accuracy") lacks its comma.
         problem = 'Its class names no metrics. Give it a class attribute such as metrics = ("accuracy",).'
         raise config.spec.error(["environment", "type"], problem)
     entries = read_entries(config, default=available)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from harness.api.compat import adapted
 from harness.api.registry import Registry
 from harness.config.catalog import SWEEP_KEYS, check_point
+from harness.config.functions import Function, errors_at, load_function
 from harness.config.lm_eval_compat import without_nulls
 from harness.config.lmms_eval import refuse_lmms_eval_keys
 from harness.config.node import ConfigError, ConfigNode, Issue, KeyPath, issues_of, texts_in
@@ -30,6 +32,7 @@ class TaskBuilder:
 
     def __init__(self, written: ConfigNode, overrides: Overrides) -> None:
         refuse_lmms_eval_keys(written)
+        _refuse_bare_functions(written)
         self.issues: list[Issue] = []
         self._broken: list[KeyPath] = []
         self.spec = given = without_nulls(_with_overrides(written, overrides))
@@ -83,13 +86,15 @@ class TaskBuilder:
     def look_up(self, path: KeyPath, registry: Registry) -> Any:
         """Find what the name at `path` stands for. None if there is no such name, or it is wrong."""
         name = self.spec.get(path)
+        if isinstance(name, Function) and registry.base and self.is_sound(*path):
+            return adapted(load_function(self.spec, path), registry.base)
         return self._placed(path, partial(registry.get, name)) if name is not None and self.is_sound(*path) else None
 
     def registered_class(self, key: str, registry: Registry) -> Any:
-        """Find the class that `key` names by its `type`, and check that the other entries suit it."""
+        """Find the class that `key` names by its `type` or as a `!function`. Check that the other entries suit it."""
         cls = self.look_up((key, "type"), registry)
         if cls is not None and self.is_sound(key):
-            with self.collect(key):
+            with self.collect(key), errors_at(self.spec, (key, "type")):
                 if self.spec.get((key, "type")) in registry.built_in:
                     check_schema(self.spec.at(key).without("type"), cls.schema)
                 else:
@@ -166,6 +171,12 @@ class TaskBuilder:
     def _entries(self, *path: str | int) -> list[KeyPath]:
         items = self.spec.get(path)
         return [(*path, index) for index in range(len(items))] if isinstance(items, list) else []
+
+
+def _refuse_bare_functions(spec: ConfigNode) -> None:
+    bare = {key: named for key in ("doc_source", "environment") if isinstance(named := spec.data.get(key), Function)}
+    if bare:
+        raise ConfigError(*(spec.issue([key], f"Write `{key}: {{type: {named}}}`.") for key, named in bare.items()))
 
 
 def _with_overrides(spec: ConfigNode, overrides: Overrides) -> ConfigNode:

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from harness.api.environment import EnvContext, Environment, Outcome, Score
+from harness.api.environment import EnvContext, Environment, Outcome, Score, Turn
 from harness.api.messages import Image, Reply, Video
 from harness.api.registry import MODELS
 from harness.api.source import Doc
@@ -27,7 +27,7 @@ from harness.task.oracle_checks import oracle_misses
 from harness.task.prompt import QuestionPrompt
 from harness.task.question import QuestionEnvironment
 from harness.task.task import Task
-from harness.utils.errors import HarnessError, SampleError, UsageError, unknown_name
+from harness.utils.errors import HarnessError, NoOracleError, SampleError, UsageError, unknown_name
 
 _OPENING_REQUESTS = 6
 _MOST_FILES_SEARCHED = 10_000
@@ -87,6 +87,14 @@ def without_media(context: EnvContext) -> EnvContext:
     )
 
 
+def best_reply(environment: Environment, turn: Turn, rng: Random) -> str:
+    """The oracle's reply, or a random one if the environment has no oracle."""
+    try:
+        return environment.oracle_reply(turn)
+    except NoOracleError:
+        return environment.random_reply(turn, rng)
+
+
 def _scoring_issues(task: Task, doc_ids: Sequence[int]) -> Iterator[tuple[int, Issue]]:
     """Find what would otherwise fail only once the model has answered. The documents must be readable."""
     fields = Fields(task.config)
@@ -110,14 +118,14 @@ def _check_process_results(task: Task) -> None:
 def _play(task: Task, doc_id: int, context: EnvContext, thorough: bool) -> tuple[list[Issue], _Played | None]:
     """Play to the end with the oracle. Of a long game, play only the opening, at random."""
     is_opening = task.dry_run_documents is not None
-    baseline = MODELS.get("random" if is_opening else "oracle")()
+    reply = MODELS.get("random")().reply if is_opening else best_reply
     try:
         episode = Episode(task, doc_id, seed=0, context=context)
         while (exchanges := episode.advance()) and not (is_opening and len(episode.transcript) > _OPENING_REQUESTS):
             for exchange in exchanges:
                 is_empty = is_opening and exchange is episode.transcript[0]  # Tries the way back from a bad reply.
                 rng = Random(exchange.request.seed)
-                exchange.reply = Reply("" if is_empty else baseline.reply(episode.environment, exchange.turn, rng))
+                exchange.reply = Reply("" if is_empty else reply(episode.environment, exchange.turn, rng))
         outcome = episode.outcome if thorough or task.config.process_results is None else None
     except UsageError as error:
         return issues_of(error), None

@@ -4,8 +4,8 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, cast
 
 from harness.api.analysis import Analysis
 from harness.api.environment import NO_FILTER, EnvContext, Environment
@@ -14,7 +14,7 @@ from harness.api.registry import ANALYSES, ENVIRONMENTS, SOURCES
 from harness.api.source import Doc, Source
 from harness.config.fewshot import FewshotSampler
 from harness.config.fields import Fields, VideoWindow, check_target_column
-from harness.config.functions import FunctionFile, import_functions
+from harness.config.functions import Function, FunctionFile, import_functions
 from harness.config.generation import generation_settings
 from harness.config.lm_eval_compat import warn_of_differences
 from harness.config.node import ConfigError, ConfigNode, Place
@@ -32,6 +32,7 @@ from harness.scoring.metrics import Metric, Scorer, environment_metrics, questio
 from harness.scoring.submission import SubmissionTemplate, check_submission, scorer_without_targets
 from harness.scoring.summary import Measure
 from harness.task.builder import TaskBuilder
+from harness.task.checked import CheckedEnvironment, CheckedSource
 from harness.task.continuations import NO_GENERATION, ContinuationEnvironment, check_keys
 from harness.task.judge import JudgedQuestion, check_judge
 from harness.task.prompt import QuestionPrompt
@@ -54,6 +55,8 @@ class Task:
 
     has_all_documents = True
     """Whether `source` can give each of its documents, which a saved run with `--limit` can't."""
+    checks_environments = False
+    """Whether a package's environment is checked as it plays. A `!function` and Gymnasium's always are."""
 
     def __init__(self, spec: ConfigNode, overrides: Overrides, *, strict: bool = True) -> None:
         self.written_spec = spec
@@ -134,6 +137,12 @@ class Task:
         return is_on_the_hub or "://" in str((self.config.dataset_kwargs or {}).get("data_files"))
 
     @property
+    def environment_type(self) -> type[Environment]:
+        """The class of its environment."""
+        environment_type: type[Environment] = self._environment_type
+        return environment_type
+
+    @property
     def is_seeded(self) -> bool:
         """Whether its documents are drawn from `doc_source.seed`, so that each replicate has others."""
         return self.source_type is not None and self.source_type.is_seeded
@@ -147,10 +156,12 @@ class Task:
     def source(self) -> Source:
         """The documents, after `process_docs`, `explode`, `doc_filter` and `derived_columns`."""
         if self.source_type is not None:
-            create: Callable[..., Source] = self.source_type
+            source_type: Callable[..., Source] = self.source_type
             # A path given by --set starts at the current folder.
             folder = self.spec.place("doc_source", self.source_type.path_key).folder
-            return prepared(self.config, create(folder, **self.spec.at("doc_source").without("type").data))
+            create = partial(source_type, folder, **self.spec.at("doc_source").without("type").data)
+            is_own = isinstance(self.spec.get(("doc_source", "type")), Function)
+            return prepared(self.config, cast("Source", CheckedSource(self.spec, create)) if is_own else create())
         source = load_dataset(self.config)
         if self.builder.can_read_targets:
             with self.builder.collect("doc_to_target"):
@@ -211,8 +222,11 @@ class Task:
             prompt = QuestionPrompt(context, self._prompt_fields(), examples, gives_letters, self.source.locate)
             question_type = JudgedQuestion if self.config.judge else QuestionEnvironment
             return question_type(prompt, self.pipelines, self.scorer, self.config.repeats)
-        environment: Environment = self._environment_type(context, **self.spec.at("environment").without("type").data)
-        return environment
+        settings, name = self.spec.at("environment").without("type").data, self.spec.get(("environment", "type"))
+        create: Callable[[], Environment] = partial(self._environment_type, context, **settings)
+        if self.checks_environments or isinstance(name, Function) or name in ENVIRONMENTS.core:
+            return cast("Environment", CheckedEnvironment(self.spec, create, self.metrics))
+        return create()
 
     @cached_property
     def _sampler(self) -> FewshotSampler:

@@ -37,6 +37,13 @@ class SampleError(HarnessError):
     """An error in one sample. That sample is reported as failed, and the others go on."""
 
 
+class NoOracleError(UsageError):
+    """An environment has no best reply. Checks and estimates then play it at random."""
+
+    def __str__(self) -> str:
+        return "This task has no oracle, since its environment doesn't know the best reply. Use --model random."
+
+
 def without_huge_values(message: str) -> str:
     """The message without the middle of any huge value. Its start and its end, which name the place and the fix, stay.
 

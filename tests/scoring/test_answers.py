@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from harness import simple_evaluate
 from harness.api import Reply
 from harness.config.options import split_question, without_letters
+from harness.scoring.actions import read_action
 from harness.scoring.choice import Options, read_choice
 from harness.scoring.json_answers import read_json
 from harness.scoring.numbers import read_integers, read_number
 from harness.suites.vre.replies import read_actions
-from harness.suites.vs.replies import read_action
 from tests.support import Scripted, write_task
 
 FRUIT = ["pear", "plum", "lime", "fig"]

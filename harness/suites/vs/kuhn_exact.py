@@ -11,6 +11,7 @@ from harness.api.environment import EnvContext, Environment, Outcome, Scale, Sco
 from harness.api.messages import Reply
 from harness.api.records import SampleRecord
 from harness.api.source import Doc
+from harness.scoring.actions import read_action, write_action
 from harness.suites.vs.games import SEATS, ActionProbs, Policy, number
 from harness.suites.vs.games.kuhn_poker import (
     ACTIONS,
@@ -28,7 +29,6 @@ from harness.suites.vs.games.kuhn_poker import (
 )
 from harness.suites.vs.match import sample_action
 from harness.suites.vs.prompts import GamePromptBuilder, PromptSettings
-from harness.suites.vs.replies import read_action, write_action
 from harness.utils.errors import UsageError
 
 Strategy = Mapping[str, float]

@@ -29,11 +29,11 @@ from harness.config.schema import check_schema
 from harness.config.text_file import LFS_HINT, is_lfs_pointer
 from harness.data.hub import dataset_folder
 from harness.media.cache import cache_path, cached
+from harness.scoring.actions import read_object
 from harness.scoring.answers import find_brackets
 from harness.suites.vs.games import Grade, Matrix, PerceptionGrader, entry, grade_matrix, is_same
 from harness.suites.vs.games.knights_archers_zombies import BLANK_FIELD, FieldDescription, grade_field
 from harness.suites.vs.questions import PerceptionEnvironment, PositionQuestion, ReasoningEnvironment
-from harness.suites.vs.replies import read_object
 from harness.utils.errors import UsageError
 from harness.utils.files import written_path
 

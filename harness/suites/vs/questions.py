@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Unpack, cast
 from harness.api.environment import EnvContext, Environment, Outcome, Score, Turn, Verdict
 from harness.api.messages import Reply
 from harness.api.source import Doc
+from harness.scoring.actions import Spellings, read_action, read_object, write_action
 from harness.suites.vs.games import Grade, PerceptionGrader, View
 from harness.suites.vs.match import spec_of
 from harness.suites.vs.prompts import GamePromptBuilder, PromptSettings
-from harness.suites.vs.replies import Spellings, read_action, read_object, write_action
 from harness.suites.vs.sources import PositionDoc
 from harness.utils.errors import UsageError
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.api.model import Model
+from harness.scoring.actions import write_action
 from harness.suites.vs.games import other
 from harness.suites.vs.match import MODEL, new_game, play_saved, player_settings, spec_of
-from harness.suites.vs.replies import write_action
 from harness.task.episode import Episode
 from harness.task.task import Task
 from harness.web.play.screen import Ending, Move, Screen, TurnContent, image_url

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.api import Reply
+from harness.scoring.actions import read_action, write_action
 from harness.suites.vs.games.breakthrough import SPEC, Breakthrough, flipped, is_lost, positions_after, successors
 from harness.suites.vs.games.open_spiel import state_after
 from harness.suites.vs.match import Match, policy, seat_policies
-from harness.suites.vs.replies import read_action, write_action
 from harness.utils.errors import UsageError
 
 pytestmark = pytest.mark.games

@@ -3,6 +3,7 @@
 import json
 import random
 from functools import cache
+from hashlib import sha256
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
@@ -13,20 +14,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.api import EnvContext, Reply
+from harness.api import EnvContext, Image, Reply
 from harness.api.registry import GAMES
 from harness.config.templates import fill
 from harness.renderers.games import draw
+from harness.scoring.actions import read_action, write_action
 from harness.suites.vs.games import SEATS, other
 from harness.suites.vs.prompts import GamePromptBuilder
-from harness.suites.vs.replies import read_action, write_action
+
+
+def picture_part(doc, frame):
+    return Image(path=Path(), sha256=sha256(draw(doc["game"], frame).tobytes()).hexdigest())
+
 
 pytestmark = pytest.mark.games
 every_game = pytest.mark.parametrize("name", GAMES.names())
 
 WITHOUT_CHANCE = {"breakthrough", "overcooked", "tic_tac_toe"}
 MOST_STEPS = 1000
-CONTEXT = EnvContext(fill=fill, image=lambda doc, frame: draw(doc["game"], frame).tobytes(), video=None)
+CONTEXT = EnvContext(fill=fill, image=picture_part, video=None)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=5) | st.dictionaries(st.text(max_size=5), inner, max_size=3),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from harness.api import EnvContext, Reply
 from harness.config.templates import fill
+from harness.scoring.actions import read_action, write_action
 from harness.suites.vs.games import SEATS, other
 from harness.suites.vs.games.hanabi import (
     COLOURS,
@@ -24,7 +25,6 @@ from harness.suites.vs.games.hanabi import (
 )
 from harness.suites.vs.match import Match, policy
 from harness.suites.vs.prompts import GamePromptBuilder
-from harness.suites.vs.replies import read_action, write_action
 from harness.utils.errors import UsageError
 from tests.suites.vs.hidden_cards_hanabi import Stacked
 

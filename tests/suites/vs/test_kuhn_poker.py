@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.api import Reply
+from harness.scoring.actions import read_action, write_action
 from harness.suites.vs.games import SEATS, other
 from harness.suites.vs.games.kuhn_poker import ACTIONS, BET, CARDS, DEALS, PASS, SPEC, own_card
 from harness.suites.vs.match import policy
-from harness.suites.vs.replies import read_action, write_action
 from harness.utils.errors import UsageError
 from tests.suites.vs.hidden_cards_kuhn_poker import UNFINISHED, hand, indistinguishable_pairs
 from tests.support import saved_run

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.api import Reply
+from harness.scoring.actions import read_action, read_object
 from harness.suites.vs.games import nearness
-from harness.suites.vs.replies import read_action, read_object
 
 MOVES = ["<STAY>", "<UP>", "<DOWN>"]
 SQUARES = ["a2a3", "a2b3", "b2b3"]
