@@ -38,6 +38,9 @@ class Match:
         """`policies` has None for a seat that isn't scripted. `seed` drives the players: the game has its own."""
         self.game = game
         self.moves: list[dict[int, str]] = []
+        self.rewards: list[list[float]] = []
+        """For each step, what each seat gained. A seat's rewards sum to its return."""
+        self._totals: Sequence[float] = [0] * len(SEATS)
         self._policies = policies
         self._seed = seed
 
@@ -63,6 +66,10 @@ class Match:
         """Take one step, given an action for every acting seat."""
         self.game.play(actions)
         self.moves.append(dict(sorted(actions.items())))
+        before = self._totals
+        if self.game.has_running_returns or not self.game.acting():
+            self._totals = list(self.game.returns())
+        self.rewards.append([now - earlier for now, earlier in zip(self._totals, before, strict=True)])
 
     def step(self, given: Mapping[int, str]) -> None:
         """Take one step, given an action for each open seat."""

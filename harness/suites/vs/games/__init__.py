@@ -53,6 +53,8 @@ class Game(ABC, Generic[ViewT]):
     """Seats that the engine itself plays. They never act, and can't be given to anyone else."""
     has_secrets: ClassVar[bool] = False
     """Whether one seat sees what the other must not."""
+    has_running_returns: ClassVar[bool] = False
+    """Whether `returns` also gives the totals so far during the game. If not, all reward comes with the last step."""
     steps_per_second: ClassVar[float] = 2
     """The speed of its animations."""
 

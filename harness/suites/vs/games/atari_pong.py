@@ -158,6 +158,7 @@ class AtariPong(Game[PongView]):
     """The paper's rules around the emulator: frame skip, sticky actions, an idle start and a short match."""
 
     built_in_seats = (1,)
+    has_running_returns = True
     steps_per_second = 10
 
     def __init__(self, seed: int, winning_score: int = 3, max_steps: int = 1000) -> None:

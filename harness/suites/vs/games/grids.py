@@ -60,6 +60,7 @@ class GridGame(Game[GridView]):
     """The pieces other than the players. A piece's id is its index in `PLAYERS + items`, so a player's is its seat."""
     payoffs: ClassVar[Mapping[str, tuple[int, int]]]
     """What each event pays to red and to blue."""
+    has_running_returns = True
     steps_per_second = 3
 
     def __init__(self, seed: int, grid_size: int = 5, max_steps: int = 50) -> None:

@@ -100,6 +100,7 @@ class Hanabi(Game[HanabiView]):
     """The rules of Hanabi."""
 
     has_secrets = True
+    has_running_returns = True
     steps_per_second = 1
 
     def __init__(

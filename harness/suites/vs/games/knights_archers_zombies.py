@@ -88,6 +88,7 @@ class FieldView(FieldFrame):
 class KnightsArchersZombies(Game[FieldView]):
     """The rules of Knights Archers Zombies."""
 
+    has_running_returns = True
     steps_per_second = 10
 
     def __init__(self, seed: int, max_steps: int = 200, spawn_delay: int = 10, max_zombies: int = 10) -> None:

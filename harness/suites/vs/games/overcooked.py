@@ -196,6 +196,7 @@ def _walk(chefs: Sequence[Chef], actions: Sequence[str]) -> list[Chef]:
 class Overcooked(Game[OvercookedView]):
     """The rules of Overcooked. The players are shown the last few steps."""
 
+    has_running_returns = True
     steps_per_second = 5
 
     def __init__(self, seed: int, horizon: int = 50) -> None:

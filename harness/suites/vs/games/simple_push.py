@@ -54,6 +54,7 @@ class PushView(PushFrame):
 class SimplePush(Game[PushView]):
     """The rules of Simple Push."""
 
+    has_running_returns = True
     steps_per_second = 5
 
     def __init__(self, seed: int, max_steps: int = 25) -> None:
