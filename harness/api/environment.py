@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from harness.api.messages import Image, Message, Reply, Video
 from harness.api.source import Doc
-from harness.utils.errors import UsageError
+from harness.utils.errors import NoOracleError, UsageError
 
 Verdict = Literal["ok", "unparsed", "illegal", "truncated", "refused"]
 """What an environment made of a reply: used, unreadable, readable but not allowed, or cut off by the token cap.
@@ -126,8 +126,8 @@ class Environment(Protocol):
         raise NotImplementedError
 
     def oracle_reply(self, turn: Turn) -> str:
-        """The best reply. It may use hidden state, since no model under test sees it."""
-        raise NotImplementedError
+        """The best reply, if one is known. It may use hidden state, since no model under test sees it."""
+        raise NoOracleError
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         """A well-formed reply by the random play that `Outcome.chance` describes."""

@@ -92,8 +92,16 @@ MODELS = Registry(
     },
     newer=["naive"],
 )
-SOURCES = Registry("doc_source type", "harness.sources", base=Source)
-ENVIRONMENTS = Registry("environment type", "harness.environments", base=Environment)
+SOURCES = Registry(
+    "doc_source type", "harness.sources", {"seeds": "harness.data.seeds:SeedSource"}, base=Source, newer=["seeds"]
+)
+ENVIRONMENTS = Registry(
+    "environment type",
+    "harness.environments",
+    {"gymnasium": "harness.task.gym:GymnasiumEnvironment"},
+    base=Environment,
+    newer=["gymnasium"],
+)
 GAMES = Registry("game", "harness.games")
 FILTERS = Registry(
     "filter",

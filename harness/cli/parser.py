@@ -167,7 +167,8 @@ def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
         server.add_argument("--host", help="the address to listen on (default 127.0.0.1, this computer alone)")
         server.add_argument("--port", type=int, help="0 for any that is free")
     new.add_argument("name", metavar="NAME", help="the task's name")
-    new.add_argument("--kind", choices=["video", "image", "text"], help="what its questions show (default video)")
+    kinds = ["video", "image", "text", "environment"]
+    new.add_argument("--kind", choices=kinds, help="what its questions show, or an environment (default video)")
     new.add_argument("--output_path", "-o", metavar="PATH", help="the folder to make (default: tasks/NAME)")
 
     if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):

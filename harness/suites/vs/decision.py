@@ -10,6 +10,7 @@ from harness.api.environment import EnvContext, Environment, Outcome, Score, Tur
 from harness.api.messages import Message, Reply, Text
 from harness.api.model import HUMAN
 from harness.api.source import Doc
+from harness.scoring.actions import ParsedAction, read_action, write_action
 from harness.suites.vs.games import SEATS, other
 from harness.suites.vs.match import (
     MODEL,
@@ -26,7 +27,6 @@ from harness.suites.vs.match import (
     spec_of,
 )
 from harness.suites.vs.prompts import GamePromptBuilder, PromptSettings
-from harness.suites.vs.replies import ParsedAction, read_action, write_action
 from harness.suites.vs.sources import EpisodeDoc
 from harness.utils.errors import UsageError, unknown_name
 
@@ -85,6 +85,8 @@ class DecisionDetails(TypedDict):
     luck: float
     """The control variate, which was subtracted from the return before normalising."""
     moves: list[Move]
+    rewards: NotRequired[list[list[float]]]
+    """For each step, what each seat gained. Samples from earlier releases lack it."""
     fallbacks: list[Fallback]
     anchors: AnchorStatus
 
@@ -189,6 +191,7 @@ class DecisionEnvironment(Environment):
                 measures=measures,
                 luck=control_variate,
                 moves=list(map(saved_move, self._match.moves)),
+                rewards=self._match.rewards,
                 fallbacks=self._fallbacks,
                 anchors={"source": self._anchors["source"], "hold": hold},
             ),
