@@ -22,6 +22,7 @@ AVAILABLE = {
     "browser": lambda: find_spec("playwright") and shutil.which("chromium"),
     "games": lambda: all(map(find_spec, ["ale_py", "mpe2", "pettingzoo", "pyspiel"])),
     "decord": lambda: find_spec("decord"),
+    "openenv": lambda: find_spec("openenv"),
     "wandb": lambda: find_spec("wandb"),
     "hf": lambda: find_spec("transformers") and find_spec("torch"),
 }

@@ -22,7 +22,7 @@ class Observation(TypedDict):
     messages: list[ChatMessage]
 
 
-class TaskAECEnv(AECEnv[str, Observation, str | Reply | None]):
+class TaskAECEnv(AECEnv[str, Observation, str | Reply | None]):  # type: ignore[misc]
     """A game in which the caller plays every seat. Seats that move at once are asked in turn, blind to each other."""
 
     def __init__(self, draws: Draws, metric: str | None = None) -> None:
