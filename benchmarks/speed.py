@@ -12,6 +12,7 @@ from collections.abc import Callable
 import endpoint
 import local_models
 import long_video
+import ranks
 import rendering_peer
 import scale
 import startup
@@ -27,6 +28,7 @@ PARTS: dict[str, Callable[[], list[Row]]] = {
     "long_video": long_video.rows,
     "rendering": rendering_peer.rows,
     "scale": scale.rows,
+    "ranks": ranks.rows,
 }
 
 

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 class Job:
-    """A checked run, as one of its processes sees it: the tasks, the models, and its share of the episodes."""
+    """A checked run, as one of its processes sees it: the tasks, the models and the episodes."""
 
     def __init__(
         self,
@@ -88,10 +88,10 @@ class Job:
         self.episode_ids: dict[str, dict[int, int]] = {task.name: {} for task in self.tasks}
         _dry_run_all(self.tasks, settings.limit)
         self.docs = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings.limit)]
-        self.share = self.docs[ranks.rank :: ranks.size]
         for task in [] if settings.dry_run else self.tasks:
-            task.check_renderer([doc_id for owner, doc_id in self.share if owner is task])
-        prefetch(self.share, dry_run=settings.dry_run)
+            task.check_renderer(task.doc_ids(settings.limit))
+        # Each rank fetches a part. One that has a disk of its own fetches the rest when it needs them.
+        prefetch(self.docs[ranks.rank :: ranks.size], dry_run=settings.dry_run)
         if ranks.rank == 0:
             _warn_from_analyses(self.tasks)
             self._warn_of_idle_seed()

@@ -1,8 +1,8 @@
 """The order in which a run plays its documents. No result depends on it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 
 from harness.config.fields import Fields, VideoWindow
 from harness.task.task import Task
@@ -11,12 +11,24 @@ from harness.utils.errors import HarnessError
 TaskDoc = tuple[Task, int]
 """A task and the id of a document."""
 
+_LEAST_GROUPS_PER_RANK = 32
+
 
 def by_video(docs: Iterable[TaskDoc]) -> Iterator[TaskDoc]:
     """`docs` with each task's questions on one video moved up to the first of them, so that they share its frames."""
+    return chain.from_iterable(_video_groups(docs))
+
+
+def rank_groups(docs: Sequence[TaskDoc], ranks: int) -> Iterator[list[TaskDoc]]:
+    """What a rank takes at a time: the questions on one video, unless so many would make the others wait for it."""
+    most = max(1, len(docs) // (ranks * _LEAST_GROUPS_PER_RANK))
+    return (group[start : start + most] for group in _video_groups(docs) for start in range(0, len(group), most))
+
+
+def _video_groups(docs: Iterable[TaskDoc]) -> Iterator[list[TaskDoc]]:
     for task, task_docs in groupby(docs, lambda task_doc: task_doc[0]):
         if task.config.doc_to_video is None or task.is_seeded:
-            yield from task_docs
+            yield from ([task_doc] for task_doc in task_docs)
             continue
         fields, groups = Fields(task.config), dict[int | None, list[TaskDoc]]()
         for _, doc_id in task_docs:
@@ -25,5 +37,4 @@ def by_video(docs: Iterable[TaskDoc]) -> Iterator[TaskDoc]:
                 values = fields.media("doc_to_video", task.source.doc(doc_id))
                 key = hash(repr([value.video if isinstance(value, VideoWindow) else value for value in values]))
             groups.setdefault(key, []).append((task, doc_id))
-        for group in groups.values():
-            yield from group
+        yield from groups.values()

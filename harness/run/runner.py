@@ -1,22 +1,24 @@
-"""Playing a checked run: this process's share of the episodes, with its journal, its batches and the other ranks."""
+"""Playing a checked run: this process's episodes, with its journal, its batches and the other ranks."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from typing import cast
 
 from tqdm import tqdm
 
 from harness import __version__
 from harness.api.model import Baseline, Model
 from harness.models.api.batches import BatchModel
+from harness.results.output import Output
 from harness.results.sample_buffer import SampleBuffer
 from harness.results.samples import sample_lines
 from harness.run.batches import BatchRun
 from harness.run.cache_marks import with_cache_marks
 from harness.run.job import Job
 from harness.run.journal import Journal
-from harness.run.order import TaskDoc, by_video
+from harness.run.order import TaskDoc, by_video, rank_groups
 from harness.run.players import ModelPlayer, player_for
 from harness.run.scheduler import Player, play
 from harness.run.scripted_play import Plays, ScriptedPlay, ScriptedSeat, SeenRequests, quick_count
@@ -36,7 +38,7 @@ class Runner:
         self.job, self._settings, self._ranks = job, job.settings, job.ranks
 
     def lead(self, journal: Journal, buffer: SampleBuffer, spent_before: float = 0.0, quiet: bool = False) -> RunStore:
-        """Play rank 0's share, and serve the store until every rank has played its own.
+        """Play episodes as rank 0, and serve the store until every rank is done.
 
         `spent_before` is the part of `--max_cost` that a study's earlier runs have used. A `quiet` run shows no
         progress and no totals, which its caller does.
@@ -74,9 +76,10 @@ class Runner:
         return store
 
     def follow(self) -> None:
-        """Play another rank's share."""
+        """Play episodes as another rank."""
         self._ranks.agree(self._fingerprint())
-        store = self._ranks.remote_store()
+        path, name = self._settings.output_path, self._settings.model_name
+        store = cast("Store", self._ranks.remote_store(Output.at(path, name).journal if path else None))
         self.job.episode_ids = {task.name: dict(store.episode_ids(task.name)) for task in self.job.tasks}
         self._play_share(store)
         self._ranks.leave()
@@ -159,11 +162,19 @@ class Runner:
             store.is_stopping = True
             raise
         finally:
-            self._ranks.serve(store)
+            groups = rank_groups(self.job.docs, self._ranks.size) if self._ranks.size > 1 else ()
+            self._ranks.serve(store, ([(task.name, doc_id) for task, doc_id in group] for group in groups))
+
+    def _own_docs(self) -> Iterator[TaskDoc]:
+        """The documents that this process plays. Under a launcher, it takes each from the queue when it has room."""
+        if self._ranks.size == 1:
+            return by_video(self.job.docs)
+        tasks = {task.name: task for task in self.job.tasks}
+        return ((tasks[name], doc_id) for group in self._ranks.take() for name, doc_id in group)
 
     def _play_share(self, store: Store) -> None:
         new_player = partial(player_for, store=store, secrets=self._secrets())
-        with closing(self._play(self.job.share, store, new_player)) as ended:
+        with closing(self._play(self._own_docs(), store, new_player)) as ended:
             for episode in ended:
                 _finish(store, episode)
 
@@ -174,7 +185,7 @@ class Runner:
             run.play(lambda task_doc: list(self._play([task_doc], store, run.player_for)), partial(_finish, store))
 
     def _play(
-        self, docs: Sequence[TaskDoc], store: Store, new_player: Callable[[Model | Baseline, object], Player]
+        self, docs: Iterable[TaskDoc], store: Store, new_player: Callable[[Model | Baseline, object], Player]
     ) -> Generator[Episode, None, None]:
         seated = {(task, name): other for task, named in self.job.other_models.items() for name, other in named.items()}
         players = {other: new_player(other.model, other.identity) for other in seated.values()}
@@ -183,7 +194,7 @@ class Runner:
             return any(map(store.knows, self.job.keys(*task_doc).values()))
 
         # Once nothing may be asked, only an episode with journaled replies can still end.
-        playable = (task_doc for task_doc in by_video(docs) if store.may_ask() or was_asked(task_doc))
+        playable = (task_doc for task_doc in docs if store.may_ask() or was_asked(task_doc))
         under_test = new_player(self.job.model, self.job.identity)
         episodes: Iterable[Episode] = (self.job.new_episode(task, doc_id) for task, doc_id in playable)
         if (

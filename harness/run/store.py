@@ -139,8 +139,7 @@ class RunStore:
             if usage := reply["usage"]:
                 self.spent += usage.get("cost") or 0
                 self._tokens.update(input=int(usage["input_tokens"] or 0), output=int(usage["output_tokens"] or 0))
-        # A refusal by our own limits costs nothing, and would outlive a change to them.
-        if reply["error"] is None or (reply.get("refused") and reply["details"].get("sent", True)):
+        if is_worth_keeping(reply):
             self._journal.append(episode_key, request_key, reply, label)
         with self._lock:
             self._count("asked")
@@ -189,6 +188,11 @@ class RunStore:
         spent = f"{dollars(self.spent)}, " if self.spent else ""  # First, since a narrow terminal cuts the end.
         self._progress.set_postfix_str(f"{spent}requests: {counts}", refresh=False)
         self._progress.update(0)  # Redraws, but no faster than tqdm's usual pace.
+
+
+def is_worth_keeping(reply: ReplyRecord) -> bool:
+    """Whether a reply goes in the journal. A refusal by our own limits costs nothing, and would outlive them."""
+    return reply["error"] is None or bool(reply.get("refused") and reply["details"].get("sent", True))
 
 
 def dollars(amount: float) -> str:

@@ -174,7 +174,7 @@ class ThresholdSearch:
         """Play a level's next documents. Returns why the search must stop, if it must."""
         count = min(ROUND, level.size - level.played, self._max_episodes - self._played)
         level.job = job = self._job(level.value, level.played + count)
-        job.docs = job.share = job.docs[level.played :]
+        job.docs = job.docs[level.played :]
         outline = results_of(job, {level.task.name: ()}, self._started, spent=0.0)
         with open_buffer(output.folder, outline, job.request_sets()) as buffer:
             store = Runner(job).lead(Journal(output.journal, self._recent), buffer, self._spent, quiet=True)

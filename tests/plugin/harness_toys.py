@@ -2,17 +2,23 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 from harness.api import Analysis, Logger, Message, Model, Outcome, Reply, SampleError, Score, Text, Turn, UsageError
 
 
 class Parrot(Model):
-    """Repeats the last text that it was sent. It can keep a log, and die or fail at a given text on cue."""
+    """Repeats the last text that it was sent. It can keep a log, and wait, die or fail on cue.
 
-    def __init__(self, suffix="", log=None, die_at=None, fail_at=None, greedy=False):
-        self.suffix, self.log, self.die_at = suffix, log, die_at
-        self.fail_at, self.greedy = fail_at, greedy
+    `cues` has a mapping for each rank. Once a request is logged, the rank waits until the log has `meet` lines, sleeps
+    for `delay` seconds, and dies or fails if it has already been asked `die_after` or `fail_after` times.
+    """
+
+    def __init__(self, suffix="", log=None, greedy=False, cues=None, num_concurrent=1):
+        self.cues = cues[int(os.environ["RANK"])] if cues else {}
+        self.num_concurrent, self.asked = num_concurrent, 0
+        self.suffix, self.log, self.greedy = suffix, log, greedy
 
     def is_deterministic(self, generation_kwargs):
         return self.greedy
@@ -23,14 +29,23 @@ class Parrot(Model):
     def generate(self, requests):
         for position, request in enumerate(requests):
             text = request.messages[-1].parts[-1].text
-            if text == self.die_at:
-                os.kill(os.getpid(), signal.SIGKILL)
-            if text == self.fail_at:
-                raise UsageError("Out of memory.")
             if self.log:
                 with Path(self.log).open("a") as log:
                     log.write(f"{os.environ.get('RANK')} {request.seed}\n")
+            self.follow_cues(**self.cues)
             yield position, Reply(text + self.suffix)
+
+    def follow_cues(self, meet=0, delay=0, die_after=None, fail_after=None):
+        deadline = time.monotonic() + 120
+        while meet and len(Path(self.log).read_text().splitlines()) < meet:
+            assert time.monotonic() < deadline, "The other ranks never got that far."
+            time.sleep(0.02)
+        time.sleep(delay)
+        if self.asked == die_after:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.asked == fail_after:
+            raise UsageError("Out of memory.")
+        self.asked += 1
 
 
 class Numbers:

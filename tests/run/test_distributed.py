@@ -1,5 +1,6 @@
 """Real processes, started by `accelerate launch` or as it starts them."""
 
+import json
 import os
 import socket
 import subprocess
@@ -52,6 +53,10 @@ def asked(workdir):
     return [line.split() for line in (workdir / "log").read_text().splitlines()]
 
 
+def cued(*cues, **arguments):
+    return ["-a", json.dumps({"log": "log", "cues": cues, **arguments})]
+
+
 def test_accelerate_launch_gives_the_results_of_one_process(cli, workdir):
     from tests.models.tiny import save_llava
 
@@ -76,24 +81,62 @@ def test_every_rank_finds_the_replies_of_moved_rows(launch, workdir):
     assert (len(asked(workdir)), [line["episode_id"] for line in scores(workdir / "results")[1]]) == (5, [1, 2, 3, 4])
 
 
-@pytest.mark.parametrize(("documents", "size", "shares"), [(3, 4, {"0": 1, "1": 1, "2": 1}), (5, 2, {"0": 3, "1": 2})])
-def test_each_document_is_played_once_even_if_a_rank_is_empty(launch, workdir, documents, size, shares):
-    command = ["--tasks", numbers_task(workdir, documents), "--model", "parrot"]
-    assert launch(size, *command, "-a", "log=log")[0] == [0] * size
-    assert Counter(rank for rank, _ in asked(workdir)) == shares
+def test_each_document_is_played_once_even_if_a_rank_gets_none(launch, workdir):
+    command = ["--tasks", numbers_task(workdir, 2), "--model", "parrot"]
+    assert launch(3, *command, "-a", "log=log")[0] == [0, 0, 0]
+    assert len(asked(workdir)) == 2
     launch(1, *command, "-o", "alone")
     assert scores(workdir / "results") == scores(workdir / "alone")
 
 
-def test_after_a_rank_is_killed_another_number_of_ranks_finishes_the_rest(launch, workdir):
-    command = ["--tasks", numbers_task(workdir, 9), "--model", "parrot", "-a", "log=log"]
-    statuses, errors = launch(2, *command, odd_one=(1, "-a", "die_at=Say 15"))
+@pytest.mark.parametrize("slow", [0, 1])
+def test_a_slow_rank_leaves_the_episodes_to_the_other(launch, workdir, slow):
+    command = ["--tasks", numbers_task(workdir, 20), "--model", "parrot"]
+    cues = [{"meet": 18 if rank == slow else 2} for rank in range(2)]
+    assert launch(2, *command, *cued(*cues))[0] == [0, 0]
+    shares = Counter(int(rank) for rank, _ in asked(workdir))
+    assert (shares.total(), 1 <= shares[slow] <= 3) == (20, True)
+    launch(1, *command, "-o", "alone")
+    assert scores(workdir / "results") == scores(workdir / "alone")
+
+
+def test_after_a_rank_is_killed_the_others_empty_the_queue_and_a_new_run_asks_only_for_the_rest(launch, workdir):
+    command = ["--tasks", numbers_task(workdir, 9), "--model", "parrot"]
+    statuses, errors = launch(2, *command, *cued({"meet": 4}, {"meet": 2, "die_after": 2}))
     assert statuses == [1, -9]
     assert "Rank 1 stopped early" in errors[0]
     summary = scores(workdir / "results")[0]["numbers"]
-    assert (summary["n"], summary["incomplete"]) == (7, True)
-    assert launch(3, *command)[0] == [0, 0, 0]
-    assert len({seed for _, seed in asked(workdir)}) == len(asked(workdir)) == 9
+    assert (summary["n"], summary["incomplete"]) == (8, True)
+    assert launch(1, *command, "-a", "log=log")[0] == [0]
+    assert len(asked(workdir)) == 9 + 1  # The request that it died in had no reply.
+    launch(1, *command, "-o", "alone")
+    assert scores(workdir / "results") == scores(workdir / "alone")
+
+
+@pytest.mark.parametrize("launcher", ["none", "torchrun"])
+def test_replies_that_arrive_after_rank_0_is_killed_are_kept(launch, with_plugin, workdir, launcher):
+    """Without torchrun the store dies with rank 0. With it the store lives on, and rank 1 is told to stop."""
+    command = ["--tasks", numbers_task(workdir, 12), "--model", "parrot"]
+    doomed = [*command, *cued({"meet": 4, "die_after": 0}, {"meet": 4, "delay": 3}, num_concurrent=2)]
+    if launcher == "torchrun":
+        torchrun = [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nproc_per_node",
+            "2",
+            "--master_port",
+            free_port(),
+        ]
+        torchrun += ["-m", "harness", "run", *doomed]
+        error = subprocess.run(torchrun, env=with_plugin, capture_output=True, text=True, timeout=PATIENCE).stderr
+    else:
+        statuses, (_, error) = launch(2, *doomed)
+        assert (statuses, "Rank 1 lost" in error) == ([-9, 2], True), error
+    assert "hasn't confirmed this rank's last replies" in error
+    assert launch(1, *command, "-a", "log=log")[0] == [0]
+    times = Counter(seed for _, seed in asked(workdir))
+    assert [times[seed] for rank, seed in asked(workdir) if rank == "1"] == [1, 1]
     launch(1, *command, "-o", "alone")
     assert scores(workdir / "results") == scores(workdir / "alone")
 
@@ -121,7 +164,7 @@ def test_a_study_stays_in_step_when_a_model_fails_in_one_process(launch, workdir
     def parrot(label, **arguments):
         return {"model": "parrot", "label": label, "model_args": {"suffix": f" {label}", "log": "log", **arguments}}
 
-    models = [parrot("broken", fail_at="Say 3"), parrot("sound")]
+    models = [parrot("broken", cues=[{"meet": 2}, {"fail_after": 0}]), parrot("sound")]
     write_yaml(workdir / "study.yaml", {"tasks": str(numbers_task(workdir, 4)), "models": models, "replicates": 2})
     statuses, errors = launch(2, "--config", "study.yaml")
     assert statuses == [1, 0]
@@ -130,7 +173,7 @@ def test_a_study_stays_in_step_when_a_model_fails_in_one_process(launch, workdir
         True,
     )
     assert "broken failed: Out of memory." in errors[1]
-    assert Counter(rank for rank, _ in asked(workdir)) == {"0": 2 + 4, "1": 4}
+    assert len(asked(workdir)) == 4 + 2 * 4
     results = saved_run(workdir / "results")[0]
     assert (results["label"], results["replicate"], results["summary"]["numbers"]["n"]) == ("sound", 1, 4)
 
