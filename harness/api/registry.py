@@ -136,7 +136,12 @@ METRICS = Registry(
     newer=["anls", "iou", "mean_relative_accuracy", "open_match", "point_in_box", "point_in_mask"],
 )
 ANALYSES = Registry("analysis", "harness.analyses")
-EXPORTERS = Registry("export format", "harness.exporters", {"eee": "harness.results.every_eval_ever:export"})
+EXPORTERS = Registry(
+    "export format",
+    "harness.exporters",
+    {"eee": "harness.results.every_eval_ever:export", "sft": "harness.envs.sft:export"},
+    newer=["sft"],
+)
 """Functions for `harness export --format NAME`. The tables of scores come beside these."""
 LOGGERS = Registry("logger", "harness.loggers", {"wandb": "harness.results.wandb_logger:WandbLogger"})
 """Subclasses of `Logger`, for `--logger NAME`."""
@@ -150,3 +155,5 @@ VIEWS = Registry("view", "harness.views")
 """What the viewer shows for a benchmark: its charts, its published scores and its panels beside a sample."""
 REFEREES = Registry("referee", "harness.referees")
 """How `harness tournament` seats and scores an environment. This one is internal."""
+DEMONSTRATORS = Registry("demonstrator", "harness.demonstrators")
+"""The players whose replies `--format sft` writes in place of the oracle's. This one is internal."""

@@ -60,6 +60,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
 _OWN_HELP = {
     ("export", "--tasks"): "the columns of a table or a figure, each as TASK or TASK:METRIC; or the tasks to write",
     ("export", "--set"): "changes a key of the tasks, or gives a setting of the format; repeat it for more",
+    ("export", "--limit"): "with --format sft, the episodes of each task, however many; else its first N documents",
+    ("export", "--seed"): "with --format sft: which training episodes are drawn (default 0)",
     ("score", "--set"): "changes a key that only affects scoring, such as filter_list; repeat it for more",
     ("score", "--max_cost"): "stop asking a judge once it has cost so much; resumable",
     ("show", "--limit"): "the first N documents of each task (default 1)",
@@ -103,7 +105,10 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
         "Score saved replies again: ours, or a benchmark's own result files.",
         ["--output_path", "--set", "--max_cost"],
     ),
-    "export": ("Write tables and figures of scores, or another tool's files.", [*_CHOOSING, "--output_path"]),
+    "export": (
+        "Write tables and figures of scores, demonstrations to train on, or another tool's files.",
+        [*_CHOOSING, "--video_args", "--seed", "--output_path"],
+    ),
     "view": ("Look at runs in the browser: their scores, plots and samples.", []),
     "play": (
         "Play tasks yourself, in the browser. The same command again resumes.",
@@ -157,7 +162,15 @@ def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
     export.add_argument(
         "--format",
         choices=_export_formats() if "export" in argv[:1] else None,
-        help="csv, markdown and latex give a table; pdf, svg and png give figures; the rest are other tools' formats",
+        help="csv, markdown and latex give a table; pdf, svg and png give figures; sft gives demonstrations to train "
+        "on; the rest are other tools' formats",
+    )
+    export.add_argument(
+        "--exclude",
+        nargs="+",
+        action="extend",
+        metavar="TASK",
+        help="with --format sft: more tasks whose evaluation documents must be left out",
     )
     view, play, new = (commands.choices[name] for name in ("view", "play", "new"))
     view.add_argument("folder", nargs="?", metavar="DIR", help="the --output_path of the runs (default: results)")

@@ -14,7 +14,7 @@ from harness.api.source import Doc
 from harness.config.node import listed
 from harness.config.overrides import Overrides
 from harness.config.run import RunConfig
-from harness.config.selection import Selection
+from harness.config.selection import Selection, entries_of
 from harness.data.documents import unwrapped
 from harness.media.embedded import document_digest
 from harness.task.episode import Episode
@@ -49,8 +49,15 @@ class DrawSettings(TypedDict, total=False):
 class Draws:
     """Makes episode number `n` of a task, in any order. The same settings always give the same episodes."""
 
-    name: str | Path
+    name: str | Path | Sequence[str]
     settings: DrawSettings = field(default_factory=DrawSettings)
+    member: str | None = None
+    """The task to draw from, if `name` stands for several. Training leaves out the documents of them all."""
+
+    @classmethod
+    def of_each(cls, names: Sequence[str], settings: DrawSettings) -> list["Draws"]:
+        """The draws of each task that `names` stand for, as in `--tasks`."""
+        return [cls(names, settings, member) for member in cls(names, settings)._selection.tasks]
 
     def __post_init__(self) -> None:
         if unknown := self.settings.keys() - DrawSettings.__annotations__.keys():
@@ -58,9 +65,9 @@ class Draws:
         if self.split not in get_args(Split):
             raise UsageError(f"split: {unknown_name('split', self.split, get_args(Split))}")
 
-    def __reduce__(self) -> tuple[type["Draws"], tuple[str | Path, DrawSettings]]:
+    def __reduce__(self) -> tuple[type["Draws"], tuple[object, ...]]:
         """Only the settings are pickled. Another process builds the task again."""
-        return Draws, (self.name, self.settings)
+        return Draws, (self.name, self.settings, self.member)
 
     @property
     def split(self) -> Split:
@@ -69,7 +76,7 @@ class Draws:
     @cached_property
     def task(self) -> Task:
         """The task as `harness run` would evaluate it with these settings."""
-        name, *others = self._selection.tasks
+        name, *others = [self.member] if self.member else self._selection.tasks
         if others:
             raise UsageError(f"{self.name} stands for several tasks. Name one of {some_names([name, *others])}.")
         return Task(self._selection.tasks[name], self._run.overrides)
@@ -128,10 +135,12 @@ class Draws:
     def _evaluated(self) -> set[str]:
         """The problems of the task, both with these settings and as it is written, and those of `exclude`."""
         others = Selection(self._selection.catalog)
-        for name in listed(self.settings.get("exclude", [])):
+        for name in entries_of(listed(self.settings.get("exclude", []))):
             others.add(name)
         as_written = [self.task.written_spec] if self.task.is_seeded and self.settings.get("set") else []
         tasks = [self.task, *(Task(spec, Overrides()) for spec in (*as_written, *others.tasks.values()))]
+        members = (Task(spec, Overrides()) for name, spec in self._selection.tasks.items() if name != self.task.name)
+        tasks += [task for task in members if task.source_type is self.task.source_type]
         # Generating a split's documents can take minutes, and `train` has none of them anyway.
         apart = self.task.source_type if _disjoint_split(self.task) else None
         shared = (task for task in tasks if task.source_type is not apart or _disjoint_split(task) in (None, "train"))
@@ -140,7 +149,7 @@ class Draws:
     @cached_property
     def _run(self) -> RunConfig:
         flags = {name: value for name, value in self.settings.items() if name not in ("split", "exclude")}
-        return RunConfig.check({"model": "random", "tasks": [self.name], **flags})
+        return RunConfig.check({"model": "random", "tasks": listed(self.name), **flags})
 
     @cached_property
     def _selection(self) -> Selection:

@@ -104,7 +104,6 @@ class DecisionEnvironment(Environment):
     schema = "game_decision"
     metrics = ("normalized_return", "return")
     dry_run_documents = 2
-    baseline_settings: ClassVar = {"pictures": False}
     seat_names = tuple(map(str, SEATS))
     self_play_settings: ClassVar = {"seats": [MODEL, MODEL]}
 
