@@ -73,7 +73,7 @@ class DocumentHasher:
         }
 
     def _question(self, sample: SampleRecord, row: str) -> object:
-        if "environment" in self._config:  # A baseline is prompted without the pictures.
+        if "environment" in self._config:  # A baseline may have been prompted without the pictures.
             return row
         if "doc_source" in self._config:  # Another machine may render the same document to other bytes.
             return row, sample["prompt_hash"]
@@ -132,11 +132,11 @@ def without_size(results: Results, name: str) -> FlatSettings:
 
 def with_inferred_hashes(runs: Sequence[Results]) -> list[Results]:
     """The runs, with each unknown document hash taken from the nearest run in time that may have the same documents."""
-    known: dict[tuple[str, str], list[Results]] = {}
+    known: dict[tuple[str, str], list[tuple[float, DocumentHashes]]] = {}
     for results in runs:
         for task, hashes in results["document_hashes"].items():
             for key in _match_keys(results, task) if hashes["questions"] else ():
-                known.setdefault((task, key), []).append(results)
+                known.setdefault((task, key), []).append((results["date"], hashes))
 
     def inferred(results: Results, task: str, own: DocumentHashes) -> DocumentHashes:
         if own["questions"]:
@@ -147,10 +147,16 @@ def with_inferred_hashes(runs: Sequence[Results]) -> list[Results]:
         may_guess = is_generated or results["summary"][task]["incomplete"]
         key = by_rows if own["rows"] else by_settings if may_guess else by_samples
         if alike := known.get((task, key)):
-            nearest = min(alike, key=lambda other: abs(other["date"] - results["date"]))
-            return nearest["document_hashes"][task]
+            return min(alike, key=lambda other: abs(other[0] - results["date"]))[1]
         placeholder = key if own["rows"] else _UNKNOWN + key
         return {"rows": own["rows"], "questions": placeholder, "targets": placeholder}
+
+    # A run with failed episodes knows only its rows. The run that resumes it must still be listed with it.
+    for results in runs:
+        for task, hashes in results["document_hashes"].items():
+            if hashes["rows"] and not hashes["questions"]:
+                found = results["date"], inferred(results, task, hashes)
+                known.setdefault((task, _match_keys(results, task)[2]), []).append(found)
 
     return [
         {**run, "document_hashes": {task: inferred(run, task, own) for task, own in run["document_hashes"].items()}}
@@ -176,7 +182,7 @@ def _task_settings(results: Results, name: str) -> FlatSettings:
         config["judge"] = {key: value for key, value in judge.items() if key != "model_args" and value is not None}
     others = results.get("other_models", {}).get(name, {})
     found = stated | {"documents": planned(results, name)} | dict(_flat(config | {"other_models": others}))
-    # A baseline has no identity. It plays without pictures, which doesn't make its task another one.
+    # A baseline has no identity. Playing without pictures doesn't make its task another one.
     if not results["model_identity"] or found.get("environment.pictures"):
         found.pop("environment.pictures", None)
     return found
@@ -277,6 +283,24 @@ def labels(runs: Sequence[tuple[Results, PurePath]]) -> list[str]:
         for index, words in zip(same_name, _distinctions(list(same_name.values())), strict=True):
             names[index] = name + (f" ({', '.join(words)})" if words else "")
     return [names[index] for index in range(len(runs))]
+
+
+def differing_conditions(runs: Sequence[Results], ignored: str = "") -> list[str]:
+    """For each run, its task settings in which some of these runs differ, such as "video.fps 8". `ignored` is a key."""
+    settings = [
+        {task: without_size(run, task) | {"limit": run["config"].get("limit")} for task in run["n-samples"]}
+        for run in runs
+    ]
+    keys = {}
+    for task in {task for by_task in settings for task in by_task}:
+        differing = _differing_keys([by_task[task] for by_task in settings if task in by_task]) - {ignored}
+        keys[task] = differing.difference(_PROMPT_KEYS) if "prompt" in differing else differing
+
+    def words(by_task: Mapping[str, FlatSettings]) -> Iterator[str]:
+        for task, own in by_task.items():
+            yield from (_in_words(key, own[key]) for key in own if key in keys[task] and own[key] is not None)
+
+    return [", ".join(dict.fromkeys(words(by_task))) for by_task in settings]
 
 
 def natural_order(name: str) -> str:
