@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _KEYS_THAT_CHANGE_NO_WEIGHT = {"output_dir", "merge", "gradient_checkpointing", "save_steps"}
 # These may move, since the base and the samples are compared by their content.
-_KEYS_THAT_NAME_INPUTS = {"base_model", "revision", "data", "arcs"}
+_KEYS_THAT_NAME_INPUTS = {"base_model", "revision", "data", "arcs", "demonstrations"}
 _MODEL_FILES = ("*.safetensors", "*config.json", "harness.json", "README.md", "recipe.yaml", "loss.png", "merged")
 _HINT = "Give another --output_dir, or delete that folder."
 

@@ -56,6 +56,7 @@ class Flags(TypedDict, total=False):
     details: bool
     run: str | None
     format: str
+    exclude: list[str]
     layout: str
     folder: str
     html: str

@@ -5,6 +5,7 @@
 - Published data: `published` and `perception_test`. `result_files` reads result files, and `export` writes them.
 - `formats` has the types of the files and documents, and `documents` converts between those and plans.
 - Analyses: `frame_rate`, `track_analysis` and `previous_position`.
+- Replies to train on: `demonstration`.
 - The baseline `--model tracker`: `tracker` and `tracker_vision`.
 """
 
@@ -17,6 +18,7 @@ ENTRY_POINTS = {
         "shell_game": "harness.suites.vet.source:ShellGameSource",
         "vetbench": "harness.suites.vet.published:VetBenchSource",
     },
+    "harness.demonstrators": {"shell_game": "harness.suites.vet.demonstration:ShellGameDemonstrator"},
     "harness.screens": {
         "shell_game": "harness.suites.vet.screens:ShellGameScreen",
         "vetbench": "harness.suites.vet.screens:ShellGameScreen",

@@ -15,6 +15,10 @@ ENTRY_POINTS = {
         "hidden_rule": "harness.suites.vre.environment:HiddenRuleEnvironment",
         "generated_rule": "harness.suites.vre.hard.environment:GeneratedRuleEnvironment",
     },
+    "harness.demonstrators": {
+        "hidden_rule": "harness.suites.vre.demonstration:PuzzleDemonstrator",
+        "generated_rule": "harness.suites.vre.demonstration:GeneratedPuzzleDemonstrator",
+    },
     "harness.screens": {
         "hidden_rule": "harness.suites.vre.screens:PuzzleScreen",
     },

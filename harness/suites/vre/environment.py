@@ -172,18 +172,20 @@ class HiddenRuleEnvironment(Environment):
     def oracle_reply(self, turn: Turn) -> str:
         """The oracle needs no attempt, but makes one so that a dry run tries the templates for exploring."""
         phase = _phase_of(turn)
-        return "STOP" if phase == "exploration" and self._attempts else _answer(self._doc[phase]["best_actions"])
+        return (
+            "STOP" if phase == "exploration" and self._attempts else written_actions(self._doc[phase]["best_actions"])
+        )
 
     def random_reply(self, turn: Turn, rng: Random) -> str:
         game = self._games[_phase_of(turn)]
-        return _answer([rng.choice(game.actions) for _ in range(game.rule.max_actions)])
+        return written_actions([rng.choice(game.actions) for _ in range(game.rule.max_actions)])
 
     def naive_reply(self, turn: Turn, rng: Random) -> str:
         """Stop at once, and play the policy with the highest mean score on this test board."""
         if _phase_of(turn) == "exploration":
             return "STOP"
         scores = self._doc["test"]["naive"]
-        return _answer(naive_policies(self._games["test"])[max(scores, key=scores.__getitem__)](rng))
+        return written_actions(naive_policies(self._games["test"])[max(scores, key=scores.__getitem__)](rng))
 
     def _load(self, doc: PuzzleDoc) -> None:
         self._doc = doc
@@ -352,5 +354,6 @@ def _phase_of(turn: Turn) -> Phase:
     return "test" if turn.branch == "test" else "exploration"
 
 
-def _answer(actions: Sequence[str]) -> str:
+def written_actions(actions: Sequence[str]) -> str:
+    """A well-formed reply with these actions."""
     return f"ACTIONS: {', '.join(actions)}"

@@ -105,6 +105,8 @@ _HumanRecords = Mapping[int, Mapping[str, HumanRecord]]
 
 def export(flags: Flags, folder: Path) -> Iterator[Path]:
     """Write the data set and its card, and yield each file. The argument RUN, if given, holds people's runs."""
+    if unused := sorted(flags.keys() & {"seed", "video_args", "exclude"}):
+        raise UsageError(f"--format dataset doesn't take --{unused[0]}. For other boards, use --set doc_source.seed=N.")
     runs = flags.pop("run", None)
     settings = RunConfig.check(parse_flags(flags))
     task = _puzzle_task(build_tasks(settings.select(), settings.overrides))

@@ -56,6 +56,8 @@ class Study:
     """A lower bound: only those are counted for which a short search finds proof."""
     attempts: list[list[str]]
     """The attempts of the learner's longest run."""
+    answer: list[str] | None
+    """That run's sequence for the test, or None unless it is a best one."""
     difficulty: float | None
     """The mean number of attempts in a run, or None if one failed."""
     confusable: str | None = None
@@ -148,15 +150,21 @@ def _study(truth: Variant, exploration: Board, test: Board, rng: Random) -> Stud
         [learn(candidates, true.exploration.play, rng) for _ in range(_RUNS)]
         for candidates in (list(variants), redrawn)
     ]
+
+    def is_right(run: LearnerRun) -> bool:
+        return run.answer is not None and sum(true.test.play(run.answer)) == solution.best
+
+    longest = max(batches[0], key=lambda run: len(run.attempts))
     found = Study(
         moves=solution.size,
         candidates=len(variants),
         rivals=rivals.count,
-        attempts=max((run.attempts for run in batches[0]), key=len),
+        attempts=longest.attempts,
+        answer=longest.answer if is_right(longest) else None,
         difficulty=max(fmean(len(run.attempts) for run in batch) for batch in batches),
     )
     for run in chain(*batches):
-        if run.answer is None or sum(true.test.play(run.answer)) < solution.best:
+        if not is_right(run):
             misleading = _most_misleading([candidate for candidate in variants if candidate in run.left], solution)
             return replace(
                 found,

@@ -8,6 +8,8 @@ from pathlib import Path
 from random import Random
 from typing import Literal, NamedTuple, NotRequired, Self, TypedDict, TypeVar, cast
 
+from cachetools import LRUCache
+
 from harness.config.node import ConfigNode
 from harness.config.schema import check_schema
 from harness.config.templates import TemplateError, fill
@@ -27,7 +29,8 @@ PHASES: tuple[Phase, ...] = ("exploration", "test")
 _NAIVE_PLAYS = 200
 
 _Made = TypeVar("_Made")
-_MADE: dict[str, object] = {}
+_MADE: LRUCache[str, object] = LRUCache(1024)
+"""Bounded, since training draws puzzles without end."""
 
 
 class SolvedBoard(TypedDict):
