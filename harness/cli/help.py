@@ -60,12 +60,14 @@ _EXAMPLES = {
         "Write chosen columns as LaTeX": "export results --layout wide --tasks TASK1,TASK2 --output_path table.tex",
         "Draw figures that compare the models": "export results --format pdf --output_path figures",
         "Write every score as CSV": "export results --format csv --output_path scores.csv",
+        "Write 1,000 episodes to train on": "export --format sft --tasks TASK --limit 1000 --output_path demos",
     },
     "view": {"Browse the runs in results/": "view", "Write them as one page": "view results --html report.html"},
     "play": {"Play 5 documents under your name": "play --tasks TASK --limit 5 --participant NAME"},
     "new": {
         "Start a task with questions on pictures": "new my_task --kind image",
         "Then try it": "run --tasks tasks/my_task --model random",
+        "Start an environment that a model plays step by step": "new my_game --kind environment",
     },
 }
 

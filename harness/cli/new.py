@@ -1,4 +1,4 @@
-"""`harness new`: write a task file to start from, with example questions and their media."""
+"""`harness new`: write a task file to start from, with example questions and their media, or with an environment."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ from harness.config.templates import fill
 from harness.utils.errors import UsageError
 from harness.utils.files import user_path
 
-_NEXT = """Wrote {task}, with example questions in {questions}. Put yours in their place. Next:
+_NEXT = """Wrote {task}, with {example}. Next:
 
     harness validate --tasks {path}
     harness show --tasks {path}
@@ -51,15 +51,23 @@ def command(flags: Flags) -> int:
     if folder.suffix.lower() in YAML_SUFFIXES:
         raise UsageError(f"{folder} would be a folder, for the task's file and its data. Leave out {folder.suffix}.")
     task = folder / f"{name}.yaml"
-    template = (files("harness.cli") / "starter.yaml.jinja").read_text("utf-8")
+    is_environment = kind == "environment"
+    template = _starter("starter_environment.yaml.jinja" if is_environment else "starter.yaml.jinja")
     text = fill(template, {"name": _as_yaml(name), "kind": kind, "schema": _schema_address(folder)})
     contents = {task: text.encode(), **{folder / path: content for path, content in _example_files(kind).items()}}
     if taken := [path for path in contents if os.path.lexists(path)]:
         raise UsageError(f"{taken[0]} exists, so nothing was written. Choose another name, or another --output_path.")
     _check_unused(name)
     _write(contents)
-    print(_NEXT.format(task=task, questions=folder / "questions.csv", path=shlex.quote(str(task))))
+    example = f"example questions in {folder / 'questions.csv'}. Put yours in their place"
+    if is_environment:
+        example = f"an example environment in {folder / 'environment.py'}. Put your rules in its place"
+    print(_NEXT.format(task=task, example=example, path=shlex.quote(str(task))))
     return 0
+
+
+def _starter(name: str) -> str:
+    return (files("harness.cli") / name).read_text("utf-8")
 
 
 def _check_name(name: str) -> None:
@@ -104,6 +112,8 @@ def _write(contents: dict[Path, bytes]) -> None:
 
 def _example_files(kind: str) -> dict[str, bytes]:
     """The content of each file, by relative path. Each letter is right once, so that no fixed reply beats chance."""
+    if kind == "environment":
+        return {"environment.py": _starter("starter_environment.py.jinja").encode()}
     if kind == "text":
         return {"questions.csv": _csv([_COLUMNS, *_TEXT_ROWS])}
     if kind == "video":

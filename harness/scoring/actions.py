@@ -58,6 +58,7 @@ def read_action(reply: Reply, legal: Sequence[str], spellings: Spellings = lambd
         return ParsedAction("truncated")
     known = {_words(text): action for action in legal for text in spellings(action)}
     known |= {_words(action): action for action in legal}
+    known.pop((), None)  # An action such as "<" has no words, and neither has an empty reply.
 
     def read(said: str) -> ParsedAction:
         action = known.get(_words(html.unescape(said))) or _chosen_label(said, legal)

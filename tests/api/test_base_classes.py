@@ -2,8 +2,6 @@
 
 import json
 import shlex
-import sys
-import tomllib
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,12 +48,12 @@ def task_of(install, workdir):
     return call
 
 
-def test_the_manuals_example(install, cli, workdir):
+def test_the_manuals_example(cli, workdir):
     (workdir / "guessing.py").write_text(blocks("extending.md", "python")[0])
     (workdir / "guess.yaml").write_text(blocks("extending.md", "yaml")[0])
-    install(tomllib.loads(blocks("extending.md", "toml")[1])["project"]["entry-points"])
     runs = [cli(*shlex.split(line)[1:]) for line in blocks("extending.md", "sh")[0].splitlines()]
-    del sys.modules["guessing"]
+    exec(blocks("extending.md", "python")[1], names := {})
+    names["test_guessing"]()
     assert [run.status for run in runs] == [0, 0]
     summary = saved_run(workdir / "results")[0]["summary"]["guess"]
     assert (summary["score"], summary["n"], summary["chance"]) == (1, 20, pytest.approx(0.3439))

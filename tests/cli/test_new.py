@@ -44,6 +44,16 @@ def test_the_commands_that_it_prints_work_at_once(cli, workdir, name, kind):
     assert flagged(load_yaml(task).data, address) == []
 
 
+def test_a_new_environment_validates_and_runs_at_once(cli, workdir):
+    made = cli("new", "mine", "--kind", "environment")
+    validated, shown, _ = runs = [cli(*shlex.split(line)) for line in re.findall(r"^ +harness (.*)", made.out, re.M)]
+    assert ([run.status for run in runs], validated.err, "[image: " in shown.out) == ([0, 0, 0], "", True)
+    assert cli("run", "--tasks", "tasks/mine", "--model", "random", "-o", "guesses").status == 0
+    oracle, random = (saved_run(workdir / folder)[0]["summary"]["mine"] for folder in ("results", "guesses"))
+    assert (oracle["score"], 0 < random["score"] < 1, random["unparsed"]) == (1, True, 0)
+    assert flagged(load_yaml(workdir / "tasks/mine/mine.yaml", may_name_functions=True).data) == []
+
+
 def test_in_a_clone_the_schemas_address_is_relative():
     assert _schema_address(ROOT / "tasks/my_clips") == "../../schemas/task_file.schema.json"
 

@@ -124,3 +124,8 @@ def test_a_point_may_name_its_axes():
 def test_a_reply_is_never_run(tmp_path):
     assert read_object(f"{{'board': open({str(tmp_path / 'made')!r}, 'w')}}", ["board"]) is None
     assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_reply_does_not_choose_an_action_without_words():
+    read = [read_action(Reply(text), ["<", ">"]) for text in ("", "?", '{"action": "<"}')]
+    assert read == [("unparsed", None), ("unparsed", None), ("ok", "<")]
