@@ -183,7 +183,7 @@ def _task_settings(results: Results, name: str) -> FlatSettings:
     others = results.get("other_models", {}).get(name, {})
     found = stated | {"documents": planned(results, name)} | dict(_flat(config | {"other_models": others}))
     # A baseline has no identity. Playing without pictures doesn't make its task another one.
-    if not results["model_identity"] or found.get("environment.pictures"):
+    if not results["model_identity"] or found.get("environment.pictures") is True:
         found.pop("environment.pictures", None)
     return found
 
@@ -285,15 +285,15 @@ def labels(runs: Sequence[tuple[Results, PurePath]]) -> list[str]:
     return [names[index] for index in range(len(runs))]
 
 
-def differing_conditions(runs: Sequence[Results], ignored: str = "") -> list[str]:
-    """For each run, its task settings in which some of these runs differ, such as "video.fps 8". `ignored` is a key."""
+def differing_conditions(runs: Sequence[Results], ignored: Sequence[str] = ()) -> list[str]:
+    """For each run, its task settings in which these runs differ, such as "video.fps 8", but for the `ignored` keys."""
     settings = [
         {task: without_size(run, task) | {"limit": run["config"].get("limit")} for task in run["n-samples"]}
         for run in runs
     ]
     keys = {}
     for task in {task for by_task in settings for task in by_task}:
-        differing = _differing_keys([by_task[task] for by_task in settings if task in by_task]) - {ignored}
+        differing = _differing_keys([by_task[task] for by_task in settings if task in by_task]).difference(ignored)
         keys[task] = differing.difference(_PROMPT_KEYS) if "prompt" in differing else differing
 
     def words(by_task: Mapping[str, FlatSettings]) -> Iterator[str]:

@@ -39,8 +39,7 @@ class MediaSet:
 
     def __init__(self, task: Task, limit: float | None) -> None:
         if task.source_type is None or not (source := task.source).generates_media:
-            problem = f"{task.name} reads existing files, so there is nothing to render. Try `harness show`."
-            raise task.spec.error([], problem)
+            raise task.spec.error([], _why_nothing_to_render(task))
         if task.sampling.control or not task.has_media:
             problem = f"{task.name} withholds what the files would show. Render the task that it is a control for."
             raise task.spec.error([], problem)
@@ -87,6 +86,17 @@ def write_zip(path: Path, entries: Mapping[str, Path | bytes]) -> None:
             entry = ZipInfo(name)
             entry.create_system, entry.external_attr = _UNIX, _READABLE_FILE << 16
             archive.writestr(entry, content.read_bytes() if isinstance(content, Path) else content)
+
+
+def _why_nothing_to_render(task: Task) -> str:
+    if not task.has_media:
+        return f"{task.name} shows no picture or video, so there is nothing to render."
+    if task.source_type is None or task.source_type.needs_outside_data:
+        return f"{task.name} reads existing files, so there is nothing to render. Try `harness show`."
+    return (
+        f"{task.name} gets its media as it is played, so there is nothing to render beforehand. `harness show` gives "
+        "the paths of its first pictures, and `harness export --format sft` writes whole episodes with theirs."
+    )
 
 
 def _without_defaults(settings: Mapping[str, object], cls: type) -> dict[str, object]:

@@ -254,6 +254,8 @@ def _check_tasks(run: SavedRun, selection: Selection, settings: RunConfig, given
         overrides = replace(settings.overrides, prompt=results["prompts"][name], is_baseline=is_baseline)
         task = Task(selection.tasks[name], overrides)
         config = without_secrets(as_json(task.spec.data | {"functions": task.functions or None}))
+        if is_baseline and "environment" in config and _played_without_pictures(results["configs"][name]):
+            config["environment"]["pictures"] = False
         then, now = results["versions"][name], task.spec.get(("metadata", "version"))
         if then != (now := "N/A" if now is None else now):
             by_change[f"Changed from version {then} to {now}"].append(name)
@@ -269,6 +271,11 @@ def _check_tasks(run: SavedRun, selection: Selection, settings: RunConfig, given
         problems.append(f"These tasks have joined its groups, and will run too: {', '.join(added)}.")
     for problem in problems:
         logger.warning("%s: %s", run.path, printable(problem))
+
+
+def _played_without_pictures(config: Mapping[str, Any]) -> bool:
+    """Earlier releases set this for every baseline, and now it has another value. Neither moves a score."""
+    return config.get("environment", {}).get("pictures") is False
 
 
 def _changed_keys(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
