@@ -42,7 +42,7 @@ def test_the_total_reward_is_the_score_of_a_run_with_the_same_replies(task, work
     monkeypatch.setattr(ShellGameSource, "locate", lambda *_: clip)
     monkeypatch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
     env, rng, replies, totals = make_env(task, split="test", seed=5), Random(task), {}, []
-    for number in range(1 if task.endswith("_decision") else 2):
+    for number in range(1 if task.endswith("_decision") else min(2, env.num_documents)):
         (messages, info), total, terminated = env.reset(seed=number), 0, False
         while not terminated:
             texts = (part.get("text", "") for message in messages for part in message["content"])
