@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ MAX_BYTES = 2**28
 
 _ROLES = ("system", "user", "assistant")
 _MAX_PROBLEMS = 10
+_LATEST_CLOCK_START = 3600
 _EXAMPLE_ROW = '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
 
 
@@ -31,6 +32,21 @@ class TrainingSample:
     """Where it came from, for error messages: a file and a line, or its number."""
     wrong_replies: tuple[str, ...] = ()
     """The same reply with each wrong option, if it was synthesised and holds an answer."""
+    clock_start: float = 0
+    """Seconds to add to the time of each frame."""
+    is_demonstration: bool = False
+    """If so, all of its reply and an end token are trained, whatever `loss_after` and `end_token` say."""
+
+    @property
+    def timed_prompt(self) -> tuple[Message, ...]:
+        """The prompt with the times that the model is told."""
+
+        def timed(part: Part) -> Part:
+            if not isinstance(part, Video):
+                return part
+            return replace(part, times=tuple(self.clock_start + time for time in part.times))
+
+        return tuple(replace(message, parts=tuple(map(timed, message.parts))) for message in self.prompt)
 
     @property
     def videos(self) -> list[Video]:
@@ -57,9 +73,12 @@ def as_jsonl(samples: Sequence[TrainingSample]) -> bytes:
         assert isinstance(part, Text)
         return {"type": "text", "text": part.text}
 
-    chats = ((*sample.prompt, Message("assistant", (Text(sample.reply),))) for sample in samples)
-    rows = ([{"role": message.role, "content": list(map(entry, message.parts))} for message in chat] for chat in chats)
-    return b"".join(json_bytes({"messages": row}) + b"\n" for row in rows)
+    def row(sample: TrainingSample) -> dict[str, object]:
+        chat = (*sample.prompt, Message("assistant", (Text(sample.reply),)))
+        messages = [{"role": message.role, "content": list(map(entry, message.parts))} for message in chat]
+        return {"messages": messages, **({"clock_start": sample.clock_start} if sample.clock_start else {})}
+
+    return b"".join(json_bytes(row(sample)) + b"\n" for sample in samples)
 
 
 def read_samples(path: Path, recipe: Recipe, video_defaults: VideoSettings | None = None) -> list[TrainingSample]:
@@ -108,7 +127,10 @@ def _sample(row: Any, origin: str, folder: Path, recipe: Recipe, sampling: Sampl
     if loss_start(reply := "".join(texts), recipe.loss_after) is None:
         after = f" after {recipe.loss_after!r}. Add it, or train whole replies with --loss_after null"
         raise _RowError(f"The reply has no text to train{after if recipe.loss_after else '. Remove the row'}.")
-    return TrainingSample(tuple(messages[:-1]), reply, origin)
+    clock_start = row.get("clock_start") or 0
+    if type(clock_start) not in (int, float) or not 0 <= clock_start <= _LATEST_CLOCK_START:
+        raise _RowError(f'"clock_start" is a number of seconds, from 0 to {_LATEST_CLOCK_START}.')
+    return TrainingSample(tuple(messages[:-1]), reply, origin, clock_start=clock_start)
 
 
 def _message(entry: Any, folder: Path, sampling: Sampling | None) -> Message:

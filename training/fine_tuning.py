@@ -11,6 +11,7 @@ from tqdm import tqdm
 from harness.models.hf.checkpoint import Checkpoint, find_checkpoint
 from harness.models.hf.machine import is_out_of_memory
 from harness.training.chats import as_jsonl
+from harness.training.demonstrations import fingerprint
 from harness.training.loading import (
     KNOWN_SIZES,
     check_base,
@@ -39,8 +40,8 @@ def fine_tune(recipe: Recipe, *, check_machine: bool = True) -> None:
         record = TrainingRecord(
             recipe=recipe.settings(),
             base=base.identity(),
-            data_sha256=hashlib.sha256(as_jsonl(data.training)).hexdigest(),
-            samples=len(data.training),
+            data_sha256=hashlib.sha256(as_jsonl(data.training) + fingerprint(data.demonstrations)).hexdigest(),
+            samples=len(data.mixed),
             dtype=compute_dtype(recipe, processes.device),
         )
         if earlier:
@@ -96,6 +97,8 @@ def _train_within_memory(
     except (RuntimeError, MemoryError) as error:
         if not is_out_of_memory(error):
             raise
+        if recipe.micro_batch_size:
+            raise recipe.error("micro_batch_size", "Out of memory. Lower this, or set it to null.") from error
         raise UsageError(
             "Out of memory. Samples go through the model one at a time, so a smaller batch won't help. Keep "
             "load_in_4bit and gradient_checkpointing on, sample fewer frames with --video, or use a smaller model."
@@ -112,11 +115,11 @@ def _train(
 ) -> None:
     if processes.is_main:
         folder.write_data(data.training)
-    model, encoder = load_for_training(base, recipe, processes.device, data.training)
-    for sample in data.training:
+    model, encoder = load_for_training(base, recipe, processes.device, data.mixed)
+    for sample in data.mixed:
         if not sample.videos:  # Find a bad sample now. With videos, that would take as long as an epoch.
             encoder.encode(sample)
-    loop = TrainingLoop(model, encoder, data.training, recipe, processes)
+    loop = TrainingLoop(model, encoder, data.mixed, recipe, processes)
     if done := len(record.losses):
         logger.info("Resuming after step %d of %d.", done, loop.steps)
         loop.restore(folder.load_checkpoint())

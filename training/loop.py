@@ -1,11 +1,13 @@
 """The training steps and the held-out check, on one process or several.
 
-A step depends only on the recipe and its own number. It is the same with any number of processes, and after a resume.
+A step depends only on the recipe and its own number. It is the same after a resume, and with any number of processes,
+unless dropout is drawn for a micro-batch of several samples.
 """
 
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
 from random import Random
 from typing import Any, TypeVar
 
@@ -16,13 +18,15 @@ from transformers import get_scheduler
 
 from harness.models.hf.machine import choose_device
 from harness.training.chats import TrainingSample
-from harness.training.masking import EncodedSample, SampleEncoder
+from harness.training.masking import EncodedSample, SampleEncoder, batch_logits
+from harness.training.optimizer import Optimizers
 from harness.training.recipe import Recipe
 from harness.training.record import HeldOutScores
 from harness.utils.errors import UsageError
 from harness.utils.hashing import derive_seed
 
-_LANGUAGE_WEIGHT = re.compile(r"\b(language_model|text_model|lm_head)\.")
+_MOST_ENCODED_BYTES = 2**30
+_BATCHES_SORTED_TOGETHER = 8
 _SCHEDULES = {"cosine": "cosine", "linear": "linear", "constant": "constant_with_warmup"}
 
 _Item = TypeVar("_Item")
@@ -55,7 +59,7 @@ class DistributedState:
 
 
 class TrainingLoop:
-    """Takes AdamW steps on whichever of the model's weights require gradients."""
+    """Takes steps on whichever of the model's weights require gradients."""
 
     def __init__(
         self,
@@ -70,84 +74,91 @@ class TrainingLoop:
         self._samples = samples
         self._recipe = recipe
         self._processes = processes
-        by_rate: dict[float, dict[str, torch.Tensor]] = {}
-        for name, weight in model.named_parameters():
-            if weight.requires_grad:
-                by_rate.setdefault(_peak_rate(name, recipe), {})[name] = weight
-        self._weights = {name: weight for weights in by_rate.values() for name, weight in weights.items()}
-        self._peak_rates = list(by_rate)
-        groups = [{"params": list(weights.values())} for weights in by_rate.values()]
-        self._optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay)
+        self._optimizers = Optimizers(model, recipe)
+        self._encoded: dict[int, EncodedSample] = {}
+        self._encoded_bytes = 0
+        self._batches = lru_cache(1)(self._batches_of_epoch)
         self._steps_per_epoch = math.ceil(len(samples) / recipe.batch_size)
         self.steps = recipe.max_steps or recipe.epochs * self._steps_per_epoch
-        warmup_steps = math.ceil(self.steps * recipe.warmup)
-        scheduler = get_scheduler(_SCHEDULES[recipe.schedule], self._optimizer, warmup_steps, self.steps)
-        # A warm-up starts at zero, which would leave a run of one step untrained.
-        self._rate_factor = scheduler.lr_lambdas[0] if self.steps > 1 else lambda step: 1.0
+        self._rate_factor = _schedule(recipe, self.steps)
 
     def step(self, number: int) -> float:
         """Take step `number`, counted from 0, and give the mean loss over the batch's trained tokens."""
         self._model.train()
+        epoch, place = divmod(number, self._steps_per_epoch)
         loss_and_tokens = torch.zeros(2)
-        for index in self._processes.shard(self._batch(number)):
-            torch.manual_seed(derive_seed(self._recipe.seed, number, index))  # For dropout.
-            encoded = self._encoder.encode(self._samples[index])
-            summed, penalty = self._loss_and_penalty(encoded)
-            (summed + penalty).backward()
-            loss_and_tokens += torch.tensor([summed.item(), len(encoded.targets)])
+        for indices in _chunks(self._processes.shard(self._batches(epoch)[place]), self._recipe.micro_batch_size or 1):
+            torch.manual_seed(derive_seed(self._recipe.seed, number, *indices))  # For dropout.
+            for _, alike in groupby(map(self._encode, indices), key=lambda encoded: encoded.media_shapes):
+                summed, penalty = self._loss_and_penalty(together := list(alike))
+                (summed + penalty).backward()
+                loss_and_tokens += torch.tensor([summed.item(), sum(len(encoded.targets) for encoded in together)])
         loss, tokens = self._processes.sum(loss_and_tokens).tolist()
         self._average_gradients(tokens)
-        norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), self._recipe.max_grad_norm)
+        norm = torch.nn.utils.clip_grad_norm_(self._optimizers.weights.values(), self._recipe.max_grad_norm)
         if not math.isfinite(loss + norm.item()):
             raise UsageError(
                 f"Training diverged at step {number + 1}: the loss or its gradient is not a number. "
                 "Start again with a lower --learning_rate or with --dtype float32, in another --output_dir."
             )
-        for group, peak in zip(self._optimizer.param_groups, self._peak_rates, strict=True):
-            group["lr"] = peak * self._rate_factor(number)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        self._optimizers.step(self._rate_factor(number))
         return float(loss / tokens)
 
     def state(self) -> dict[str, torch.Tensor]:
-        """The trained weights and the optimizer's state, as tensors for a checkpoint."""
-        return {
-            f"{name}:{kind}": tensor.detach().contiguous()
-            for name, weight in self._weights.items()
-            for kind, tensor in {"weight": weight, **self._optimizer.state[weight]}.items()
-        }
+        """The trained weights and the optimizers' state, as tensors for a checkpoint."""
+        return self._optimizers.state()
 
-    @torch.no_grad()
     def restore(self, state: Mapping[str, torch.Tensor]) -> None:
         """Load what `state` gave."""
-        by_name: dict[str, dict[str, torch.Tensor]] = {}
-        for key, tensor in state.items():
-            name, _, kind = key.rpartition(":")
-            by_name.setdefault(name, {})[kind] = tensor
-        for name, weight in self._weights.items():
-            weight.copy_(by_name[name].pop("weight"))
-        moments = {number: by_name[name] for number, name in enumerate(self._weights)}
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._optimizers.restore(state)
 
-    def _loss_and_penalty(self, encoded: EncodedSample) -> tuple[torch.Tensor, torch.Tensor | float]:
-        """The summed loss, and the KL penalty for departing from the base model in the reply's untrained part."""
-        if not (self._recipe.kl_weight and encoded.given):
-            return encoded.summed_loss(encoded.logits(self._model)), 0.0
+    def _encode(self, index: int) -> EncodedSample:
+        """Decoding a video can take longer than a small model's step, so samples are kept for the next epoch."""
+        if index in self._encoded:
+            return self._encoded[index]
+        encoded = self._encoder.encode(self._samples[index])
+        if self.steps > self._steps_per_epoch and self._encoded_bytes < _MOST_ENCODED_BYTES:
+            self._encoded[index] = encoded
+            self._encoded_bytes += sum(value.nbytes for value in encoded.inputs.values())
+        return encoded
+
+    def _loss_and_penalty(self, batch: Sequence[EncodedSample]) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """The summed loss, and the KL penalty for departing from the base model in the replies' untrained parts."""
+        kl_weight = self._recipe.kl_weight if any(encoded.given for encoded in batch) else None
+        logits = batch_logits(self._model, batch, with_given=bool(kl_weight))
+        losses = [
+            encoded.summed_loss(rows[-len(encoded.targets) :]) for encoded, rows in zip(batch, logits, strict=True)
+        ]
+        if not kl_weight:
+            return torch.stack(losses).sum(), 0.0
         with torch.no_grad(), self._model.disable_adapter():
-            before = encoded.logits(self._model, with_given=True)[: encoded.given].log_softmax(-1)
-        given, trained = encoded.logits(self._model, with_given=True).tensor_split([encoded.given])
-        divergence = torch.nn.functional.kl_div(given.log_softmax(-1), before, reduction="sum", log_target=True)
-        return encoded.summed_loss(trained), self._recipe.kl_weight * divergence
+            base_logits = batch_logits(self._model, batch, with_given=True)
+        now, before = (
+            torch.cat([rows[: encoded.given] for encoded, rows in zip(batch, source, strict=True)]).log_softmax(-1)
+            for source in (logits, base_logits)
+        )
+        divergence = torch.nn.functional.kl_div(now, before, reduction="sum", log_target=True)
+        return torch.stack(losses).sum(), kl_weight * divergence
 
-    def _batch(self, step: int) -> list[int]:
-        epoch, place = divmod(step, self._steps_per_epoch)
+    def _batches_of_epoch(self, epoch: int) -> list[Sequence[int]]:
+        """The indices of each step's samples. Those that will be padded to one length are of similar lengths."""
+        size, rng = self._recipe.batch_size, Random(derive_seed(self._recipe.seed, "order", epoch))
         order = list(range(len(self._samples)))
-        Random(derive_seed(self._recipe.seed, "order", epoch)).shuffle(order)
-        return order[place * self._recipe.batch_size :][: self._recipe.batch_size]
+        rng.shuffle(order)
+        if not self._recipe.micro_batch_size:
+            return _chunks(order, size)
+        pools = (sorted(pool, key=self._rough_length) for pool in _chunks(order, size * _BATCHES_SORTED_TOGETHER))
+        batches = [batch for pool in pools for batch in _chunks(pool, size)]
+        rng.shuffle(batches)
+        return batches
+
+    def _rough_length(self, index: int) -> tuple[int, int]:
+        sample = self._samples[index]
+        return sum(len(video.times) for video in sample.videos), len(sample.reply)
 
     def _average_gradients(self, tokens: float) -> None:
         """Sum the gradients of all processes, then divide by `tokens`. Processes hold unequal numbers of tokens."""
-        weights = list(self._weights.values())
+        weights = list(self._optimizers.weights.values())
         # A process that had no sample in this batch has no gradients.
         gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
         averaged = self._processes.sum(torch.cat([gradient.flatten() for gradient in gradients])) / tokens
@@ -182,12 +193,18 @@ def score_held_out(
     )
 
 
-def _peak_rate(weight_name: str, recipe: Recipe) -> float:
-    if "trainable_tokens" in weight_name:
-        return recipe.token_learning_rate or recipe.learning_rate
-    if _LANGUAGE_WEIGHT.search(weight_name):
-        return recipe.learning_rate
-    return recipe.vision_learning_rate or recipe.learning_rate
+def _schedule(recipe: Recipe, steps: int) -> Callable[[int], float]:
+    """The share of the peak rate at each step."""
+    if steps == 1:  # A warm-up starts at zero, which would leave this run untrained.
+        return lambda step: 1.0
+    placeholder = torch.optim.SGD([torch.zeros(1)])
+    scheduler = get_scheduler(_SCHEDULES[recipe.schedule], placeholder, math.ceil(steps * recipe.warmup), steps)
+    share: Callable[[int], float] = scheduler.lr_lambdas[0]
+    return share
+
+
+def _chunks(items: Sequence[_Item], size: int) -> list[Sequence[_Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _prefers(logits: torch.Tensor, right: Sequence[int], wrong: Sequence[int]) -> bool:

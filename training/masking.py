@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 from jinja2 import TemplateError
+from torch.nn.utils.rnn import pad_sequence
+from transformers import BatchFeature
 
 from harness.api.messages import Request
 from harness.models.hf.inputs import Conversation, PromptEncoder
@@ -26,19 +28,37 @@ class EncodedSample:
     given: int
     """The number of the reply's tokens that come before `targets`. The model is given them, with no loss."""
 
-    def logits(self, model: Any, with_given: bool = False) -> torch.Tensor:
-        """The logits that predict `targets`, a row for each. `with_given` puts those of the given tokens first.
+    @property
+    def length(self) -> int:
+        return int(self.inputs["input_ids"].shape[1])
 
-        No others are computed, since each row is as long as the vocabulary.
-        """
-        rows = len(self.targets) + self.given * with_given
-        inputs = self.inputs.to(model.device, dtype=model.dtype)
-        logits: torch.Tensor = model(**inputs, logits_to_keep=rows, use_cache=False).logits
-        return logits[0].float()
+    @property
+    def media_shapes(self) -> frozenset[tuple[str, torch.Size]]:
+        """Samples can share a forward pass if these are equal, since media are joined along their first axis."""
+        return frozenset((key, value.shape[1:]) for key, value in self.inputs.items() if not _is_per_token(key))
+
+    def logits(self, model: Any, with_given: bool = False) -> torch.Tensor:
+        """The logits that predict `targets`, a row for each. `with_given` puts those of the given tokens first."""
+        return batch_logits(model, [self], with_given)[0]
 
     def summed_loss(self, logits: torch.Tensor) -> torch.Tensor:
         """The cross-entropy of `targets`, summed over the tokens."""
         return torch.nn.functional.cross_entropy(logits, self.targets.to(logits.device), reduction="sum")
+
+
+def batch_logits(model: Any, samples: Sequence[EncodedSample], with_given: bool = False) -> Sequence[torch.Tensor]:
+    """Each sample's `logits`, from one forward pass. Those of the prompts are skipped, since rows are long."""
+    inputs = {}
+    for key in samples[0].inputs:
+        values = [sample.inputs[key] for sample in samples]
+        inputs[key] = pad_sequence([row for (row,) in values], True) if _is_per_token(key) else torch.cat(values)
+    rows = torch.tensor([len(sample.targets) + sample.given * with_given for sample in samples])
+    ends = torch.tensor([sample.length for sample in samples])
+    places = torch.arange(int((ends - rows).min()), int(ends.max()))
+    on_device = BatchFeature(inputs).to(model.device, dtype=model.dtype)
+    logits = model(**on_device, logits_to_keep=len(places), use_cache=False).logits
+    is_wanted = ((ends - rows)[:, None] <= places) & (places < ends[:, None])
+    return list(logits[is_wanted].float().split(rows.tolist()))
 
 
 @dataclass(frozen=True)
@@ -58,11 +78,11 @@ class SampleEncoder:
         """Tokenize a sample: the prompt as `harness run` would send it, then the reply as if it were generated."""
         try:
             inputs = self.prompt_encoder.encode(
-                [Conversation.of(Request(messages=sample.prompt, generation_kwargs={}, seed=0))]
+                [Conversation.of(Request(messages=sample.timed_prompt, generation_kwargs={}, seed=0))]
             )
         except TemplateError as error:
             raise UsageError(f"{sample.origin}: The model's chat template refuses it: {error}") from error
-        given, trained = self.split(sample.reply)
+        given, trained = self.split(sample.reply, sample.is_demonstration)
         if not trained:
             raise UsageError(f"{sample.origin}: No whole token follows {self.recipe.loss_after!r}. Put a space there.")
         _append(inputs, [*given, *trained[:-1]])
@@ -73,19 +93,19 @@ class SampleEncoder:
             )
         return EncodedSample(inputs, torch.tensor(trained), len(given))
 
-    def split(self, reply: str) -> tuple[list[int], list[int]]:
+    def split(self, reply: str, is_demonstration: bool = False) -> tuple[list[int], list[int]]:
         """Split a reply into its given tokens and its trained ones. A token that spans the boundary is given."""
         tokenizer = self.processor.tokenizer
         encoding = tokenizer(self._gap + reply, add_special_tokens=False, return_offsets_mapping=True)
-        start = loss_start(reply, self.recipe.loss_after)
+        start = 0 if is_demonstration else loss_start(reply, self.recipe.loss_after)
         boundary = len(self._gap) + start if start else 0
         given = sum(first < boundary for first, _ in encoding["offset_mapping"])
-        ending = [tokenizer.eos_token_id] if self.recipe.end_token else []
+        ending = [tokenizer.eos_token_id] if self.recipe.end_token or is_demonstration else []
         return encoding["input_ids"][:given], encoding["input_ids"][given:] + ending
 
     def tokens_of_trained_part(self, samples: Iterable[TrainingSample]) -> list[int]:
         """The distinct tokens in the samples' trained parts, with the token that comes just before each part."""
-        splits = (self.split(sample.reply) for sample in samples)
+        splits = (self.split(sample.reply, sample.is_demonstration) for sample in samples)
         return sorted({token for given, trained in splits for token in given[-1:] + trained})
 
     @cached_property
@@ -101,10 +121,14 @@ class SampleEncoder:
         return gap if gap.isspace() else ""
 
 
+def _is_per_token(key: str) -> bool:
+    return key in ("input_ids", "attention_mask") or key.endswith("token_type_ids")
+
+
 def _append(inputs: Any, tokens: Sequence[int]) -> None:
     """Append text tokens to a batch of one. Token type ids mark media, so the new ones are zero."""
     shape, added = inputs["input_ids"].shape, torch.tensor([tokens], dtype=torch.long)
     known = {"input_ids": added, "attention_mask": torch.ones_like(added)}
     for key, value in inputs.items():
-        if key in known or (key.endswith("token_type_ids") and value.shape == shape):
+        if key in known or (_is_per_token(key) and value.shape == shape):
             inputs[key] = torch.cat([value, known.get(key, torch.zeros_like(added)).to(value.dtype)], dim=1)

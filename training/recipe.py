@@ -32,11 +32,15 @@ class Recipe:
     task_overrides: Mapping[str, object]
     prompt: str
     video: VideoSettings | None
+    text_share: float | None
+    max_clock_start: float | None
     reply: str
     jitter: int
+    track_points: Sequence[int] | None
     arcs: Sequence[str]
     allow_evaluation_arcs: bool
     data: str | None
+    demonstrations: Sequence[str]
     held_out: int
     loss_after: str | None
     end_token: bool
@@ -51,6 +55,8 @@ class Recipe:
     epochs: int
     max_steps: int | None
     batch_size: int
+    micro_batch_size: int | None
+    optimizer: Literal["muon"] | None
     learning_rate: float
     vision_learning_rate: float | None
     token_learning_rate: float | None
@@ -77,6 +83,7 @@ class _InputPaths(TypedDict):
     samples: dict[str, int]
     arcs: list[str]
     data: str | None
+    demonstrations: list[str]
     base_model: NotRequired[str]
     revision: NotRequired[None]
 
@@ -94,16 +101,26 @@ def load_recipe(name: str = DEFAULT_RECIPE, flags: Mapping[str, object] | None =
     values = dict(spec.data)
     values.update(_absolute_paths(spec))
     recipe = Recipe(spec=spec, **values)
-    _check_together(recipe)
+    _check_samples(recipe)
+    _check_weights(recipe)
     return recipe
 
 
-def _check_together(recipe: Recipe) -> None:
-    """Refuse values that are each valid, but contradict one another."""
+def _check_samples(recipe: Recipe) -> None:
+    """Refuse values for the samples that are each valid, but contradict one another."""
     if recipe.arcs and recipe.data:
         raise recipe.error("arcs", "Arcs are for synthesised samples, which `data` replaces. Remove one of the two.")
     if recipe.arcs and recipe.video:
         raise recipe.error("arcs", "A track that is joined from arcs isn't the video's own. Remove arcs or video.")
+    if recipe.text_share and not recipe.video:
+        raise recipe.error("text_share", "Without `video`, every sample is text only already. Set this to null.")
+    for key in ("text_share", "max_clock_start", "track_points"):
+        if recipe.data and getattr(recipe, key):
+            raise recipe.error(key, "This is for synthesised samples, which `data` replaces. Set it to null.")
+
+
+def _check_weights(recipe: Recipe) -> None:
+    """Refuse values that contradict the choice between an adapter and training every weight."""
     if recipe.lora_rank is None and recipe.load_in_4bit:
         raise recipe.error("lora_rank", "Quantised weights can't be trained. Give a rank, or load_in_4bit: false.")
     if recipe.lora_rank is None and recipe.dtype == "bfloat16":
@@ -137,6 +154,7 @@ def _absolute_paths(spec: ConfigNode) -> _InputPaths:
         "samples": {task(name): count for name, count in spec.data["samples"].items()},
         "arcs": [str(path("arcs", name)) for name in listed(spec.data["arcs"])],
         "data": spec.data["data"] and str(path("data", spec.data["data"])),
+        "demonstrations": [str(path("demonstrations", name)) for name in listed(spec.data["demonstrations"])],
     }
     if (base := path("base_model", spec.data["base_model"])).is_dir():
         paths |= {"base_model": str(base), "revision": None}

@@ -16,19 +16,15 @@ from harness.config.node import ConfigNode, Place
 from harness.config.schema import check_schema
 from harness.data.json_file import read_json_rows
 from harness.results.saved import SavedRun
+from harness.suites.vet.demonstration import LABELS, STEP, point_times
 from harness.suites.vet.documents import is_generated, is_intact, plan_of
-from harness.suites.vet.motion import image_tracks, slot_positions, swap_start, total_frames
+from harness.suites.vet.motion import image_tracks, slot_positions, swap_start
 from harness.suites.vet.plan import Plan
-from harness.suites.vet.scene import GameKind
 from harness.suites.vet.track_format import SCALE, Point, read_elements, write_tracks
 from harness.training.games import Shuffle, shuffle_of
 from harness.training.recipe import Recipe
 from harness.utils.errors import UsageError
 
-STEP = 0.5
-"""Seconds between two points. Molmo2 keeps to it at any frame rate."""
-
-_LABELS: dict[GameKind, str] = {"cup": "the cup that contains the ball", "card": "the Queen of Hearts"}
 _JITTER_AT_REST = 3 / 5
 
 Trajectory = NDArray[np.float64]
@@ -43,26 +39,25 @@ _TOLERANCE = 0.3
 logger = logging.getLogger(__name__)
 
 
-def point_times(plan: Plan) -> list[float]:
-    """The times of the points of a track, in seconds."""
-    last_frame = (total_frames(plan) - 1) / plan.fps
-    return [number * STEP for number in range(int(last_frame / STEP) + 1)]
-
-
 def true_trajectory(plan: Plan, rng: Random) -> Trajectory:
     """The `Tracer` that gives the target's exact trajectory."""
     return np.asarray(image_tracks(plan, point_times(plan))[plan.start])
 
 
-def track_text(plan: Plan, trajectory: Trajectory, jitter: int, rng: Random) -> str:
-    """The `<tracks>` element, with each coordinate off by up to `jitter`."""
+def track_text(
+    plan: Plan, trajectory: Trajectory, jitter: int, rng: Random, clock_start: float = 0, last: int | None = None
+) -> str:
+    """The `<tracks>` element, with each coordinate off by up to `jitter` and the clock starting at `clock_start`.
+
+    With `last`, only so many points from the end are written.
+    """
     points = []
     for number, (time, place) in enumerate(zip(point_times(plan), trajectory, strict=True)):
         is_at_rest = np.allclose(place, trajectory[max(number - 1, 0)], atol=1)
         reach = round(jitter * _JITTER_AT_REST) if is_at_rest else jitter
         x, y = (min(max(round(value) + rng.randint(-reach, reach), 0), SCALE) for value in place)
-        points.append(Point(time, 1, x, y))
-    return write_tracks(_LABELS[plan.game], points)
+        points.append(Point(clock_start + time, 1, x, y))
+    return write_tracks(LABELS[plan.game], points[-last:] if last else points)
 
 
 class Arcs:

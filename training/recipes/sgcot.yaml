@@ -9,11 +9,15 @@ samples: {vet_cup: 200, vet_card: 100}
 task_overrides: {}
 prompt: sgcot
 video: null
+text_share: null
+max_clock_start: null
 reply: "{{ track }} Answer: {{ option | lower }}."
 jitter: 5
+track_points: null
 arcs: []
 allow_evaluation_arcs: false
 data: null
+demonstrations: []
 held_out: 90
 
 loss_after: </tracks>
@@ -32,6 +36,8 @@ lora_dropout: 0
 epochs: 1
 max_steps: null
 batch_size: 4
+micro_batch_size: null
+optimizer: null
 learning_rate: 1e-4
 vision_learning_rate: null
 token_learning_rate: null
