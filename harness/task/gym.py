@@ -1,5 +1,6 @@
 """The environment `gymnasium`: a Gymnasium environment with discrete actions, played from its pictures."""
 
+import os
 from collections import deque
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -125,6 +126,8 @@ class GymnasiumEnvironment(Environment):
 def _make(name: str, max_steps: int, kwargs: Mapping[str, Any]) -> "gymnasium.Env[Any, Any]":
     import gymnasium
 
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # On a server, pygame would print errors as it seeks them.
+        os.environ.setdefault(driver, "dummy")
     make = imported(name) if isinstance(name, Function) else gymnasium.make
     named = [] if isinstance(name, Function) else [name]
     # Without this, the limit that it was registered with could end an episode sooner than the prompt says.

@@ -47,6 +47,7 @@ class KuhnExactEnvironment(Environment):
     metrics = ("normalized_return", "return", "exploitability")
     is_single_turn: ClassVar[bool] = True
     dry_run_documents = 1
+    baseline_settings: ClassVar = {"pictures": "if_needed"}
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, ClassVar, NotRequired, TypedDict, cast
 
 import PIL.Image
 
@@ -126,6 +126,7 @@ class VsBenchSource(Source):
 class _PublishedQuestion(PositionQuestion):
     schema = "vsbench_question"
     dry_run_documents = None  # Any row may be the one that can't be scored.
+    baseline_settings: ClassVar = {}  # Its prompts are the authors', and mention their pictures.
 
     def __init__(self, context: EnvContext, *, closing_line: str = "", pictures: bool = True) -> None:
         super().__init__(context, pictures=pictures)

@@ -26,6 +26,7 @@ class PositionQuestion(Environment, ABC):
     is_single_turn: ClassVar[bool] = True
     uses_seed = False
     dry_run_documents: ClassVar[int | None] = 2
+    baseline_settings: ClassVar = {"pictures": "if_needed"}
 
     def __init__(self, context: EnvContext, **prompt_settings: Unpack[PromptSettings]) -> None:
         self._context = context
