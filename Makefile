@@ -26,6 +26,12 @@ test: $(INSTALLED)
 test-all: test
 	$(PYTEST) -m slow
 
+# Every CUDA path, on tiny models. DEVICE=cpu runs the same tests without a GPU. With CI=true, nothing is skipped.
+.PHONY: test-gpu
+test-gpu: DEVICE = cuda
+test-gpu: $(INSTALLED)
+	CI=true HARNESS_TEST_DEVICE=$(DEVICE) HF_HUB_OFFLINE=1 $(BIN)/pytest tests/gpu
+
 # What a pull request that only adds or changes tasks can break.
 test-tasks: $(INSTALLED)
 	$(BIN)/pytest tests/test_snapshots.py tests/test_catalogue.py tests/test_package.py tests/cli/test_new.py
