@@ -89,12 +89,16 @@ class Rollout:
         """Answer `turn`. The text ends at the task's stop rules, as a model's would."""
         if not isinstance(reply, str | Reply):
             raise UsageError(f"An action is the text of a reply, not a {type(reply).__name__}.")
-        exchange, reply = self._current, Reply(reply) if isinstance(reply, str) else reply
-        rules = exchange.request.generation_kwargs
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        rules = self._current.request.generation_kwargs
         stopped = before_stop(reply.text, rules["until"], rules.get("stop_after"), rules.get("thinking_tags", ()))
         if stopped is not None:
             reply = replace(reply, text=stopped, finish_reason="stop")
-        exchange.reply = with_thinking_tags(reply, exchange.request)
+        self.step_verbatim(reply)
+
+    def step_verbatim(self, reply: Reply) -> None:
+        """Answer `turn` with a reply to which the stop rules have been applied already."""
+        self._current.reply = with_thinking_tags(reply, self._current.request)
         self._waiting = self._waiting[1:] or self._advance()
 
     def reward(self, seat: str | None = None) -> float:
