@@ -16,7 +16,7 @@ from harness.config.yaml_file import load_yaml
 from harness.data.documents import source_indices, unwrapped
 from harness.results.tables import markdown_table
 from harness.task.builder import TaskBuilder
-from harness.task.conformance import DOCUMENTS, OPENING_REQUESTS, check_conformance
+from harness.task.conformance import DOCUMENTS, check_conformance
 from harness.task.dry_run import dry_run
 from harness.task.prefetch import prefetch
 from harness.task.task import Task, check_group, leave_out_points_without_data
@@ -141,7 +141,8 @@ class _Validation:
             doc_ids = task.doc_ids(self._limit)
             if not builder.issues:
                 # First, since the other checks would never finish an endless episode.
-                check_conformance(task, doc_ids[:DOCUMENTS], OPENING_REQUESTS if task.dry_run_documents else None)
+                first = doc_ids[: task.dry_run_documents][:DOCUMENTS]
+                check_conformance(task, first, only_openings=task.dry_run_documents is not None)
                 self._check_source(task, doc_ids)
                 if task.config.media is not None:
                     dry_run(task, doc_ids)  # Its issues show without a download.

@@ -131,7 +131,14 @@ def errors_at(spec: ConfigNode, path: KeyPath) -> Iterator[None]:
     except Exception as error:  # It is the user's program, and can raise anything.
         what = f"SyntaxError({error.msg!r})" if isinstance(error, SyntaxError) else repr(error)
         where = f" at {place}" if (place := raised_at(error)) else ""
-        raise spec.error(path, f"{spec.get(path)} failed: {what}{where}.") from error
+        hint = _import_hint(error, spec.place(*path).folder)
+        raise spec.error(path, f"{spec.get(path)} failed: {what}{where}.{hint}") from error
+
+
+def _import_hint(error: Exception, folder: Path) -> str:
+    if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").is_file():
+        return f" Other files beside the task aren't imported. Merge {error.name}.py in, or add {folder} to PYTHONPATH."
+    return ""
 
 
 def raised_at(error: Exception) -> str | None:

@@ -14,6 +14,10 @@ class SeedSource(Source):
 
     schema = "seeds"
     is_seeded = True
+    training_warning = (
+        "Training uses other seeds than the evaluation. If the environment has few starts, it still meets the same "
+        "episodes."
+    )
 
     def __init__(self, folder: Path, *, count: int, seed: int = 0) -> None:
         self._count = count

@@ -20,14 +20,13 @@ from harness.config.catalog import Catalog
 from harness.config.node import ConfigError, Issue, issues_of, listed
 from harness.config.overrides import Overrides
 from harness.config.selection import Selection
-from harness.task.dry_run import best_reply, without_media
+from harness.task.dry_run import OPENING_REQUESTS, best_reply, without_media
 from harness.task.episode import Episode, Exchange
 from harness.task.task import Task, build_tasks
 from harness.utils.errors import UsageError
 from harness.utils.hashing import digest
 
 DOCUMENTS = 3
-OPENING_REQUESTS = 12
 
 _Script = Callable[[Episode, Exchange], Reply]
 
@@ -70,14 +69,14 @@ def check_environment(
         check_conformance(built, built.doc_ids(limit))
 
 
-def check_conformance(task: Task, doc_ids: Sequence[int], most_requests: int | None = None) -> None:
-    """Raise `ConfigError` unless the task conforms on these documents. `most_requests` cuts each episode short."""
+def check_conformance(task: Task, doc_ids: Sequence[int], *, only_openings: bool = False) -> None:
+    """Raise `ConfigError` unless the task conforms on these documents."""
     if task.source_type is not None and task.spec.get(("doc_source", "type")) not in SOURCES.built_in:
         _check_documents(task, doc_ids)
     if not task.is_question:
         task = copy(task)
         task.checks_environments = True
-        _Trial(task, most_requests).check(doc_ids)
+        _Trial(task, only_openings).check(doc_ids)
 
 
 def _check_documents(task: Task, doc_ids: Sequence[int]) -> None:
@@ -97,8 +96,8 @@ def _check_documents(task: Task, doc_ids: Sequence[int]) -> None:
 class _Trial:
     """Plays documents with good replies and with bad ones, and then replays them all side by side, as a run does."""
 
-    def __init__(self, task: Task, most_requests: int | None) -> None:
-        self._task, self._most_requests = task, most_requests
+    def __init__(self, task: Task, only_openings: bool) -> None:
+        self._task, self._only_openings = task, only_openings
         self._context = _with_named_media(task.context)
         self._garbage, self._garbage_used = cycle(_GARBAGE), 0
         self._played: list[Episode] = []
@@ -141,7 +140,7 @@ class _Trial:
                 self._issues.setdefault(issue, f"{self._task.name}, document {doc_id}, with {name}{last}")
 
     def _advance(self, episode: Episode) -> list[Exchange]:
-        is_cut = self._most_requests is not None and len(episode.transcript) > self._most_requests
+        is_cut = self._only_openings and len(episode.transcript) > OPENING_REQUESTS
         return [] if is_cut else episode.advance()
 
     def _check_accepted(self, episode: Episode, method: str) -> None:

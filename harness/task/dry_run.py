@@ -29,7 +29,7 @@ from harness.task.question import QuestionEnvironment
 from harness.task.task import Task
 from harness.utils.errors import HarnessError, NoOracleError, SampleError, UsageError, unknown_name
 
-_OPENING_REQUESTS = 6
+OPENING_REQUESTS = 6
 _MOST_FILES_SEARCHED = 10_000
 
 logger = logging.getLogger(__name__)
@@ -121,7 +121,7 @@ def _play(task: Task, doc_id: int, context: EnvContext, thorough: bool) -> tuple
     reply = MODELS.get("random")().reply if is_opening else best_reply
     try:
         episode = Episode(task, doc_id, seed=0, context=context)
-        while (exchanges := episode.advance()) and not (is_opening and len(episode.transcript) > _OPENING_REQUESTS):
+        while (exchanges := episode.advance()) and not (is_opening and len(episode.transcript) > OPENING_REQUESTS):
             for exchange in exchanges:
                 is_empty = is_opening and exchange is episode.transcript[0]  # Tries the way back from a bad reply.
                 rng = Random(exchange.request.seed)

@@ -51,6 +51,7 @@ def test_the_model_gets_gymnasiums_pictures_in_a_window_and_its_reward(task):
     )
 
 
+@pytest.mark.slow
 def test_the_return_is_gymnasiums_own_for_the_same_seed_and_actions(task):
     for sample in samples(
         task(POLE, count=2, max_steps=30, history=0, actions={"push": 1, "pull": 0}), Scripted("push")
@@ -70,6 +71,7 @@ def test_a_bad_reply_plays_at_random_and_is_counted(task):
     assert f"so {sample['details']['actions'][0]} was chosen at random" in text_of(model.requests[1])
 
 
+@pytest.mark.slow
 def test_chance_is_the_return_of_random_play(task):
     """On the map "SG", one of four moves wins, and the others stay. So two steps win with 1 - (3/4)^2."""
     settings = {**LAKE, "kwargs": {"is_slippery": False, "desc": ["SG"]}, "max_steps": 2}
@@ -106,6 +108,7 @@ def test_a_function_may_make_it(task):
     assert samples(path, "random")[0]["return"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

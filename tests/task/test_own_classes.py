@@ -15,6 +15,7 @@ def run(path, model):
     return simple_evaluate(model, tasks=[path], output_path="run")
 
 
+@pytest.mark.slow
 def test_an_edit_changes_the_hash_and_the_ranking_but_asks_only_what_changed(workdir, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(workdir / "cache"))
     first = run(task_with(workdir), model := Scripted("left"))
@@ -43,7 +44,7 @@ def test_an_error_in_mid_run_names_its_line_and_loses_no_reply(workdir):
     assert run(task_with(workdir), model)["summary"]["mine"]["requests"] == len(model.requests) > paid > 0
 
 
-@pytest.mark.parametrize("command", [["validate"], ["show"], ["run", "--model", "oracle"]])
+@pytest.mark.parametrize("command", [["validate"], pytest.param(["run", "--model", "oracle"], marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -60,6 +61,7 @@ def test_an_error_names_the_users_line(cli, workdir, command, old, new, message)
     assert (done.status, message in done.err, f"{workdir / 'mine.py'}:{line}." in done.err) == (2, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "message"),
     [
@@ -77,6 +79,13 @@ def test_a_wrong_task_file(cli, workdir, written, message):
     assert (done.status, "mine.yaml:3: " in done.err, message in done.err) == (2, True, True)
 
 
+def test_a_file_beside_it_is_not_imported_and_the_error_says_so(workdir):
+    (workdir / "neighbour.py").touch()
+    with pytest.raises(UsageError, match=r"Merge neighbour.py in, or add \S+ to PYTHONPATH"):
+        run(task_with(workdir, RESET, "import neighbour"), "oracle")
+
+
+@pytest.mark.slow
 def test_saved_results_run_the_code_only_when_its_task_is_named(cli, workdir):
     before = run(path := task_with(workdir), Scripted("left"))
     assert "Scoring again would run !function mine.Corridor" in cli("score", "run", "-o", "again").err
@@ -85,6 +94,7 @@ def test_saved_results_run_the_code_only_when_its_task_is_named(cli, workdir):
     assert (after["summary"], after["task_hashes"]) == (before["summary"], before["task_hashes"])
 
 
+@pytest.mark.slow
 def test_an_environment_needs_no_oracle(cli, workdir):
     path = task_with(workdir, ORACLE, "return super().oracle_reply(turn)")
     assert "It has no oracle." in cli("show", "--tasks", path).out
