@@ -25,10 +25,7 @@ from harness.training.masking import SampleEncoder
 from harness.training.recipe import Recipe
 from harness.utils.errors import UsageError, unknown_name
 
-SMALL_MODEL_COMMAND = (
-    "accelerate launch training/sgcoot.py --base_model HuggingFaceTB/SmolVLM2-256M-Video-Instruct "
-    "--output_dir SmolVLM2-SGCoT"
-)
+SMALL_MODEL_COMMAND = "accelerate launch training/sgcoot.py --recipe smolvlm2"
 
 _WORKING_SHARE = 0.25  # For the adapter, its optimizer and the activations of a text-only sample.
 _COPIES_IF_ALL_ARE_TRAINED = 6  # The weights, AdamW's two moments, and the gradients, thrice while they are summed.

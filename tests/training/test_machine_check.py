@@ -37,7 +37,7 @@ def test_the_default_model_is_refused_before_the_hub_is_asked(script, workdir, m
     run = script()
     assert (run.status, list(workdir.iterdir())) == (2, [])
     assert reason in run.err
-    assert "accelerate launch training/sgcoot.py --base_model HuggingFaceTB/SmolVLM2-256M-Video-Instruct" in run.err
+    assert "accelerate launch training/sgcoot.py --recipe smolvlm2" in run.err
 
 
 def test_any_other_is_judged_by_its_config_unless_the_user_insists(script, memory, large):

@@ -74,6 +74,15 @@ def test_the_seed_decides_the_samples_and_their_number_leaves_the_held_out_alone
     assert prepare_data(recipe(samples=fewer, seed=1)).held_out != data.held_out
 
 
+def test_track_points_keeps_the_ends_of_training_tracks_and_leaves_the_held_out_whole():
+    few = {"samples": {"vet_cup": 4, "vet_card": 2}, "held_out": 3}
+    whole, cut = (prepare_data(recipe(**few, track_points=lengths)) for lengths in (None, [1, 3, 99]))
+    assert cut.held_out == whole.held_out
+    for short, long, length in zip(cut.training, whole.training, [1, 3, 25] * 2, strict=True):
+        assert points_of(short.reply) == points_of(long.reply)[-length:]
+        assert (short.prompt, short.reply.partition('">')[2]) == (long.prompt, long.reply.partition('">')[2])
+
+
 @settings(max_examples=25)
 @given(st.sampled_from(["cup", "card"]), st.integers(2, 5), st.integers(0, 6), st.integers(0, 50), st.integers(0, 99))
 def test_a_track_is_the_true_one_to_within_the_jitter(game, objects, swaps, jitter, seed):
