@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack, get_args
 
 import PIL.Image
 from cachetools import LRUCache
@@ -52,7 +52,7 @@ class GRPOTasks:
         metric: str | None = None,
         **settings: Unpack[DrawSettings],
     ) -> None:
-        """`tasks` are names or files. `metric` and `settings` are as in `make_env`, and hold for all of them.
+        """`tasks` are as in `--tasks`. `metric` and `settings` are as in `make_env`, and hold for all of them.
 
         `processor` is the model's processor or tokenizer. TRL's text of a completion lacks the special tokens, and
         doesn't say whether it was cut off, so the reward reads its tokens. A completion was cut off unless its last
@@ -60,15 +60,16 @@ class GRPOTasks:
         """
         if "split" in settings:
             raise UsageError('split: Give it to the data set, as in `dataset(split="test")`.')
-        self._names = list(dict.fromkeys(map(str, listed(tasks))))
-        if not self._names:
+        if not (names := list(map(str, listed(tasks)))):
             raise UsageError("tasks: Name at least one task.")
         self._decoder = None if processor is None else _Decoder(processor, end_tokens)
-        self._metric, self._settings = metric, settings
-        self._draws: dict[tuple[str, Split], Draws] = {}
+        self._metric = metric
+        self._draws = {
+            split: {draws.task.name: draws for draws in Draws.of_each(names, {**settings, "split": split})}
+            for split in get_args(Split)
+        }
         self._scores: LRUCache[tuple[object, ...], dict[str, float]] = LRUCache(_KEPT_SCORES)
-        for name in self._names:
-            task = self._draws_of(name, "test").task
+        for task in (draws.task for draws in self._draws["test"].values()):
             check_reward(task, metric)
             if not task.is_single_turn:
                 raise UsageError(
@@ -78,22 +79,27 @@ class GRPOTasks:
 
     def dataset(self, split: Split = "train") -> IterableDataset:
         """Endless training rows, from each task in turn. With "test", each document of the evaluation once."""
-        for name in self._names:  # Finds a task's errors now, and not in the middle of training.
-            self._rollout(self._episode(name, split, 0))
-        sizes = {name: len(self._draws_of(name, split).task.doc_ids()) for name in self._names}
+        if split not in self._draws:
+            raise UsageError(unknown_name("split", split, self._draws))
+        for draws in self._draws[split].values():  # Finds a task's errors now, and not in the middle of training.
+            self._rollout(draws.episode(0))
+        sizes = {name: len(draws.task.doc_ids()) for name, draws in self._draws[split].items()}
         ids = IterableDataset.from_generator(_draw_ids, gen_kwargs={"sizes": sizes, "split": split})
         return _LazyRows(ids, self)
 
     def reward(self, part: str = "outcome") -> "Reward":
         """The reward function for the task's score, or for another of the `reward_parts` that `make_env` gives."""
         if part not in ("outcome", "format"):
-            known = {name for task in self._names for name in self._parts(self._episode(task, "test", 0), Reply())}
+            rollouts = [self._rollout(draws.episode(0)) for draws in self._draws["test"].values()]
+            for rollout in rollouts:
+                rollout.step("")
+            known = {name for rollout in rollouts for name in rollout.reward_parts()}
             if part not in known:
                 raise UsageError(unknown_name("part of the reward", part, known))
         return Reward(self, part)
 
     def _row(self, draw_id: DrawId) -> Row:
-        episode = self._episode(draw_id["task"], draw_id["split"], draw_id["draw"])
+        episode = self._draws[draw_id["split"]][draw_id["task"]].episode(draw_id["draw"])
         messages = self._rollout(episode).messages()
         images = [part["image"] for message in messages for part in message["content"] if part["type"] == "image"]
         prompt = [_without_images(message) if images else _as_text(message) for message in messages]
@@ -107,44 +113,30 @@ class GRPOTasks:
             raise UsageError("Give GRPOTasks the model's `processor`, or it can't tell which completions were cut off.")
         reply = _text_of(completion) if ids is None else tuple(ids)
         if (key := (task, split, draw, doc_hash, reply)) not in self._scores:
-            episode = self._episode(task, split, draw) if task in self._names else None
+            episode = self._draws[split][task].episode(draw) if task in self._draws[split] else None
             if episode is None or episode.doc_hash != doc_hash:
                 raise UsageError(
                     f"Draw {draw} of {task} is from other settings or data. Use this GRPOTasks' dataset()."
                 )
+            rollout = self._rollout(episode)
             if isinstance(reply, str):
-                self._scores[key] = self._parts(episode, Reply(reply))
+                rollout.step(reply)
             else:
                 assert self._decoder is not None
-                self._scores[key] = self._parts(episode, self._decoder.reply(reply, episode.task.generation_kwargs))
+                rollout.step_verbatim(self._decoder.reply(reply, episode.task.generation_kwargs))
+            self._scores[key] = rollout.reward_parts()
         return self._scores[key]
-
-    def _parts(self, episode: Episode, reply: Reply) -> dict[str, float]:
-        rollout = self._rollout(episode)
-        rollout.step(reply)
-        return rollout.reward_parts()
 
     def _rollout(self, episode: Episode) -> Rollout:
         rollout = Rollout(episode, self._metric)
         if (requests := len(episode.transcript)) > 1:
-            fix = (
-                'Pass set={"repeats": 1}.' if episode.task.config.repeats > 1 else 'Turn off "choices.rotate" with set.'
-            )
+            task = episode.task
+            setting = '"repeats": 1' if task.config.repeats > 1 else '"choices.rotate": False'
             raise UsageError(
-                f"{episode.task.name} scores {requests} replies together, and GRPOTrainer rewards each one alone. "
-                f"{fix if episode.task.is_question else 'Step it with make_env.'}"
+                f"{task.name} scores {requests} replies together, and GRPOTrainer rewards each one alone. "
+                + (f"Pass set={{{setting}}}." if task.is_question else "Step it with make_env.")
             )
         return rollout
-
-    def _episode(self, name: str, split: Split, draw: int) -> Episode:
-        return self._draws_of(name, split).episode(draw)
-
-    def _draws_of(self, name: str, split: Split) -> Draws:
-        if (name, split) not in self._draws:
-            # One task's training draws could be another's evaluation.
-            exclude = [*listed(self._settings.get("exclude", [])), *(other for other in self._names if other != name)]
-            self._draws[name, split] = Draws(name, {**self._settings, "split": split, "exclude": exclude})
-        return self._draws[name, split]
 
 
 class Reward:
@@ -206,7 +198,7 @@ class _Decoder:
         opening = opens_thinking(self._prompt, tags)
         if (stopped := before_stop(opening + text, rules["until"], rules.get("stop_after"), tags)) is not None:
             return Reply(stopped.removeprefix(opening).strip())
-        return Reply(text.strip()) if has_ended else Reply(opening + text.strip(), finish_reason="length")
+        return Reply(text.strip(), finish_reason="stop" if has_ended else "length")
 
     @property
     def _tokenizer(self) -> Any:
