@@ -1,11 +1,13 @@
 """How near is a run to the endpoint's own time? python benchmarks/endpoint.py [--requests N] [--videos N]
 
 Each harness is a whole process that asks a loopback endpoint with 200 ms of latency, 64 requests at a time, and saves
-its samples. Each first runs two questions, unmeasured, so that its modules are compiled. No video has been seen before.
+its samples. The bare client only posts the questions with aiohttp, and keeps nothing.
+Each first runs two questions, unmeasured, so that its modules are compiled. No video has been seen before.
 """
 
 import argparse
 import math
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +28,12 @@ def ours(task: Path, server: Endpoint) -> peers.Outcome:
     return run, newest_results(output)["summary"]["questions"]["score"]
 
 
+def bare_client(task: Path, server: Endpoint) -> peers.Outcome:
+    script = Path(__file__).parent / "loop" / "bare_client.py"
+    run = measure([sys.executable, script, task.with_suffix(".jsonl"), server.url, str(AT_ONCE)])
+    return run, float(run.output)
+
+
 def timed(harness: Harness, count: int, clip: Path | None = None, times: int = 1) -> tuple[Measurement, float]:
     """The median run, and its seconds from the first request to the last answer."""
     runs = {}
@@ -44,11 +52,11 @@ def timed(harness: Harness, count: int, clip: Path | None = None, times: int = 1
 
 
 def short_requests(count: int = 2000) -> Row:
-    limit = count * LATENCY / AT_ONCE
-    own, _ = timed(ours, count, times=3)
-    beside = f"lm-eval {timed(peers.lm_eval, count)[0]}, Inspect AI {timed(peers.inspect_ai, count)[0]}"
-    work, ratio = f"{count:,} short requests; the limit is {limit:g} s", own.seconds / limit
-    return row(work, f"{own}: {ratio:.2f} times the limit", beside, "1.6 times the limit", ratio <= 1.6, own.load)
+    (own, _), (bare, _) = timed(ours, count, times=3), timed(bare_client, count, times=3)
+    others = f"lm-eval {timed(peers.lm_eval, count)[0]}, Inspect AI {timed(peers.inspect_ai, count)[0]}"
+    ratio = own.seconds / bare.seconds
+    figures, beside = f"{own}: {ratio:.2f} times the bare client", f"bare aiohttp client {bare}, {others}"
+    return row(f"{count:,} short requests", figures, beside, "1.3 times the bare client", ratio <= 1.3, own.load)
 
 
 def video_requests(count: int = 2000) -> Row:

@@ -1,7 +1,8 @@
 """Does a run hold at ten times the usual size, and under faults and kills? python benchmarks/scale.py
 
 Each kind of work runs as a whole process against a loopback endpoint, at one size and at ten times that. Time counts as
-linear if it takes at most 11 times the CPU, and memory as flat if the peak is at most 1.5 times as high.
+linear if it takes at most 11 times the CPU, and memory as flat if the peak is at most 1.2 times as high, or 1.5
+times for ten times the requests in flight.
 """
 
 import json
@@ -20,11 +21,12 @@ AT_ONCE = 64
 CLIP_FRAMES = 40
 
 
-def growth(work: str, small: Measurement, large: Measurement) -> Row:
+def growth(work: str, small: Measurement, large: Measurement, most_memory: float = 1.2) -> Row:
     cpu, memory = large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes
     figures = f"{large}, {large.megabytes:.0f} MB: {cpu:.1f} times the CPU, {memory:.2f} times the memory"
     beside = f"a tenth of it {small}, {small.megabytes:.0f} MB"
-    return row(work, figures, beside, "linear and flat", cpu <= 11 and memory <= 1.5, large.load)
+    target = f"11 times the CPU, {most_memory} times the memory"
+    return row(work, figures, beside, target, cpu <= 11 and memory <= most_memory, large.load)
 
 
 def questions(count: int, times: int, clip: Path | None = None) -> list[Measurement]:
@@ -57,7 +59,25 @@ def live_episodes(count: int = 1000) -> Row:
             flags = ["--set", f"doc_source.count={size}"]
             runs.append(measure(server.command("vs_kuhn_poker_decision", Path(name), *flags, at_once=size)))
             check((live := server.tally()["most_at_once"]) == size, f"Only {live} of {size} were live at once.")
-    return growth(f"{count:,} live episodes of Kuhn poker", *runs)
+    return growth(f"{count:,} live episodes of Kuhn poker", *runs, most_memory=1.5)
+
+
+def in_flight(count: int = 1000) -> Row:
+    """The same questions, a tenth of them at once and then all. The endpoint waits until that many are out."""
+    runs = []
+    for size in (count // 10, count):
+        with tempfile.TemporaryDirectory() as name, endpoint(0.2, quorum=size) as server:
+            task = write_questions(Path(name, "work"), count)
+            runs.append(measure(server.command(task, Path(name, "results"), at_once=size)))
+            check((out := server.tally()["most_at_once"]) == size, f"Only {out} of {size} were out at once.")
+    few, many = runs
+    memory = many.megabytes / few.megabytes
+    figures = f"{many.threads} threads, {many.megabytes:.0f} MB: {memory:.2f} times the memory"
+    beside = f"{count // 10:,} in flight: {few.threads} threads, {few.megabytes:.0f} MB"
+    is_met = memory <= 1.5 and many.threads < count // 10
+    return row(
+        f"{count:,} requests in flight", figures, beside, "no thread each, 1.5 times the memory", is_met, many.load
+    )
 
 
 def faults_and_kills(count: int = 20_000, fault_rate: float = 0.1) -> Row:
@@ -103,7 +123,7 @@ def _serial(reply: dict) -> str:
 
 
 def rows() -> list[Row]:
-    return [videos(), *samples(), live_episodes(), faults_and_kills()]
+    return [videos(), *samples(), in_flight(), live_episodes(), faults_and_kills()]
 
 
 if __name__ == "__main__":

@@ -33,6 +33,8 @@ class Measurement:
     cpu_seconds: float
     megabytes: float
     """The most resident memory, sampled 20 times a second."""
+    threads: int
+    """The most threads, sampled likewise."""
     load: float
     """The machine's load average over the last minute, when the process ended."""
     output: str
@@ -48,12 +50,13 @@ def environment(**variables: object) -> dict[str, str]:
 
 def measure(command: Sequence[str | Path], folder: Path | None = None, **variables: object) -> Measurement:
     """Raises if the command fails."""
-    ended, sizes = threading.Event(), [0]
+    ended, sizes, threads = threading.Event(), [0], [0]
 
     def watch(process: psutil.Process) -> None:
         with suppress(psutil.Error):
             while not ended.wait(0.05):
                 sizes.append(process.memory_info().rss)
+                threads.append(process.num_threads())
 
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
@@ -65,7 +68,8 @@ def measure(command: Sequence[str | Path], folder: Path | None = None, **variabl
         log.seek(0)
         output = log.read()
     check(child.returncode == 0, f"{' '.join(map(str, command))} failed:\n{output[-3000:]}")
-    return Measurement(seconds, usage.ru_utime + usage.ru_stime, max(sizes) / 10**6, os.getloadavg()[0], output)
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Measurement(seconds, cpu_seconds, max(sizes) / 10**6, max(threads), os.getloadavg()[0], output)
 
 
 def median(measurements: Sequence[Measurement]) -> Measurement:

@@ -22,6 +22,7 @@ _IMPLIED_BY = {
 _CLASS_ATTRIBUTES = (
     *("metrics", "baseline_settings", "dry_run_documents", "uses_seed"),
     *("needs_outside_data", "is_seeded", "path_key", "is_single_turn"),
+    *("seat_names", "self_play_settings", "training_warning"),
 )
 _MISSING = object()
 _Result = TypeVar("_Result")
@@ -44,14 +45,19 @@ def adapted(cls: Callable[..., Any], base: type) -> Callable[..., Any]:
     return build
 
 
-def call_optional(default: Callable[..., _Result], owner: object, *arguments: object) -> _Result:
-    """Call `owner`'s version of a base class's method, or `default` itself if `owner` has another use for the name."""
+def optional_method(default: Callable[..., _Result], owner: object, *arguments: object) -> Callable[..., _Result]:
+    """`owner`'s version of a base class's method, or `default` itself if that version can't take such arguments."""
     own: Callable[..., _Result] = getattr(owner, default.__name__)
     try:
         inspect.signature(own).bind(*arguments)
     except (TypeError, ValueError):
-        return default(owner, *arguments)
-    return own(*arguments)
+        return MethodType(default, owner)
+    return own
+
+
+def call_optional(default: Callable[..., _Result], owner: object, *arguments: object) -> _Result:
+    """Call `owner`'s version of a base class's method, or `default` itself if `owner` has another use for the name."""
+    return optional_method(default, owner, *arguments)(*arguments)
 
 
 class _Adapter:

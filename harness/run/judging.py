@@ -5,7 +5,7 @@ A saved file never decides which model is paid, or which host gets a key. So a j
 """
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ from harness.results.output import without_secrets
 from harness.results.served_models import AskedModels
 from harness.run.journal import Journal
 from harness.run.players import OtherModel, load_other_models, player_for
-from harness.run.scheduler import Answer, Pending, Player
+from harness.run.scheduler import Call, Pending, Player
 from harness.run.store import RunStore
 from harness.task.episode import Episode, Exchange
 from harness.task.judge import lacks_verdict
@@ -144,7 +144,7 @@ class _SavedJudge:
     def may_ask(self) -> bool:
         return self.live is not None and self.live.may_ask()
 
-    def ask(self, batch: Sequence[Pending]) -> Iterable[Answer]:
+    def ask(self, batch: Sequence[Pending]) -> Call:
         assert self.live is not None
         return self.live.ask(batch)
 

@@ -1,5 +1,6 @@
 """The players that answer the scheduler: a model with its journal, a baseline, or a person."""
 
+import asyncio
 import logging
 import time
 from abc import abstractmethod
@@ -7,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
+from weakref import WeakValueDictionary
 
-from harness.api.compat import call_optional
+from harness.api.compat import optional_method
 from harness.api.messages import Reply, Request, may_be_cut_in_thinking, with_thinking_tags
 from harness.api.model import Baseline, Model, Person
 from harness.api.records import JsonObject, ReplyRecord
@@ -20,12 +22,13 @@ from harness.models.api.base import ApiModel
 from harness.results.samples import describe_reply, describe_without_paths, restore_reply
 from harness.run.journal import RequestLabel
 from harness.run.reuse import RequestContent, request_hash, was_greedy
-from harness.run.scheduler import Pending, Player
+from harness.run.scheduler import Answer, Call, Pending, Player
 from harness.run.store import RunStore, Store
 from harness.task.episode import Episode, Exchange
 from harness.task.judge import lacks_verdict
 from harness.task.task import Task
 from harness.utils.errors import HarnessError, UsageError
+from harness.utils.event_loop import on_io_thread
 from harness.utils.hashing import digest
 from harness.utils.redaction import Secrets
 
@@ -51,7 +54,7 @@ class BaselinePlayer:
     def may_ask(self) -> bool:
         return True
 
-    def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
+    def ask(self, batch: Sequence[Pending]) -> Iterator[Answer]:
         return ((pending, self._reply(*pending)) for pending in batch)
 
     def cancel(self) -> bool:
@@ -76,6 +79,7 @@ class ModelPlayer:
         self._store = store
         self._secrets = secrets or Secrets({"model_identity": identity})
         self._is_cancelled = False
+        self._is_deterministic = optional_method(Model.is_deterministic, model, {})
 
     def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
         if not episode.task.config.resume:
@@ -101,7 +105,7 @@ class ModelPlayer:
     def may_ask(self) -> bool:
         return self._store.may_ask()
 
-    def ask(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
+    def ask(self, batch: Sequence[Pending]) -> Call:
         waiting, may_send = list(batch), True
         while waiting:
             claimed: dict[str, Pending] = {}
@@ -139,25 +143,27 @@ class ModelPlayer:
                 waiting.append(pending)
         return sampled, waiting
 
-    def _send(self, batch: Sequence[Pending]) -> Iterator[tuple[Pending, Reply]]:
+    def _send(self, batch: Sequence[Pending]) -> Iterator[Answer]:
         unanswered = set(range(len(batch)))
         for position, reply in self._model.generate([exchange.request for _, exchange in batch]):
             if position not in unanswered or not isinstance(reply, Reply):
                 raise self._broken_protocol()
             unanswered.remove(position)
-            reply = with_thinking_tags(reply, batch[position][1].request)
-            reply = with_hash(reply, self.request_hash(*batch[position]))
-            if reply.error is not None:
-                reply = replace(reply, error=self._secrets.hide_in_error(reply.error))
-            self._record(self._keys(*batch[position]), *batch[position], reply)
-            yield batch[position], reply
+            yield batch[position], self._keep(*batch[position], reply)
         if unanswered:
             raise self._broken_protocol()
 
+    def _keep(self, episode: Episode, exchange: Exchange, reply: Reply) -> Reply:
+        """Journal a new reply, and return it as it was saved."""
+        reply = with_hash(with_thinking_tags(reply, exchange.request), self.request_hash(episode, exchange))
+        if reply.error is not None:
+            reply = replace(reply, error=self._secrets.hide_in_error(reply.error))
+        self._record(self._keys(episode, exchange), episode, exchange, reply)
+        return reply
+
     def _content(self, episode: Episode, exchange: Exchange) -> RequestContent | None:
         request = exchange.request
-        is_deterministic = call_optional(Model.is_deterministic, self._model, request.generation_kwargs)
-        if not (episode.task.config.resume and is_deterministic):
+        if not (episode.task.config.resume and self._is_deterministic(request.generation_kwargs)):
             return None
         return {
             "identity": self._identity,
@@ -189,6 +195,42 @@ class ModelPlayer:
     def _broken_protocol(self) -> HarnessError:
         name = type(self._model).__name__
         return HarnessError(f"{name}.generate must yield (position, Reply(text)) exactly once for each request.")
+
+
+class ApiPlayer(ModelPlayer):
+    """The player of an API model, whose requests wait on the event loop. The store blocks, so threads call it."""
+
+    _model: ApiModel[Any]
+
+    def __init__(self, model: ApiModel[Any], identity: object, store: Store, secrets: Secrets | None = None) -> None:
+        super().__init__(model, identity, store, secrets)
+        self._identical_requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        """They queue here, by their hash, so that at most one of them polls the store."""
+
+    async def ask(self, batch: Sequence[Pending]) -> list[Answer]:
+        return [(pending, reply) for pending in batch if (reply := await self._answer(*pending))]
+
+    async def _answer(self, episode: Episode, exchange: Exchange) -> Reply | None:
+        """None if the run stopped, or reached `--max_cost`, while this request waited for an identical one."""
+        if (hashed := self.request_hash(episode, exchange)) is None:
+            return await self._send_one(episode, exchange)
+        has_waited = hashed in self._identical_requests
+        async with self._identical_requests.setdefault(hashed, asyncio.Lock()):
+            while not await on_io_thread(self._store.claim, hashed):
+                has_waited = True
+                await asyncio.sleep(_CLAIM_POLL_SECONDS)
+            try:
+                # The reply may have come since `recall` looked for it.
+                if reply := await on_io_thread(self._reuse, episode, exchange):
+                    return reply
+                if has_waited and (self._is_cancelled or not await on_io_thread(self.may_ask)):
+                    return None
+                return await self._send_one(episode, exchange)
+            finally:
+                await on_io_thread(self._store.release, [hashed])
+
+    async def _send_one(self, episode: Episode, exchange: Exchange) -> Reply:
+        return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,7 +331,12 @@ class InteractivePerson(Person):
 
 def player_for(model: Model | Baseline, identity: object, store: Store, secrets: Secrets | None = None) -> Player:
     """The player that suits a model or a baseline."""
-    return BaselinePlayer(model) if isinstance(model, Baseline) else ModelPlayer(model, identity, store, secrets)
+    if isinstance(model, Baseline):
+        return BaselinePlayer(model)
+    # A subclass with a `generate` of its own must still be asked through it.
+    if isinstance(model, ApiModel) and type(model).generate is ApiModel.generate:
+        return ApiPlayer(model, identity, store, secrets)
+    return ModelPlayer(model, identity, store, secrets)
 
 
 def episode_key(identity: object, task: Task, episode_id: int, seed: int) -> str:

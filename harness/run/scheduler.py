@@ -1,20 +1,25 @@
 """The one loop: it keeps enough episodes alive to fill the models' batches and connections."""
 
+import asyncio
 import logging
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Protocol
+from typing import Any, Protocol
 
 from harness.api.messages import Reply
 from harness.run.signals import deferring_hangup
 from harness.task.episode import Episode, Exchange
+from harness.utils import event_loop
 
 Pending = tuple[Episode, Exchange]
 """A request that has no reply yet, and its episode."""
 Answer = tuple[Pending, Reply]
+Call = Iterator[Answer] | Coroutine[Any, Any, list[Answer]]
+"""Answers that are still to be asked for: an iterator that blocks, or a coroutine for the event loop."""
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +36,8 @@ class Player(Protocol):
     def may_ask(self) -> bool:
         """False once the run is stopping or has reached `--max_cost`."""
 
-    def ask(self, batch: Sequence[Pending]) -> Iterable[Answer]:
-        """One reply for each of `batch`, in any order. Up to `num_concurrent` threads call this at a time."""
+    def ask(self, batch: Sequence[Pending]) -> Call:
+        """One reply for each of `batch`, in any order. Up to `num_concurrent` calls are open at a time."""
 
     def cancel(self) -> bool:
         """Tell the model that the run is stopping. Returns whether its open calls may still take a while."""
@@ -111,13 +116,16 @@ class _Queues:
 class _Calls:
     """The open calls to players.
 
-    Each runs on a thread. A player that takes one call at a time is called directly, so that Ctrl-C reaches the model.
+    A coroutine runs on the event loop, and a call that blocks runs on a thread. If its player takes one call at a time,
+    that is this thread, so that Ctrl-C reaches the model.
     """
 
     def __init__(self) -> None:
         self._running: Counter[Player] = Counter()
+        self._uses_loop = False
+        self._tasks: set[asyncio.Task[None]] = set()
         self._threads: list[Thread] = []
-        self._waiting: SimpleQueue[tuple[Player, Sequence[Pending]] | None] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[Player, Iterator[Answer]] | None] = SimpleQueue()
         self._finished: SimpleQueue[tuple[Player, list[Answer] | BaseException]] = SimpleQueue()
 
     def has_room(self, player: Player) -> bool:
@@ -128,15 +136,19 @@ class _Calls:
         return self._running.total() == 0
 
     def start(self, player: Player, batch: Sequence[Pending]) -> None:
-        if player.num_concurrent == 1:
+        call = player.ask(batch)
+        if isinstance(call, Coroutine):
+            self._uses_loop = True
+            event_loop.call_soon(partial(self._start_task, player, call))
+        elif player.num_concurrent == 1:
             with deferring_hangup():
-                self._finished.put((player, list(player.ask(batch))))
+                self._finished.put((player, list(call)))
         else:
             if len(self._threads) <= self._running.total():
                 # Not a ThreadPoolExecutor: Python joins those at exit, and a second Ctrl-C must be able to leave.
                 self._threads.append(Thread(target=self._work, daemon=True))
                 self._threads[-1].start()
-            self._waiting.put((player, batch))
+            self._waiting.put((player, call))
         self._running[player] += 1
 
     def collect(self, wait: bool) -> list[Answer]:
@@ -160,14 +172,31 @@ class _Calls:
         with deferring_hangup():
             for thread in filter(Thread.is_alive, self._threads):
                 thread.join()
+            if self._uses_loop:
+                event_loop.run(self._join_tasks())
+
+    def _start_task(self, player: Player, call: Coroutine[Any, Any, list[Answer]]) -> None:
+        async def finish() -> None:
+            try:
+                self._finished.put((player, await call))
+            except BaseException as error:  # noqa: BLE001 (raised again on the main thread)
+                self._finished.put((player, error))
+
+        self._tasks.add(task := asyncio.create_task(finish()))
+        task.add_done_callback(self._tasks.remove)
+
+    async def _join_tasks(self) -> None:
+        """Only the loop keeps `_tasks`, so a Ctrl-C at any point of `start` leaves out none."""
+        if self._tasks:
+            await asyncio.wait(self._tasks)
 
     def _work(self) -> None:
         while call := self._waiting.get():
             self._call(*call)
             del call  # Or an idle thread would keep its last episodes alive.
 
-    def _call(self, player: Player, batch: Sequence[Pending]) -> None:
+    def _call(self, player: Player, call: Iterator[Answer]) -> None:
         try:
-            self._finished.put((player, list(player.ask(batch))))
+            self._finished.put((player, list(call)))
         except BaseException as error:  # noqa: BLE001 (raised again on the main thread)
             self._finished.put((player, error))

@@ -1,6 +1,6 @@
 """`--model anthropic`: the Messages API."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from harness.api.messages import Reply, Usage
@@ -32,7 +32,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inpu
 _BATCHES = "/v1/messages/batches"
 
 
-class AnthropicModel(BatchModel["anthropic.Anthropic"]):
+class AnthropicModel(BatchModel["anthropic.AsyncAnthropic"]):
     """A model behind Anthropic's Messages API. It takes videos as frames only, and streams every reply."""
 
     schema = sdk = "anthropic"
@@ -56,28 +56,28 @@ class AnthropicModel(BatchModel["anthropic.Anthropic"]):
                 "Raise it with --gen_kwargs max_gen_toks=N."
             )
 
-    def _connect(self, http_client: "httpx2.Client") -> "anthropic.Anthropic":
+    def _connect(self, http_client: "httpx2.AsyncClient") -> "anthropic.AsyncAnthropic":
         import anthropic
 
-        client = anthropic.Anthropic(
+        client = anthropic.AsyncAnthropic(
             api_key=self._endpoint.sdk_key, base_url=self._endpoint.root, max_retries=0, http_client=http_client
         )
         if not self._endpoint.is_sdk_default:  # It took these from the environment, and no argument prevents that.
             client._custom_headers = {}
         return client
 
-    def _send(
-        self, client: "anthropic.Anthropic", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
+    async def _send(
+        self, client: "anthropic.AsyncAnthropic", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
     ) -> Reply:
         import anthropic
 
         body = {"stream": True, **self._body(prompt, cap, settings)}  # The API demands a stream for long replies.
         # Plain JSON both ways: the SDK's types have no temperature, which older models take.
-        with client.post(
-            "/v1/messages", body=body, cast_to=object, stream=True, stream_cls=anthropic.Stream[object]
+        async with await client.post(
+            "/v1/messages", body=body, cast_to=object, stream=True, stream_cls=anthropic.AsyncStream[object]
         ) as events:
-            whole = whole_json(events.response)
-            return _read(objects(whole) if whole else _events(events))
+            whole = await whole_json(events.response)
+            return _read(objects(whole) if whole else [event async for event in _events(events)])
 
     def _body(self, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> dict[str, object]:
         messages = [
@@ -94,9 +94,9 @@ class AnthropicModel(BatchModel["anthropic.Anthropic"]):
             **self._extra_body,
         }
 
-    def _batch_line(
+    async def _batch_line(
         self,
-        client: "anthropic.Anthropic",
+        client: "anthropic.AsyncAnthropic",
         custom_id: str,
         prompt: EncodedPrompt,
         cap: int | None,
@@ -104,36 +104,38 @@ class AnthropicModel(BatchModel["anthropic.Anthropic"]):
     ) -> Mapping[str, object]:
         return {"custom_id": custom_id, "params": self._body(prompt, cap, settings)}
 
-    def _stage_batch(self, client: "anthropic.Anthropic", lines: Sequence[bytes]) -> str:
+    async def _stage_batch(self, client: "anthropic.AsyncAnthropic", lines: Sequence[bytes]) -> str:
         """The id of the workspace's newest batch. Ours will be listed before it."""
-        return next((batch.id for batch in client.messages.batches.list(limit=1).data), "")
+        return next((batch.id for batch in (await client.messages.batches.list(limit=1)).data), "")
 
-    def _create_batch(self, client: "anthropic.Anthropic", submission: Submission, lines: Sequence[bytes]) -> str:
+    async def _create_batch(
+        self, client: "anthropic.AsyncAnthropic", submission: Submission, lines: Sequence[bytes]
+    ) -> str:
         content = b'{"requests":[%b]}' % b",".join(lines)
-        return text_of(first_object(client.post(_BATCHES, content=content, cast_to=object)).get("id"))
+        return text_of(first_object(await client.post(_BATCHES, content=content, cast_to=object)).get("id"))
 
-    def _find_batch(self, client: "anthropic.Anthropic", submission: Submission) -> Search:
+    async def _find_batch(self, client: "anthropic.AsyncAnthropic", submission: Submission) -> Search:
         """Anthropic's batches carry no name. Ours is a newer one of the right size, with our ids in its results."""
         is_final = True
-        for batch in client.messages.batches.list(limit=100):
+        async for batch in client.messages.batches.list(limit=100):
             if batch.id == submission["handle"]:
                 break
             if sum(token_counts(batch.request_counts.to_dict()).values()) != submission["size"]:
                 continue
-            if (ended := self._poll_batch(client, batch.id)) is None:
+            if (ended := await self._poll_batch(client, batch.id)) is None:
                 is_final = False
             elif any(custom_id.startswith(submission["name"]) for custom_id in ended.results):
                 return Search(batch.id)
         return Search(None, is_final)
 
-    def _poll_batch(self, client: "anthropic.Anthropic", batch_id: str) -> EndedBatch | None:
-        batch = client.messages.batches.retrieve(batch_id)
+    async def _poll_batch(self, client: "anthropic.AsyncAnthropic", batch_id: str) -> EndedBatch | None:
+        batch = await client.messages.batches.retrieve(batch_id)
         if batch.processing_status != "ended":
             return None
         if batch.archived_at:
             return EndedBatch("archived, so Anthropic no longer has its results", {})
         # Not `results_url`, which names Anthropic's own host even behind a gateway.
-        content = client.get(f"{_BATCHES}/{batch_id}/results", cast_to=bytes)
+        content = await client.get(f"{_BATCHES}/{batch_id}/results", cast_to=bytes)
         return EndedBatch("ended", result_lines(content, "custom_id"))
 
     def _read_result(self, line: ResultLine, cap: int | None) -> Reply:
@@ -162,13 +164,14 @@ def _block(part: EncodedPart) -> "TextBlockParam | ImageBlockParam":
     return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64()}}
 
 
-def _events(stream: Iterable[object]) -> Iterator[Mapping[str, object]]:
+async def _events(stream: AsyncIterable[object]) -> AsyncIterator[Mapping[str, object]]:
     """The events of a stream. The SDK raises those that hold an error, so they are put back for `_read`."""
     import anthropic
 
     try:
-        for event in stream:
-            yield from objects(event)
+        async for event in stream:
+            for fields in objects(event):
+                yield fields
     except anthropic.APIStatusError as error:
         yield {"error": first_object(error.body).get("error") or error.body or str(error)}
 

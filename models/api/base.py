@@ -1,15 +1,15 @@
 """The base class of API models: everything but the wire format, from the sampling settings to the cost of a reply."""
 
+import asyncio
 import math
 import re
-import threading
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypedDict, TypeVar, cast
 
-from harness.api.messages import Delivery, Image, Reply, Request, Video, with_thinking_tags
+from harness.api.messages import Delivery, Image, Reply, Request, Text, Video, with_thinking_tags
 from harness.api.model import Model
 from harness.config.presets import retirement_notice
 from harness.models.api.endpoint import KeyVariables, Provider, find_endpoint
@@ -29,6 +29,7 @@ from harness.models.api.responses import cut_at_stop
 from harness.models.api.retries import CacheWriters, Retrier
 from harness.models.api.tokens import token_counter
 from harness.models.tokens import TokenCounter
+from harness.utils import event_loop
 from harness.utils.errors import Notices, SampleError, UsageError, require, unknown_name
 
 if TYPE_CHECKING:
@@ -141,14 +142,14 @@ class ApiModel(Model, Generic[Client]):
         self._key_works = False
         self._forbidden = 0
         self._client: Client | None = None
-        self._connecting = threading.Lock()
+        self._connecting = asyncio.Lock()
 
     @abstractmethod
-    def _connect(self, http_client: "httpx2.Client") -> Client:
-        """Import the SDK and make its client, with the SDK's own retries turned off."""
+    def _connect(self, http_client: "httpx2.AsyncClient") -> Client:
+        """Import the SDK and make its async client, with the SDK's own retries turned off."""
 
     @abstractmethod
-    def _send(self, client: Client, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
+    async def _send(self, client: Client, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
         """Make one attempt. Raises `RequestError` unless the provider finished its reply."""
 
     def identity(self) -> ApiIdentity:
@@ -199,11 +200,14 @@ class ApiModel(Model, Generic[Client]):
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         for position, request in enumerate(requests):
-            try:
-                reply = self._answer(request)
-            except RequestError as error:
-                reply = self._failure(request, error)
-            yield position, reply
+            yield position, event_loop.run(self.answer(request))
+
+    async def answer(self, request: Request) -> Reply:
+        """The reply to one request, or its failure. Await it on `event_loop`, where it takes no thread."""
+        try:
+            return await self._answer(request)
+        except RequestError as error:
+            return self._failure(request, error)
 
     def _failure(self, request: Request, error: RequestError, *, batch: bool = False) -> Reply:
         """The reply for a failed request. Raises `UsageError` once 403s show that the key is at fault."""
@@ -241,19 +245,25 @@ class ApiModel(Model, Generic[Client]):
             return Reply(error=self._endpoint.explain(error), refused=True, details={"sent": False})
         return prompt
 
-    def _answer(self, request: Request) -> Reply:
+    async def _answer(self, request: Request) -> Reply:
         """Encode a request, send it, and prepare its reply for the journal."""
-        if isinstance(prompt := self._encoded(request), Reply):
+
+        def encoded() -> EncodedPrompt | Reply:
+            self._retrier.limiter.check_open()  # A run that is stopping doesn't wait for a queue of videos.
+            return self._encoded(request)
+
+        is_text = all(isinstance(part, Text) for message in request.messages for part in message.parts)
+        if isinstance(prompt := encoded() if is_text else await event_loop.on_cpu_thread(encoded), Reply):
             return prompt
         try:
-            reply = self._ask(request, prompt)
+            reply = await self._ask(request, prompt)
         except TemperatureError as error:
             if request.generation_kwargs["do_sample"]:
                 fault = f"{self._endpoint.explain(error)}\nChange it with --gen_kwargs, or give fixed_temperature=."
                 self._retrier.limiter.close(fault)
                 raise UsageError(fault) from None
             self._sampling.give_up_greedy()
-            reply = self._ask(request, prompt)
+            reply = await self._ask(request, prompt)
         self._key_works = True
         return self._with_cost(self._finished(reply, request, prompt.deliveries))
 
@@ -290,16 +300,16 @@ class ApiModel(Model, Generic[Client]):
         }
         return replace(reply, text=text, reasoning=reasoning, details=details)
 
-    def _ask(self, request: Request, prompt: EncodedPrompt) -> Reply:
-        client = self._connected()
+    async def _ask(self, request: Request, prompt: EncodedPrompt) -> Reply:
+        client = await self._connected()
         cap, settings = request.generation_kwargs["max_gen_toks"], self._sampling.settings(request)
-        with self._cache_writers.taking_turns(request) if self.takes_cache_marks else nullcontext():
-            reply = self._retrier.call(lambda: self._attempt(client, prompt, cap, settings))
+        async with self._cache_writers.taking_turns(request) if self.takes_cache_marks else nullcontext():
+            reply = await self._retrier.call(lambda: self._attempt(client, prompt, cap, settings))
         return replace(reply, details={**reply.details, "temperature": self._sampling.temperature_used(settings)})
 
-    def _attempt(self, client: Client, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
+    async def _attempt(self, client: Client, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
         try:
-            return self._send(client, prompt, cap, settings)
+            return await self._send(client, prompt, cap, settings)
         except Exception as error:
             cause = error.__cause__ or error  # Some SDKs wrap it.
             if isinstance(cause, AccountError) and cause.hint == CHECK_MODEL:
@@ -321,13 +331,17 @@ class ApiModel(Model, Generic[Client]):
         self._notices.warn_once("no counts", f"{problem} The total leaves out such replies.")
         return replace(reply, details={**reply.details, "cost_unknown": True})
 
-    def _connected(self) -> Client:
+    async def _connected(self) -> Client:
         """The SDK's client. It is made at the first request, so rerunning a finished run imports no SDK."""
-        with self._connecting:
-            if self._client is None:
-                from harness.models.api.transport import HttpClient
 
-                self._client = self._connect(HttpClient(self._endpoint))
+        def connect() -> Client:
+            from harness.models.api.transport import HttpClient
+
+            return self._connect(HttpClient(self._endpoint))
+
+        async with self._connecting:
+            if self._client is None:
+                self._client = await event_loop.on_io_thread(connect)
             return self._client
 
 

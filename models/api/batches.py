@@ -3,7 +3,7 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -16,6 +16,7 @@ from harness.models.api.errors import RateLimitError, RefusedError, RequestError
 from harness.models.api.prompt import MEGABYTE, EncodedPrompt
 from harness.models.api.responses import objects
 from harness.models.tokens import TokenCounter
+from harness.utils import event_loop
 from harness.utils.errors import HarnessError, UsageError
 
 # OpenAI's limits, which are the lowest of the three providers'.
@@ -90,25 +91,25 @@ class BatchModel(ApiModel[Client]):
     """An API model with a batch API. A subclass adds the wire format, and `harness.run.batches` makes the calls."""
 
     @abstractmethod
-    def _batch_line(
+    async def _batch_line(
         self, client: Client, custom_id: str, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
     ) -> Mapping[str, object]:
         """The JSON of one request in a batch."""
 
     @abstractmethod
-    def _stage_batch(self, client: Client, lines: Sequence[bytes]) -> str:
+    async def _stage_batch(self, client: Client, lines: Sequence[bytes]) -> str:
         """Do what comes before the submission and is free, such as an upload. Gives `Submission.handle`."""
 
     @abstractmethod
-    def _create_batch(self, client: Client, submission: Submission, lines: Sequence[bytes]) -> str | None:
+    async def _create_batch(self, client: Client, submission: Submission, lines: Sequence[bytes]) -> str | None:
         """Submit a batch, and give its id."""
 
     @abstractmethod
-    def _find_batch(self, client: Client, submission: Submission) -> Search:
+    async def _find_batch(self, client: Client, submission: Submission) -> Search:
         """Look for a batch whose id was never received."""
 
     @abstractmethod
-    def _poll_batch(self, client: Client, batch_id: str) -> EndedBatch | None:
+    async def _poll_batch(self, client: Client, batch_id: str) -> EndedBatch | None:
         """Download a batch's results, if it has ended."""
 
     @abstractmethod
@@ -130,10 +131,12 @@ class BatchModel(ApiModel[Client]):
         """Encode a request for a batch. One that can't be sent gets its failure at once."""
         if isinstance(prompt := self._encoded(request), Reply):
             return prompt
-        client, settings = self._connected(), self._sampling.settings(request)
+        client, settings = event_loop.run(self._connected()), self._sampling.settings(request)
         cap = request.generation_kwargs["max_gen_toks"]
         try:  # It may upload a clip.
-            line = self._retrier.call(lambda: self._batch_line(client, custom_id, prompt, cap, settings))
+            line = event_loop.run(
+                self._retrier.call(lambda: self._batch_line(client, custom_id, prompt, cap, settings))
+            )
         except RequestError as error:
             return self._failure(request, error)
         if len(content := json.dumps(line, separators=(",", ":")).encode() + b"\n") > MAX_BATCH_BYTES:
@@ -155,9 +158,9 @@ class BatchModel(ApiModel[Client]):
 
         After any error but `UnreachableError`, the provider surely doesn't have the batch.
         """
-        client = self._connected()
+        client = event_loop.run(self._connected())
         try:
-            batch_id = self._retrier.call_once(lambda: self._create_batch(client, submission, lines))
+            batch_id = event_loop.run(self._retrier.call_once(lambda: self._create_batch(client, submission, lines)))
         except (RateLimitError, RefusedError) as error:
             raise BatchTooLargeError(self._endpoint.explain(error)) from None
         except (RequestError, UsageError) as error:
@@ -200,10 +203,10 @@ class BatchModel(ApiModel[Client]):
     def _token_counter(self) -> TokenCounter:
         return self.token_counter()
 
-    def _call(self, action: Callable[[Client], Result]) -> Result:
-        client = self._connected()
+    def _call(self, action: Callable[[Client], Awaitable[Result]]) -> Result:
+        client = event_loop.run(self._connected())
         try:
-            return self._retrier.call(lambda: action(client))
+            return event_loop.run(self._retrier.call(lambda: action(client)))
         except RequestError as error:
             message = self._endpoint.explain(error)
             raise (UsageError if _REJECTION.match(message) else UnreachableError)(message) from None

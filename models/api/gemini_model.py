@@ -23,6 +23,7 @@ from harness.models.api.prompt import (
 )
 from harness.models.api.responses import answer_and_thinking, finished_reply, first_object, text_of, token_counts
 from harness.models.api.uploads import GeminiUploads
+from harness.utils import event_loop
 
 if TYPE_CHECKING:
     import httpx2
@@ -54,22 +55,24 @@ class GeminiModel(BatchModel["genai.Client"]):
         self, *, video_mode: VideoMode = "native", fps_range: Sequence[float] | None = (0, 24), **shared: Any
     ) -> None:
         super().__init__(**shared)
-        self._uploads = GeminiUploads(lambda seconds: self._retrier.limiter.sleep(seconds))
+        self._uploads = GeminiUploads(self._retrier)
         if video_mode == "native":
             self._native = NativeVideo(takes_fps=True, fps_range=fps_range, notices=self._notices)
 
-    def _connect(self, http_client: "httpx2.Client") -> "genai.Client":
+    def _connect(self, http_client: "httpx2.AsyncClient") -> "genai.Client":
         from google import genai
         from google.genai import types
 
         # Preview models come to v1beta first.
-        options = types.HttpOptions(base_url=self._endpoint.root, api_version="v1beta", httpx_client=http_client)
+        options = types.HttpOptions(base_url=self._endpoint.root, api_version="v1beta", httpx_async_client=http_client)
         return genai.Client(vertexai=False, api_key=self._endpoint.sdk_key, http_options=options)
 
-    def _send(self, client: "genai.Client", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
+    async def _send(
+        self, client: "genai.Client", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
+    ) -> Reply:
         from google.genai import types
 
-        system, conversation = self._contents(client, prompt)
+        system, conversation = await self._contents(client, prompt)
         contents: list[types.ContentUnionDict] = [*conversation]
         config = types.GenerateContentConfig(
             system_instruction=system,
@@ -84,13 +87,14 @@ class GeminiModel(BatchModel["genai.Client"]):
         )
         responses = []
         while True:
-            sent = client.models.generate_content(model=self._model, contents=contents, config=config).sdk_http_response
+            response = await client.aio.models.generate_content(model=self._model, contents=contents, config=config)
+            sent = response.sdk_http_response
             responses.append(first_object(json.loads((sent and sent.body) or "{}")))
             config.continuation_token = _continuation(responses[-1])
             if not config.continuation_token:
                 return _read(responses)
 
-    def _batch_line(
+    async def _batch_line(
         self, client: "genai.Client", custom_id: str, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
     ) -> Mapping[str, object]:
         from google.genai import _common, types
@@ -98,7 +102,7 @@ class GeminiModel(BatchModel["genai.Client"]):
         def as_json(value: _common.BaseModel) -> dict[str, object]:
             return value.model_dump(mode="json", by_alias=True, exclude_none=True)
 
-        system, conversation = self._contents(client, prompt)
+        system, conversation = await self._contents(client, prompt)
         body = {
             "contents": list(map(as_json, conversation)),
             **({"systemInstruction": as_json(system)} if system else {}),
@@ -107,26 +111,32 @@ class GeminiModel(BatchModel["genai.Client"]):
         _common.recursive_dict_update(body, deepcopy(self._extra_body))  # As the SDK does for a direct request.
         return {"key": custom_id, "request": body}
 
-    def _stage_batch(self, client: "genai.Client", lines: Sequence[bytes]) -> str:
+    async def _stage_batch(self, client: "genai.Client", lines: Sequence[bytes]) -> str:
         """Upload the requests, and give the file's name."""
-        return str(client.files.upload(file=io.BytesIO(b"".join(lines)), config={"mime_type": "jsonl"}).name)
+        file = await client.aio.files.upload(file=io.BytesIO(b"".join(lines)), config={"mime_type": "jsonl"})
+        return str(file.name)
 
-    def _create_batch(self, client: "genai.Client", submission: Submission, lines: Sequence[bytes]) -> str | None:
+    async def _create_batch(self, client: "genai.Client", submission: Submission, lines: Sequence[bytes]) -> str | None:
         name = submission["name"]
-        return client.batches.create(model=self._model, src=submission["handle"], config={"display_name": name}).name
+        batch = await client.aio.batches.create(
+            model=self._model, src=submission["handle"], config={"display_name": name}
+        )
+        return batch.name
 
-    def _find_batch(self, client: "genai.Client", submission: Submission) -> Search:
-        batches = client.batches.list(config={"page_size": 100})
-        return Search(next((batch.name for batch in batches if batch.display_name == submission["name"]), None))
+    async def _find_batch(self, client: "genai.Client", submission: Submission) -> Search:
+        async for batch in await client.aio.batches.list(config={"page_size": 100}):
+            if batch.display_name == submission["name"]:
+                return Search(batch.name)
+        return Search(None)
 
-    def _poll_batch(self, client: "genai.Client", batch_id: str) -> EndedBatch | None:
-        batch = client.batches.get(name=batch_id)
+    async def _poll_batch(self, client: "genai.Client", batch_id: str) -> EndedBatch | None:
+        batch = await client.aio.batches.get(name=batch_id)
         if not (batch.state and batch.state.value.endswith(_BATCH_ENDINGS)):
             return None
         content = b""
         if batch.dest and batch.dest.file_name:
             # Google's documented address for downloads. Our client would follow no redirect to it.
-            content = client.files.download(
+            content = await client.aio.files.download(
                 file=batch.dest.file_name, config={"http_options": {"api_version": "download/v1beta"}}
             )
         return EndedBatch(batch.state.value.removeprefix("JOB_STATE_").lower(), result_lines(content, "key"))
@@ -141,14 +151,16 @@ class GeminiModel(BatchModel["genai.Client"]):
             raise failure
         return _read([response])
 
-    def _contents(
+    async def _contents(
         self, client: "genai.Client", prompt: EncodedPrompt
     ) -> "tuple[types.Content | None, list[types.Content]]":
         """The system instruction and the conversation."""
         from google.genai import types
 
         upload = prompt.size() / MEGABYTE > min(_UPLOAD_OVER_MB, self._limits.max_request_mb or _UPLOAD_OVER_MB)
-        messages = [(role, [self._part(client, part, upload) for part in parts]) for role, parts in prompt.messages]
+        messages = [
+            (role, [await self._part(client, part, upload) for part in parts]) for role, parts in prompt.messages
+        ]
         system = [part for role, parts in messages if role == "system" for part in parts]
         return types.Content(parts=system) if system else None, [
             types.Content(role="model" if role == "assistant" else role, parts=parts)
@@ -156,7 +168,7 @@ class GeminiModel(BatchModel["genai.Client"]):
             if role != "system"
         ]
 
-    def _part(self, client: "genai.Client", part: EncodedPart, upload: bool) -> "types.Part":
+    async def _part(self, client: "genai.Client", part: EncodedPart, upload: bool) -> "types.Part":
         from google.genai import types
 
         if isinstance(part, str):
@@ -164,9 +176,10 @@ class GeminiModel(BatchModel["genai.Client"]):
         if isinstance(part, EncodedImage):
             return types.Part.from_bytes(data=part.content, mime_type=part.media_type)
         if upload:
-            video = types.Part.from_uri(file_uri=self._uploads.address(client, part), mime_type=part.media_type)
+            video = types.Part.from_uri(file_uri=await self._uploads.address(client, part), mime_type=part.media_type)
         else:
-            video = types.Part.from_bytes(data=part.path.read_bytes(), mime_type=part.media_type)
+            content = await event_loop.on_io_thread(part.path.read_bytes)
+            video = types.Part.from_bytes(data=content, mime_type=part.media_type)
         video.video_metadata = types.VideoMetadata(fps=part.fps)
         video.media_processing = types.MediaProcessing.STATIC  # Or a newer model may choose its own frames.
         return video

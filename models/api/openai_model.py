@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Collection, Mapping, Sequence
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Final, Literal, NotRequired, TypeAlias, TypedDict
 
@@ -32,6 +32,7 @@ from harness.models.api.responses import (
     whole_json,
 )
 from harness.models.api.uploads import DashScopeUploads
+from harness.utils import event_loop
 
 if TYPE_CHECKING:
     import httpx2
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 _BATCH_ENDPOINT: Final = "/v1/chat/completions"
 _BATCH_ENDINGS = ("completed", "failed", "expired", "cancelled")
 _CLOCK_ERROR_SECONDS = 86400
+_SERVED_KEYS = ("model", "provider", "system_fingerprint")
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9])")
 """Unless they are told what to cache, these models write every prompt to the cache, at a higher price."""
 
@@ -69,7 +71,7 @@ class _VideoPart(TypedDict):
 _ContentPart: TypeAlias = "ChatCompletionContentPartParam | _VideoPart"
 
 
-class OpenAIModel(BatchModel["openai.OpenAI"]):
+class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
     """A model behind OpenAI's Chat Completions API, or behind any server that imitates it.
 
     schemas/openai.schema.json describes the arguments, most of which adapt a request to one provider.
@@ -122,35 +124,37 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
     def identity(self) -> OpenAIIdentity:
         return {**super().identity(), "max_tokens_field": self._max_tokens_field, "fps_field": self._fps_field}
 
-    def _connect(self, http_client: "httpx2.Client") -> "openai.OpenAI":
+    def _connect(self, http_client: "httpx2.AsyncClient") -> "openai.AsyncOpenAI":
         import openai
 
-        client = openai.OpenAI(
+        client = openai.AsyncOpenAI(
             api_key=self._endpoint.sdk_key, base_url=self._endpoint.root, max_retries=0, http_client=http_client
         )
         if not self._endpoint.is_sdk_default:  # It took these from the environment, and no argument prevents that.
             client._custom_headers, client.organization, client.project = {}, None, None
         return client
 
-    def _send(self, client: "openai.OpenAI", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
+    async def _send(
+        self, client: "openai.AsyncOpenAI", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
+    ) -> Reply:
         import openai
 
-        uploaded = self._upload(client, prompt)
+        uploaded = await self._upload(client, prompt)
         options: openai.RequestOptions = {"headers": DashScopeUploads.HEADERS} if uploaded else {}
-        body = self._body(prompt, cap, settings, uploaded, stream=self._stream)
+        body = await self._body(prompt, cap, settings, uploaded, stream=self._stream)
         url = f"{self._endpoint.root}/chat/completions"  # The SDK is slow to join them.
         # Plain JSON both ways: other providers' parts and fields aren't in the SDK's types.
         if not self._stream:
-            whole = client.post(url, body=body, options=options, cast_to=object)
+            whole = await client.post(url, body=body, options=options, cast_to=object)
             # The SDK returns text if the response's content type isn't JSON.
-            return _read(objects(json.loads(whole) if isinstance(whole, str) else whole), cap, is_whole=True)
-        with client.post(
-            url, body=body, options=options, cast_to=object, stream=True, stream_cls=openai.Stream[object]
+            return _read(json.loads(whole) if isinstance(whole, str) else whole, cap)
+        async with await client.post(
+            url, body=body, options=options, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
         ) as chunks:
-            whole = whole_json(chunks.response)
-            return _read(objects(whole) if whole else _chunks(chunks), cap, is_whole=bool(whole))
+            whole = await whole_json(chunks.response)
+            return _read(whole, cap) if whole else await _read_stream(chunks, cap)
 
-    def _body(
+    async def _body(
         self,
         prompt: EncodedPrompt,
         cap: int | None,
@@ -162,12 +166,13 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
         # OpenAI's own choice suits a conversation that its environment doesn't mark.
         is_conversation = any(role == "assistant" for role, _ in prompt.messages)
         marks = self.takes_cache_marks and (bool(prompt.cache_marks) or not is_conversation)
+        messages = [
+            {"role": role, "content": await self._content(parts, uploaded, prompt.marked_parts(index) if marks else ())}
+            for index, (role, parts) in enumerate(prompt.messages)
+        ]
         fields = {
             "model": self._model,
-            "messages": [
-                {"role": role, "content": self._content(parts, uploaded, prompt.marked_parts(index) if marks else ())}
-                for index, (role, parts) in enumerate(prompt.messages)
-            ],
+            "messages": messages,
             self._max_tokens_field: cap,
             **({"stream": True, "stream_options": {"include_usage": True}} if stream else {}),
             **({"prompt_cache_options": {"mode": "explicit"}} if marks else {}),
@@ -176,39 +181,45 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
         }
         return {key: value for key, value in fields.items() if value is not None}
 
-    def _batch_line(
-        self, client: "openai.OpenAI", custom_id: str, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
+    async def _batch_line(
+        self,
+        client: "openai.AsyncOpenAI",
+        custom_id: str,
+        prompt: EncodedPrompt,
+        cap: int | None,
+        settings: SamplingParams,
     ) -> Mapping[str, object]:
-        body = self._body(prompt, cap, settings, uploaded={}, stream=False)
+        body = await self._body(prompt, cap, settings, uploaded={}, stream=False)
         return {"custom_id": custom_id, "method": "POST", "url": _BATCH_ENDPOINT, "body": body}
 
-    def _stage_batch(self, client: "openai.OpenAI", lines: Sequence[bytes]) -> str:
+    async def _stage_batch(self, client: "openai.AsyncOpenAI", lines: Sequence[bytes]) -> str:
         """Upload the requests, and give the file's id."""
-        return client.files.create(file=("requests.jsonl", b"".join(lines)), purpose="batch").id
+        return (await client.files.create(file=("requests.jsonl", b"".join(lines)), purpose="batch")).id
 
-    def _create_batch(self, client: "openai.OpenAI", submission: Submission, lines: Sequence[bytes]) -> str:
-        return client.batches.create(
+    async def _create_batch(self, client: "openai.AsyncOpenAI", submission: Submission, lines: Sequence[bytes]) -> str:
+        batch = await client.batches.create(
             input_file_id=submission["handle"],
             endpoint=_BATCH_ENDPOINT,
             completion_window="24h",
             metadata={"name": submission["name"]},
-        ).id
+        )
+        return batch.id
 
-    def _find_batch(self, client: "openai.OpenAI", submission: Submission) -> Search:
-        for batch in client.batches.list(limit=100):  # Newest first.
+    async def _find_batch(self, client: "openai.AsyncOpenAI", submission: Submission) -> Search:
+        async for batch in client.batches.list(limit=100):  # Newest first.
             if batch.input_file_id == submission["handle"]:
                 return Search(batch.id)
             if batch.created_at < submission["time"] - _CLOCK_ERROR_SECONDS:
                 break
         return Search(None)
 
-    def _poll_batch(self, client: "openai.OpenAI", batch_id: str) -> EndedBatch | None:
-        batch = client.batches.retrieve(batch_id)
+    async def _poll_batch(self, client: "openai.AsyncOpenAI", batch_id: str) -> EndedBatch | None:
+        batch = await client.batches.retrieve(batch_id)
         if batch.status not in _BATCH_ENDINGS:
             return None
         results: dict[str, ResultLine] = {}
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
-            results |= result_lines(client.files.content(file_id).content, "custom_id")
+            results |= result_lines((await client.files.content(file_id)).content, "custom_id")
         errors = (batch.errors and batch.errors.data) or []
         status = ". ".join(dict.fromkeys([batch.status, *(text_of(error.message) for error in errors)]))
         return EndedBatch(status, results, was_over_quota=any(error.code == "token_limit_exceeded" for error in errors))
@@ -219,24 +230,24 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
             raise error_inside_success(line.get("error"))
         if (status := token_counts(response).get("status_code", HTTPStatus.OK)) != HTTPStatus.OK:
             raise error_of_response(status, json.dumps(response.get("body")), {})
-        return _read(objects(response.get("body")), cap, is_whole=True)
+        return _read(response.get("body"), cap)
 
-    def _upload(self, client: "openai.OpenAI", prompt: EncodedPrompt) -> dict[VideoFile, str]:
+    async def _upload(self, client: "openai.AsyncOpenAI", prompt: EncodedPrompt) -> dict[VideoFile, str]:
         """Upload the clips that are too large to send inline, and give the address of each."""
         if self._upload_over_mb is None:
             return {}
 
-        def get_json(url: str, query: dict[str, str]) -> object:
-            return client.get(url, options={"params": query}, cast_to=object)
+        async def get_json(url: str, query: dict[str, str]) -> object:
+            return await client.get(url, options={"params": query}, cast_to=object)
 
         clips = (part for part in prompt.parts if isinstance(part, VideoFile))
         large = [clip for clip in clips if clip.size >= self._upload_over_mb * MEGABYTE]
-        addresses = {clip: self._uploads.address(get_json, clip) for clip in large}
+        addresses = {clip: await self._uploads.address(get_json, clip) for clip in large}
         if addresses:
-            self._retrier.limiter.sleep(0)  # Raises if the run began to stop meanwhile.
+            self._retrier.limiter.check_open()  # The run may have begun to stop meanwhile.
         return addresses
 
-    def _content(
+    async def _content(
         self, parts: Sequence[EncodedPart], uploaded: Mapping[VideoFile, str], marked: Collection[int]
     ) -> str | list[_ContentPart]:
         texts = [part for part in parts if isinstance(part, str)]
@@ -244,18 +255,19 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
             if len(parts) - 1 not in marked:
                 return "".join(texts)
             parts, marked = ["".join(texts)], [0]
-        content = [self._part(part, uploaded) for part in parts]
+        content = [await self._part(part, uploaded) for part in parts]
         for index in marked:
             content[index]["prompt_cache_breakpoint"] = {"mode": "explicit"}
         return content
 
-    def _part(self, part: EncodedPart, uploaded: Mapping[VideoFile, str]) -> _ContentPart:
+    async def _part(self, part: EncodedPart, uploaded: Mapping[VideoFile, str]) -> _ContentPart:
         if isinstance(part, str):
             return {"type": "text", "text": part}
         prefix = f"data:{part.media_type};base64,"
         if isinstance(part, EncodedImage):
             return {"type": "image_url", "image_url": {"url": prefix + part.base64()}}
-        url = uploaded.get(part) or ("" if self._bare_video_base64 else prefix) + part.base64()
+        if (url := uploaded.get(part)) is None:
+            url = ("" if self._bare_video_base64 else prefix) + await event_loop.on_io_thread(part.base64)
         video: _VideoPart = {"type": "video_url", "video_url": {"url": url}}
         if self._fps_field == "fps":
             video["fps"] = part.fps
@@ -264,42 +276,60 @@ class OpenAIModel(BatchModel["openai.OpenAI"]):
         return video
 
 
-def _chunks(stream: Iterable[object]) -> Iterator[Mapping[str, object]]:
-    """The chunks of a stream. The SDK raises those that hold an error, so they are put back for `_read`."""
+def _read(whole: object, cap: int | None) -> Reply:
+    """The reply in a whole completion, which counts as a stream of one chunk."""
+    completion = _Completion()
+    completion.add(whole)
+    return completion.reply(cap, is_whole=True)
+
+
+async def _read_stream(chunks: AsyncIterable[object], cap: int | None) -> Reply:
     import openai
 
+    completion = _Completion()
     try:
-        for chunk in stream:
-            yield from objects(chunk)
-    except openai.APIError as error:
+        async for chunk in chunks:
+            completion.add(chunk)
+    except openai.APIError as error:  # The SDK raises a chunk that holds an error.
         if error.body is None:
             raise
-        yield {"error": error.body}
+        completion.add({"error": error.body})
+    return completion.reply(cap, is_whole=False)
 
 
-def _read(chunks: Iterable[Mapping[str, object]], cap: int | None, *, is_whole: bool) -> Reply:
-    """The reply in a stream of chunks. A whole completion counts as a stream of one chunk."""
-    deltas, messages, reason, usage = [], [], "", None
-    served: dict[str, str] = {}
-    for chunk in chunks:
-        choice = first_object(chunk.get("choices"))
-        usage = _usage(chunk.get("usage")) or _usage(choice.get("usage")) or usage
-        if problem := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
-            raise error_inside_success(problem, usage)
-        deltas.append(_fields(choice.get("delta") or choice.get("text")))
-        messages.append(_fields(choice.get("message")))
-        ending = choice.get("finish_reason")
-        reason = text_of(first_object(ending).get("type", ending)) or reason
-        served |= {key: text_of(chunk[key]) for key in ("model", "provider", "system_fingerprint") if chunk.get(key)}
-        if is_refusal_reason(native := text_of(choice.get("native_finish_reason"))):  # OpenRouter's upstream.
-            served["native_finish_reason"] = native
-    # Some streams repeat the whole message beside their deltas, and some have nothing else.
-    readings = _words(messages), _words(deltas)
-    text, reasoning, declines = next(filter(any, readings if is_whole else readings[::-1]), readings[0])
-    if not reason and is_whole and text:  # Some small servers give none. The JSON was whole.
-        reason = "length" if cap and usage and usage.output_tokens >= cap else "stop"
-    refused = (declines and bool(reason)) or "native_finish_reason" in served
-    return finished_reply(text, reasoning, reason, usage, refused=refused, **served)
+class _Completion:
+    """What the chunks of a reply have said so far."""
+
+    def __init__(self) -> None:
+        self._deltas: list[Mapping[str, object]] = []
+        self._messages: list[Mapping[str, object]] = []
+        self._reason = ""
+        self._usage: Usage | None = None
+        self._served: dict[str, str] = {}
+
+    def add(self, chunks: object) -> None:
+        for chunk in objects(chunks):
+            choice = first_object(chunk.get("choices"))
+            self._usage = _usage(chunk.get("usage")) or _usage(choice.get("usage")) or self._usage
+            if problem := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
+                raise error_inside_success(problem, self._usage)
+            self._deltas.append(_fields(choice.get("delta") or choice.get("text")))
+            self._messages.append(_fields(choice.get("message")))
+            ending = choice.get("finish_reason")
+            self._reason = text_of(first_object(ending).get("type", ending)) or self._reason
+            self._served |= {key: text_of(chunk[key]) for key in _SERVED_KEYS if chunk.get(key)}
+            if is_refusal_reason(native := text_of(choice.get("native_finish_reason"))):  # OpenRouter's upstream.
+                self._served["native_finish_reason"] = native
+
+    def reply(self, cap: int | None, *, is_whole: bool) -> Reply:
+        reason, usage = self._reason, self._usage
+        # Some streams repeat the whole message beside their deltas, and some have nothing else.
+        readings = _words(self._messages), _words(self._deltas)
+        text, reasoning, declines = next(filter(any, readings if is_whole else readings[::-1]), readings[0])
+        if not reason and is_whole and text:  # Some small servers give none. The JSON was whole.
+            reason = "length" if cap and usage and usage.output_tokens >= cap else "stop"
+        refused = (declines and bool(reason)) or "native_finish_reason" in self._served
+        return finished_reply(text, reasoning, reason, usage, refused=refused, **self._served)
 
 
 def _fields(message: object) -> Mapping[str, object]:

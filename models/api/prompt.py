@@ -3,8 +3,6 @@
 import io
 import json
 import math
-import os
-import threading
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -38,8 +36,6 @@ FRAME_LABEL = "Frame at {:.2f} s:"
 JPEG_QUALITY = 90
 
 _JSON_BYTES_PER_PART = 128
-# Decoding more clips at once than there are cores would only delay every request.
-_DECODERS = threading.BoundedSemaphore(os.cpu_count() or 1)
 
 MEGABYTE = 10**6
 
@@ -238,9 +234,8 @@ def _encode_image(image: Image) -> EncodedImage:
 
 @lru_cache(maxsize=4)  # A clip often has several questions.
 def _encode_frames(video: Video) -> tuple[EncodedPart, ...]:
-    with _DECODERS:
-        frames = iter_frames(video.path, video.indices, video.scaled_to, video.decoder)
-        pictures = {index: _save(PIL.Image.fromarray(pixels), "JPEG", quality=JPEG_QUALITY) for index, pixels in frames}
+    frames = iter_frames(video.path, video.indices, video.scaled_to, video.decoder)
+    pictures = {index: _save(PIL.Image.fromarray(pixels), "JPEG", quality=JPEG_QUALITY) for index, pixels in frames}
     timed = zip(video.times, video.indices, strict=True)
     return tuple(part for time, index in timed for part in (FRAME_LABEL.format(time), pictures[index]))
 

@@ -116,11 +116,11 @@ def first_object(value: object) -> Mapping[str, object]:
     return next(objects(value), {})
 
 
-def whole_json(response: "httpx2.Response") -> object:
+async def whole_json(response: "httpx2.Response") -> object:
     """The body, if a server answered a request for a stream with plain JSON. Otherwise None."""
     if "json" in response.headers.get("content-type", ""):
         with suppress(ValueError):
-            return json.loads(response.read())
+            return json.loads(await response.aread())
     return None
 
 

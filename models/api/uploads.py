@@ -1,8 +1,9 @@
 """Uploading video files that are too large to send inline, to Gemini's or DashScope's storage."""
 
-import threading
+import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from harness.models.api.endpoint import Endpoint, Provider, find_endpoint
 from harness.models.api.errors import RequestError, TransientError
 from harness.models.api.prompt import VideoFile
 from harness.models.api.responses import first_object
+from harness.models.api.retries import Retrier
 
 if TYPE_CHECKING:
     from google import genai
@@ -35,29 +37,26 @@ _POLICY_FIELDS = {
 class GeminiUploads:
     """Uploads to Gemini's Files API. Each clip is uploaded once, and Google deletes it when it expires."""
 
-    def __init__(self, sleep: Callable[[float], None]) -> None:
-        """`sleep` raises if the run is stopping."""
-        self._sleep = sleep
+    def __init__(self, retrier: Retrier) -> None:
+        self._retrier = retrier
         self._files: dict[str, types.File] = {}
-        self._locks = _ClipLocks()
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def address(self, client: "genai.Client", clip: VideoFile) -> str:
+    async def address(self, client: "genai.Client", clip: VideoFile) -> str:
         """The clip's URI, once it is uploaded and Google has processed it."""
-        from harness.models.api.transport import seconds_left
-
-        with self._locks.holding(clip):
-            self._sleep(0)
+        async with self._locks[clip.sha256]:
+            self._retrier.limiter.check_open()
             file = self._files.get(clip.sha256)
             if file is None or (file.expiration_time and file.expiration_time < datetime.now(UTC) + _EXPIRY_MARGIN):
                 with clip.path.open("rb") as content:  # Given a path, the SDK would send its name too.
-                    file = client.files.upload(file=content, config={"mime_type": clip.media_type})
+                    file = await client.aio.files.upload(file=content, config={"mime_type": clip.media_type})
                 self._files[clip.sha256] = file
             while file.state == "PROCESSING":
-                self._sleep(min(POLL_SECONDS, seconds_left()))
-                file = self._files[clip.sha256] = client.files.get(name=str(file.name))
+                await self._retrier.limiter.sleep(POLL_SECONDS)
+                file = self._files[clip.sha256] = await client.aio.files.get(name=str(file.name))
         if file.state != "ACTIVE" or not file.uri:
             raise RequestError(f"Gemini couldn't process {clip.path}: {file.error and file.error.message}")
-        self._sleep(0)
+        self._retrier.limiter.check_open()
         return file.uri
 
 
@@ -71,21 +70,21 @@ class DashScopeUploads:
         self._endpoint = endpoint
         self._model = model
         self._uploaded: dict[str, tuple[str, float]] = {}
-        self._locks = _ClipLocks()
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def address(self, get_json: Callable[[str, dict[str, str]], object], clip: VideoFile) -> str:
+    async def address(self, get_json: Callable[[str, dict[str, str]], Awaitable[object]], clip: VideoFile) -> str:
         """The clip's `oss://` URL. `get_json` takes a URL and its query, and sends the key."""
-        with self._locks.holding(clip):
+        async with self._locks[clip.sha256]:
             address, expiry = self._uploaded.get(clip.sha256, ("", 0.0))
             if expiry <= time.time():
                 with _as_request_error(clip):
                     url = urljoin(self._endpoint.root, "/api/v1/uploads")
-                    granted = get_json(url, {"action": "getPolicy", "model": self._model})
-                    address = self._upload(first_object(first_object(granted).get("data")), clip)
+                    granted = await get_json(url, {"action": "getPolicy", "model": self._model})
+                    address = await self._upload(first_object(first_object(granted).get("data")), clip)
                 self._uploaded[clip.sha256] = address, time.time() + _KEPT_SECONDS
         return address
 
-    def _upload(self, policy: Mapping[str, object], clip: VideoFile) -> str:
+    async def _upload(self, policy: Mapping[str, object], clip: VideoFile) -> str:
         from harness.models.api.transport import HttpClient
 
         if missing := {"upload_host", "upload_dir", *_POLICY_FIELDS.values()} - policy.keys():
@@ -99,28 +98,8 @@ class DashScopeUploads:
         form = {field: policy[source] for field, source in _POLICY_FIELDS.items()}
         form |= {"key": key, "success_action_status": "200", "x-oss-content-type": clip.media_type}
         with clip.path.open("rb") as content:
-            HttpClient(bucket).post(bucket.url, data=form, files={"file": (name, content)})
+            await HttpClient(bucket).post(bucket.url, data=form, files={"file": (name, content)})
         return f"oss://{key}"
-
-
-class _ClipLocks:
-    """A lock for each clip, so that requests which share a clip upload it once."""
-
-    def __init__(self) -> None:
-        self._locks: dict[str, threading.Lock] = {}
-
-    @contextmanager
-    def holding(self, clip: VideoFile) -> Iterator[None]:
-        """Hold the clip's lock. The wait for it ends at the deadline of this thread's attempt."""
-        from harness.models.api.transport import seconds_left
-
-        lock = self._locks.setdefault(clip.sha256, threading.Lock())
-        while not lock.acquire(timeout=seconds_left()):
-            pass  # seconds_left raises at the deadline.
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 @contextmanager

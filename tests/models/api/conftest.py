@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import socket
@@ -16,13 +17,18 @@ def isolated(monkeypatch):
     for name in list(os.environ):
         if re.search("_API_KEY$|_BASE_URL$", name):
             monkeypatch.delenv(name)
-    look_up = socket.getaddrinfo
+    look_up, connect = socket.getaddrinfo, asyncio.BaseEventLoop.create_connection
 
     def loopback_only(host, *arguments, **keys):
         assert host == "127.0.0.1"
         return look_up(host, *arguments, **keys)
 
+    def to_loopback_only(loop, protocol, host, *arguments, **keys):  # An address in numbers is never looked up.
+        assert host == "127.0.0.1"
+        return connect(loop, protocol, host, *arguments, **keys)
+
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(asyncio.BaseEventLoop, "create_connection", to_loopback_only)
     monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.001)
     monkeypatch.setattr(uploads, "POLL_SECONDS", 0.001)
 

@@ -35,8 +35,12 @@ QUOTA = "You exceeded your current quota, please check your plan and billing det
 def sleeps(monkeypatch):
     """The waits between attempts, with the real backoff, noted but not waited."""
     waits = []
+
+    async def note(_, seconds):
+        waits.append(seconds)
+
     monkeypatch.setattr(retries, "FIRST_BACKOFF", REAL_FIRST_BACKOFF)
-    monkeypatch.setattr(ConcurrencyLimiter, "sleep", lambda _, seconds: waits.append(seconds))
+    monkeypatch.setattr(ConcurrencyLimiter, "sleep", note)
     return waits
 
 

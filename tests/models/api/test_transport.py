@@ -1,5 +1,6 @@
 """Where requests arrive, with which headers, and by when: over plain HTTP and over TLS, on loopback."""
 
+import asyncio
 import os
 import socket
 import ssl
@@ -15,6 +16,7 @@ import trustme
 from harness.api import Text, UsageError
 from harness.models.api.endpoint import Endpoint
 from harness.models.api.errors import AccountError, TransientError
+from harness.utils import event_loop
 from tests.models.api.providers import Anthropic, Compatible, Gemini
 from tests.models.api.server import (
     KEY,
@@ -89,13 +91,17 @@ def start(monkeypatch):
 
 def resolve_to(monkeypatch, port):
     """Every name and port leads to this port on loopback. Gives the list of those that were looked up."""
-    asked = []
+    asked, connect = [], asyncio.BaseEventLoop.create_connection
 
     def look_up(host, given_port, *_, **__):
-        asked.append((host, given_port))
+        asked.append((host.decode(), given_port))
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", port))]
 
+    def to_the_port(loop, protocol, host, _, **keys):  # The client takes only the address from a look-up.
+        return connect(loop, protocol, host, port, **keys)
+
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    monkeypatch.setattr(asyncio.BaseEventLoop, "create_connection", to_the_port)
     return asked
 
 
@@ -132,12 +138,22 @@ def test_an_upload_to_another_server_takes_neither_key_nor_query(start, tls, tmp
     assert [(call.path, KEY in str(call.headers)) for call in store.calls] == [("/upload-here", False)]
 
 
+def post(client, url, seconds=PATIENCE, **options):
+    from harness.models.api.transport import attempt
+
+    async def one_attempt():
+        with attempt(seconds):
+            await client.post(url, **options)
+
+    event_loop.run(one_attempt())
+
+
 def test_the_key_is_sent_to_no_other_server(start):
-    from harness.models.api.transport import HttpClient, attempt
+    from harness.models.api.transport import HttpClient
 
     own, other = start("openai"), start("openai")
-    with pytest.raises(AccountError, match="Not sent"), attempt(PATIENCE):
-        HttpClient(Endpoint(own.url, KEY, "")).post(other.url, headers={"Authorization": f"Bearer {KEY}"})
+    with pytest.raises(AccountError, match="Not sent"):
+        post(HttpClient(Endpoint(own.url, KEY, "")), other.url, headers={"Authorization": f"Bearer {KEY}"})
     assert other.calls == []
 
 
@@ -198,17 +214,38 @@ def test_timeout_holds_while_a_server_drips(start, tls, name, fault, is_secure):
 
 
 def test_each_attempt_on_a_reused_connection_has_its_own_deadline(start, tls):
-    from harness.models.api.transport import HttpClient, attempt
+    from harness.models.api.transport import HttpClient
 
     server = start("gemini", tls=tls)
     client = HttpClient(Endpoint(server.url, None, ""))
-    with attempt(PATIENCE):
-        client.post(f"{server.url}/upload-here")
+    post(client, f"{server.url}/upload-here")
     server.provider.admit = lambda call: keep_processing(server, call)
-    with pytest.raises(TransientError, match=LATE), attempt(0.3):
-        client.post(f"{server.url}/upload-here")
+    with pytest.raises(TransientError, match=LATE):
+        post(client, f"{server.url}/upload-here", seconds=0.3)
     assert server.calls[0].handler is server.calls[1].handler
     assert not server.was_outlasted
+
+
+def test_a_connection_that_stays_idle_is_closed(start, monkeypatch):
+    """Or each finished model of a study would keep its file descriptors."""
+    monkeypatch.setattr("harness.models.api.transport.KEEP_ALIVE_SECONDS", 0.01)
+    server, closed = start("openai"), threading.Event()
+    server.close_request = lambda connection: (connection.close(), closed.set())
+    model = create("openai", base_url=server.url, api_key=KEY, max_retries=0)
+    assert (ask(model).text, closed.wait(PATIENCE), ask(model).text) == ("B", True, "B")
+
+
+def test_a_server_that_is_not_running_is_said_to_refuse():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        model = create("openai", base_url=f"http://127.0.0.1:{unused.getsockname()[1]}", max_retries=0)
+        assert ask(model).error.endswith("(ConnectError: Connection refused).")
+
+
+def test_this_machine_is_reached_without_the_proxy(start, monkeypatch):
+    server, proxy = start("openai"), start("openai")
+    monkeypatch.setenv("http_proxy", proxy.url)
+    assert (ask(create("openai", base_url=server.url, api_key=KEY)).text, proxy.calls) == ("B", [])
 
 
 def test_timeout_holds_through_a_proxy(start, monkeypatch):
