@@ -50,6 +50,8 @@ def large_run(folder: Path, answer: str, size: int) -> SavedRun:
     with run.samples_path("large").open("w") as file:
         file.writelines(json.dumps(lines[n % len(lines)] | {"doc_id": n}) + "\n" for n in range(size))
     run.results["summary"]["large"] |= {"n": size, "planned": size}
+    scores = [lines[n % len(lines)]["exact_match"] for n in range(size)]
+    run.results["results"]["large"]["exact_match,choice"] = sum(scores) / size  # Or the runs can't be tested.
     run.path.write_text(json.dumps(run.results))
     return run
 
@@ -86,6 +88,8 @@ def main(folder: Path, size: int) -> None:
         times["leaderboard"] = seconds(lambda: get("overview"))
         a, b = (run["id"] for run in get("overview")["runs"])
         for name, address in {
+            "table of models": "grid?tasks=large&quick=true",
+            "its tests, which read both runs": "grid?tasks=large",
             "first page of samples, which builds the index": f"samples?run={a}&task=large",
             "a later page, filtered": f"samples?run={a}&task=large&show=wrong&page={size // 50}",
             "one sample": f"sample?run={a}&task=large&doc={size - 1}",

@@ -1,10 +1,12 @@
 """Comparing two runs, A and B, document by document."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.api.records import Results
-from harness.results.saved import SavedRun, ScoredDocument
+from harness.results.saved import SavedRun, ScoredDocument, is_scripted
 from harness.results.submission import has_no_targets
 from harness.results.tables import describe_delivery
 from harness.scoring.estimates import Estimate, combine, shared_clusters
@@ -14,6 +16,8 @@ from harness.utils.errors import UsageError, some_names
 _LONGEST_SETTINGS = 200
 _HASHED_PARTS = ("prompts", "targets", "media")
 """What each of `ScoredDocument.hashes` covers."""
+_UNSEEN_BY_BASELINES = ("prompts", "media", "prompt variants", "frame sampling settings", "generation settings")
+"""A baseline's score doesn't depend on these, and it plays games without their pictures."""
 _MODEL_SETTINGS = ("extra_body", "fixed_temperature", "processor_kwargs")
 
 Documents = Mapping[int, ScoredDocument]
@@ -80,9 +84,9 @@ class Comparison:
             hint = "Give both the same macro_average and breakdowns with `harness score --set`."
             self.warnings.append(f"{label}: Not compared, since the runs average {metric} in different ways. {hint}")
             return None
-        self.warnings += [
-            f"{label}: {text}" for text in (*_settings_warnings(*sides), *_document_warnings(a, b, pairs))
-        ]
+        ignored = _UNSEEN_BY_BASELINES if any(is_scripted(run.results) for run in self._runs) else ()
+        warnings = (*_settings_warnings(sides, ignored), *_document_warnings(a, b, pairs, ignored))
+        self.warnings += [f"{label}: {text}" for text in warnings]
         if not pairs:
             return None
         before, after = [old.score for old, _ in pairs], [new.score for _, new in pairs]
@@ -137,9 +141,9 @@ def _pairs(a: Documents, b: Documents) -> Pairs:
     return [(a[doc_id], b[partners[doc_id]]) for doc_id in sorted(partners)]
 
 
-def _settings_warnings(*sides: tuple[SavedRun, str]) -> Iterator[str]:
+def _settings_warnings(sides: Sequence[tuple[SavedRun, str]], ignored: Collection[str]) -> Iterator[str]:
     a, b = (_compared_settings(run.results, task) for run, task in sides)
-    for what in a:
+    for what in (what for what in a if what not in ignored):
         if a[what] != b[what] and [] not in (a[what], b[what]):  # Empty where it doesn't apply to that model.
             yield f"The {what} differ: {_shortened(a[what], b[what])} in A, {_shortened(b[what], a[what])} in B."
 
@@ -152,7 +156,7 @@ def _compared_settings(results: Results, task: str) -> dict[str, object]:
         "task versions": results["versions"][task],
         "prompt variants": results["prompts"][task],
         "frame sampling settings": config.get("video"),
-        "ways of sending video": list(map(describe_delivery, results["video_delivery"][task])),
+        "ways of sending video": " and ".join(map(describe_delivery, results["video_delivery"][task])) or [],
         "generation settings": config.get("generation_kwargs"),
         "repeats": config.get("repeats", 1),
         "environment settings": {key: environment[key] for key in environment if key not in ("templates", "pictures")},
@@ -162,17 +166,28 @@ def _compared_settings(results: Results, task: str) -> dict[str, object]:
     }
 
 
-def _shortened(own: object, other: object) -> object:
+def _shortened(own: object, other: object) -> str:
     """A setting to show. Of a long mapping, only the keys in which it differs from the other are kept."""
     if isinstance(own, dict) and isinstance(other, dict) and len(str(own) + str(other)) > _LONGEST_SETTINGS:
-        return {key: value for key, value in own.items() if key not in other or other[key] != value}
-    return own
+        own = {key: value for key, value in own.items() if key not in other or other[key] != value}
+    return "none" if own in (None, {}) else _as_written(own)
 
 
-def _document_warnings(a: Documents, b: Documents, pairs: Pairs) -> Iterator[str]:
+def _as_written(value: object) -> str:
+    """A setting as a task file would have it, such as {fps: 2, until: ["\\n"]}."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_as_written(item)}" for key, item in value.items() if item is not None) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_written, value))}]"
+    is_plain = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w .-]*", value)
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
+
+
+def _document_warnings(a: Documents, b: Documents, pairs: Pairs, ignored: Collection[str]) -> Iterator[str]:
     in_a, in_b = ({value for document in side.values() for value in document.temperatures} for side in (a, b))
     if in_a and in_b and in_a != in_b:
-        yield f"The temperatures that were used differ: {in_a} in A, {in_b} in B."
+        words = (sorted("the default" if value is None else f"{value:g}" for value in side) for side in (in_a, in_b))
+        yield "The temperatures that were used differ: {} in A, {} in B.".format(*map(" and ".join, words))
     if unpaired := len(a) + len(b) - 2 * len(pairs):
         yield f"{unpaired} documents are scored in only one run, and are left out."
     known = {stratum for side in (a, b) for document in side.values() for stratum in document.strata}
@@ -181,5 +196,5 @@ def _document_warnings(a: Documents, b: Documents, pairs: Pairs) -> Iterator[str
     if count := sum(old.row_hash != new.row_hash for old, new in pairs):
         yield f"The contents of {count} documents differ."
     for index, what in enumerate(_HASHED_PARTS):
-        if count := sum(old.hashes[index] != new.hashes[index] for old, new in pairs):
+        if what not in ignored and (count := sum(old.hashes[index] != new.hashes[index] for old, new in pairs)):
             yield f"The {what} of {count} documents differ."

@@ -21,6 +21,7 @@ from harness.results.comparability import (
     row_hash,
     tasks_below,
     with_inferred_hashes,
+    without_size,
 )
 from harness.results.saved import SavedRun, is_unfinished, model_folder, parse_sample
 from harness.utils.errors import UsageError
@@ -42,11 +43,22 @@ class LeaderboardEntry:
     """Relative to the folder that was searched."""
     is_running: bool = False
     label: str = ""
+    is_copy: bool = False
+    """Whether another folder that was searched holds the same run."""
 
     @property
     def id(self) -> str:
-        """An id that is the same while the run is under way and once it is saved."""
-        return digest(self.folder.as_posix(), self.results["date"])[:12]
+        """An id that is the same while the run is under way, once it is saved, and wherever it is found."""
+        results, place = self.results, self.is_copy and self.folder.as_posix()
+        return digest(results["model_name"], results.get("label"), replicate_of(results), results["date"], place)[:12]
+
+    @property
+    def setup(self) -> str:
+        """A digest of the model, its folder and its tasks. A run shares it with the run that resumes it."""
+        results = self.results
+        tasks = {task: (without_size(results, task), generation_settings(results, task)) for task in results["usage"]}
+        model = results["model_name"], results.get("label"), model_settings(results)
+        return digest(self.folder.as_posix(), model, tasks)[:12]
 
     def summary(self, name: str) -> EntrySummary:
         """The summary of a task or a group, with defaults for what the earliest results files leave out."""
@@ -77,17 +89,18 @@ def leaderboard(entries: Sequence[LeaderboardEntry]) -> dict[str, list[Ranking]]
     """The rankings of each task and group.
 
     Of a model's runs with equal settings, only the one that scored the most episodes is kept. The newest wins a tie.
+    A run under way takes the place of an incomplete one, which it resumes, but not of a complete one.
     Each replicate has its own ranking, so that models meet on the same draws, and none takes several places.
     """
     entries = sorted(entries, key=lambda entry: entry.results["date"])
     boards: dict[str, dict[str, dict[object, LeaderboardEntry]]] = {}
     for entry, results in zip(entries, with_inferred_hashes([entry.results for entry in entries]), strict=True):
-        model = (entry.folder, results["model_name"], results.get("label"), entry.is_running and entry.id)
-        for name, summary in results["summary"].items():
+        model = (entry.folder, results["model_name"], results.get("label"))
+        for name in results["summary"]:
             generation = {task: generation_settings(results, task) for task in tasks_below(results, name)}
             key = (*model, digest(model_settings(results), generation))
             rows = boards.setdefault(name, {}).setdefault(digest(conditions(results, name), replicate_of(results)), {})
-            if key not in rows or summary["n"] >= rows[key].results["summary"][name]["n"]:
+            if key not in rows or _replaces(entry, rows[key], name):
                 rows[key] = replace(entry, results=results)
     names = sorted(boards, key=natural_order)
     return {name: _rankings(name, [list(rows.values()) for rows in boards[name].values()]) for name in names}
@@ -104,6 +117,12 @@ def labelled(entries: Sequence[LeaderboardEntry]) -> list[LeaderboardEntry]:
     """The entries, each with a label that tells it from the others."""
     names = labels([(entry.results, entry.folder) for entry in entries])
     return [replace(entry, label=name) for entry, name in zip(entries, names, strict=True)]
+
+
+def _replaces(newer: LeaderboardEntry, older: LeaderboardEntry, name: str) -> bool:
+    if newer.is_running and not older.is_running:
+        return any(summary["incomplete"] for summary in older.results["summary"].values())
+    return newer.results["summary"][name]["n"] >= older.results["summary"][name]["n"]
 
 
 def _hashes_from_samples(run: SavedRun, task: str) -> DocumentHashes:

@@ -9,13 +9,12 @@ from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import cast
 
-from harness.api.model import Baseline
 from harness.api.records import Results, ResultsWithSamples, SampleRecord, metric_values
 from harness.api.registry import MODELS
 from harness.config.lm_eval_compat import MEANS
 from harness.results.comparability import replicate_of, row_hash, with_inferred_hashes
 from harness.results.leaderboard import LeaderboardEntry, leaderboard_entry
-from harness.results.saved import SavedRun, is_unfinished, results_files
+from harness.results.saved import SavedRun, is_scripted, is_unfinished, results_files
 from harness.results.tables import score_of
 from harness.scoring.macro import MacroAverage, mean_of
 from harness.scoring.replicates import Observation
@@ -53,17 +52,17 @@ class Run:
     def is_baseline(self) -> bool:
         """Whether it is a reference and no contestant: `oracle`, `random`, a person, or a benchmark's own solver."""
         source = self.results["model_source"]
-        if source == "human" or source in MODELS.built_in.keys() - MODELS.core.keys():
-            return True
-        if self.results["model_identity"] or source not in MODELS.names():
-            return False
-        return isinstance(model := MODELS.get(source), type) and issubclass(model, Baseline)
+        return source == "human" or source in MODELS.built_in.keys() - MODELS.core.keys() or is_scripted(self.results)
 
     def observations(self, task: str, measure: str) -> list[Observation] | None:
         """The episodes behind a task's "metric,filter". None if the samples are gone, or the score isn't their mean."""
         if (task, measure) not in self._observations:
             metric, _, pipeline = measure.partition(",")
-            found = list(self._observe(self._samples(task, pipeline), task, metric))
+            try:
+                found = list(self._observe(self._samples(task, pipeline), task, metric))
+            except UsageError as error:
+                logger.warning("%s", error)
+                found = []
             self._observations[task, measure] = found if self._is_mean_of(found, task, measure) else None
         return self._observations[task, measure]
 
@@ -78,19 +77,15 @@ class Run:
         mean = mean_of(scores, strata, range(len(found))).value
         return score is not None and mean is not None and math.isclose(mean, score, abs_tol=1e-9)
 
-    def _samples(self, task: str, pipeline: str) -> list[SampleRecord]:
-        if self.saved is None:
-            samples = cast(ResultsWithSamples, self.results).get("samples", {}).get(task, [])
-            return [sample for sample in samples if sample["filter"] == pipeline]
-        try:
-            return list(self.saved.episodes(task, pipeline).values())
-        except UsageError as error:
-            logger.warning("%s", error)
-            return []
+    def _samples(self, task: str, pipeline: str) -> Iterable[SampleRecord]:
+        if self.saved is not None:
+            return self.saved.each_episode(task, pipeline)
+        samples = cast(ResultsWithSamples, self.results).get("samples", {}).get(task, [])
+        return sorted((sample for sample in samples if sample["filter"] == pipeline), key=lambda one: one["doc_id"])
 
     def _observe(self, samples: Iterable[SampleRecord], task: str, metric: str) -> Iterator[Observation]:
         config, macro = self.results["configs"][task], MacroAverage.from_results(self.results, task, metric)
-        for sample in sorted(samples, key=lambda sample: sample["doc_id"]):
+        for sample in samples:
             if sample["error"] is None and isinstance(score := metric_values(sample).get(metric), int | float):
                 # A generated document that keeps its id, such as a puzzle, is the same one in another drawing.
                 name = sample["doc"].get("id") if "doc_source" in config else None
@@ -127,7 +122,7 @@ def open_runs(runs: Runs) -> list[Run]:
 def with_known_documents(runs: Sequence[Run]) -> list[Run]:
     """The runs, with each unknown document hash inferred from the others."""
     inferred = with_inferred_hashes([run.results for run in runs])
-    return [Run(replace(run.entry, results=results), run.saved) for run, results in zip(runs, inferred, strict=True)]
+    return [replace(run, entry=replace(run.entry, results=new)) for run, new in zip(runs, inferred, strict=True)]
 
 
 def _saved_runs(path: Path) -> list[Run]:

@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.api.environment import Scale
+from harness.api.model import Baseline
 from harness.api.records import FORMAT_VERSION, JsonObject, Results, SampleRecord, metric_values
+from harness.api.registry import MODELS
 from harness.config.lm_eval_compat import MEANS
 from harness.config.node import ConfigNode, Place
+from harness.config.schema import check_schema
 from harness.config.text_file import read_text
 from harness.data.json_file import read_json_rows
 from harness.results import sample_buffer, submission
@@ -26,6 +29,7 @@ from harness.utils.errors import UsageError
 THRESHOLD_FILE = "threshold.json"
 """Marks the folder of a threshold search. Its runs stop where the search chose, so they stay out of other rankings."""
 
+TOURNAMENT_FILE = "tournament.json"
 TOURNAMENTS_FILE = ".tournaments"
 """Marks the folder of tournaments. Their runs have other opponents, so they stay out too."""
 
@@ -134,6 +138,10 @@ class SavedRun:
         self.check_counts(task, scored, failed=len(samples) - scored)
         return samples
 
+    def each_episode(self, task: str, pipeline: str) -> Iterator[SampleRecord]:
+        """The `episodes` in document order, for a reader that needs only one at a time."""
+        yield from (sample for _, sample in sorted(self.episodes(task, pipeline).items()))
+
     def scored_documents(self, task: str) -> dict[int, ScoredDocument]:
         """By id, the documents that have a number for the task's score."""
         samples = self.episodes(task, self.first_measure(task)[1]).values()
@@ -154,6 +162,13 @@ def first_measure(results: Results, task: str) -> tuple[str, str]:
     return metric, pipeline
 
 
+def is_scripted(results: Results) -> bool:
+    """Whether the model is a `Baseline`, such as `oracle`. It replies without looking at the prompt or the media."""
+    if results["model_identity"] or (source := results["model_source"]) not in MODELS.names():
+        return False
+    return isinstance(model := MODELS.get(source), type) and issubclass(model, Baseline)
+
+
 def parse_sample(text: str | bytes, place: Place) -> SampleRecord:
     """One line of a samples file, parsed and checked. Raises `UsageError` if it is damaged."""
     return check_sample(_parse(text, place), place)
@@ -170,6 +185,11 @@ def newest_runs(folder: Path) -> list[Path]:
 
 def results_files(folder: Path) -> Iterator[Path]:
     """Every results file under a folder, with the initial results of each run under way. Links are followed."""
+    return (path for path in saved_files(folder) if path.name not in (THRESHOLD_FILE, TOURNAMENT_FILE))
+
+
+def saved_files(folder: Path) -> Iterator[Path]:
+    """The `results_files` under a folder, and the file of each threshold search and tournament."""
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         here = Path(parent)
@@ -181,8 +201,19 @@ def results_files(folder: Path) -> Iterator[Path]:
         yield from (buffer / sample_buffer.INITIAL_RESULTS for buffer in buffers if _is_live(buffer))
         yield from filter(is_run_file, (here / name for name in sorted(files) if name.endswith(".json")))
         skipped = _FOLDERS_BESIDE_RESULTS if any(is_run_file(here / name) for name in files) else ()
-        kept = (name for name in folders if not (name.startswith(".") or name in skipped or _is_apart(here / name)))
-        folders[:] = sorted(kept)
+        below = sorted(name for name in folders if not (name.startswith(".") or name in skipped))
+        apart = [name for name in below if _is_apart(here / name)]
+        yield from (here / name for name in (THRESHOLD_FILE, TOURNAMENT_FILE) if name in files)
+        for name in apart:
+            yield from (here / name).glob(THRESHOLD_FILE)
+            yield from sorted((here / name).glob(f"*/{TOURNAMENT_FILE}"))
+        folders[:] = [name for name in below if name not in apart]
+
+
+def read_checked(path: Path, schema: str) -> JsonObject:
+    """The content of a saved JSON file. Raises `UsageError` unless it fits the shipped schema of this name."""
+    check_schema(ConfigNode(content := _parse(_read(path), Place(path)), {(): Place(path)}), schema)
+    return content
 
 
 def is_unfinished(results_path: Path) -> bool:

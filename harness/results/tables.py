@@ -57,7 +57,7 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]], left_al
 
 def number(value: float | None, sign: str = "") -> str:
     """A number to three decimals, or "-" for None. With `sign="+"`, a positive one has its sign too."""
-    return "-" if value is None else f"{value:{sign}.3f}"
+    return "-" if value is None else f"{value:{sign}z.3f}"
 
 
 def probability(p_value: float | None) -> str:

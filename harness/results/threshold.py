@@ -112,7 +112,7 @@ def level_table(result: ThresholdResult) -> str:
         [
             *(f"{level['level']:g}", str(summary["n"]), str(level["observations"]), number(summary["score"])),
             *(interval(summary["ci95"]), number(summary["chance"])),
-            *(number(level["fitted"] if _has_curve(result) else None), _notes(summary)),
+            *(number(level["fitted"] if has_curve(result) else None), _notes(summary)),
         ]
         for level in result["levels"]
         if (summary := level.get("summary"))
@@ -137,7 +137,7 @@ def draw_threshold(result: ThresholdResult) -> "Figure":
     axes.set_xticks(ticks, labels, fontsize=8, rotation=90 * (sum(map(len, labels)) > 56))
     axes.plot(places, chances, **chance_style())
     entries = [(Line2D([], [], **marker_style(0), linestyle=""), "Score, under its count")]
-    if _has_curve(result):
+    if has_curve(result):
         entries.append((axes.plot(places, [level["fitted"] for level in levels], color=COLOURS[0])[0], "Fit"))
         entries.append((axes.plot(places, (1 + chances) / 2, color=GREY, linestyle=":")[0], "Halfway"))
         left, right = axes.get_xlim()
@@ -158,7 +158,8 @@ def draw_threshold(result: ThresholdResult) -> "Figure":
     return figure
 
 
-def _has_curve(result: ThresholdResult) -> bool:
+def has_curve(result: ThresholdResult) -> bool:
+    """Whether the fitted curve means anything."""
     return result["verdict"] not in ("reversed", "unknown")
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 import numpy as np
 
 from harness.results.plots import COLOURS, GREY, WIDTH, chance_style, marker_style, wrapped
+from harness.results.saved import TOURNAMENT_FILE
 from harness.results.tables import markdown_table, printable
 from harness.scoring.ratings import MatchResult, Rating, Strength, strengths
 from harness.utils.files import atomic_path, write_json
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-RESULT_FILE, PLOT_FILE = "tournament.json", "tournament.png"
+PLOT_FILE = "tournament.png"
 
 _MOSTLY = 0.5
 
@@ -91,10 +92,10 @@ def rate_players(
 def save_tournament(folder: Path, result: TournamentResult) -> Path:
     """Write the result, and then the plot, so that a fault in drawing loses nothing. Returns the result's path."""
     folder.mkdir()
-    write_json(folder / RESULT_FILE, result)
+    write_json(folder / TOURNAMENT_FILE, result)
     with atomic_path(folder / PLOT_FILE) as scratch:
         draw_tournament(result).savefig(scratch)
-    return folder / RESULT_FILE
+    return folder / TOURNAMENT_FILE
 
 
 def head_to_head(result: TournamentResult, task: str) -> dict[tuple[str, str], Tally]:
@@ -128,7 +129,8 @@ def tournament_tables(result: TournamentResult) -> str:
         for number, player in zip(numbers, players, strict=True)
     ]
     table = markdown_table(["#", "Player", "Rating", *each], rows, left_aligned=2)
-    return "\n\n".join(filter(None, [*parts, f"{_title(result)}\n{table}", "\n".join(map(printable, _notes(result)))]))
+    notes = "\n".join(map(printable, tournament_notes(result)))
+    return "\n\n".join(filter(None, [*parts, f"{_title(result)}\n{table}", notes]))
 
 
 def draw_tournament(result: TournamentResult) -> "Figure":
@@ -195,7 +197,8 @@ def _in_words(rating: Rating | None, is_fixed: bool) -> str:
     return f"{round(rating['rating'])} ({'fixed' if is_fixed else f'{low} to {high}'})"
 
 
-def _notes(result: TournamentResult) -> Iterator[str]:
+def tournament_notes(result: TournamentResult) -> Iterator[str]:
+    """What a reader must know of the ratings."""
     pairings = result["pairings"]
     ratings = [rating for player in result["players"] for rating in player["games"].values()]
     if any(None in (rating["low"], rating["high"]) for rating in ratings):

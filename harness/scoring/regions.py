@@ -82,7 +82,9 @@ class Region(ABC):
 
 
 @dataclass(frozen=True)
-class _Boxes(Region):
+class Boxes(Region):
+    """A region that is made of boxes."""
+
     corners: Sequence[tuple[ImagePoint, ImagePoint]]
     """The top left and the bottom right of each box. Its edges count as inside."""
 
@@ -128,7 +130,9 @@ class _Boxes(Region):
 
 
 @dataclass(frozen=True)
-class _Mask(Region):
+class Mask(Region):
+    """A region that is given pixel by pixel."""
+
     pixels: NDArray[np.bool_]
 
     @cached_property
@@ -169,7 +173,7 @@ class RegionMetric(ABC):
         """Give a copy that scores one document. Its targets together are the region."""
         bound = copy(self)
         try:
-            bound.region = self._read(media, targets, lambda: self._find_size(media))
+            bound.region = self._read(media, targets, lambda: self.find_size(media))
         except ValueError as error:
             target = targets[0] if len(targets) == 1 else list(targets)
             raise UsageError(f"The target {target!r} {error}. Correct it, or doc_to_target.") from error
@@ -179,7 +183,8 @@ class RegionMetric(ABC):
     def _read(self, media: RowMedia, targets: Sequence[str], find_size: Callable[[], Size | None]) -> Region:
         """Raises `ValueError` with the rest of a sentence that starts with the target."""
 
-    def _find_size(self, media: RowMedia) -> Size | None:
+    def find_size(self, media: RowMedia) -> Size | None:
+        """Give the width and the height of a document's picture, or None if they aren't known."""
         if self._size is None:
             return image_size(media.locate(images[0])) if len(images := media.images()) == 1 else None
         given = evaluate(self._size, media.doc) if isinstance(self._size, str) else self._size
@@ -199,7 +204,7 @@ class PointInBox(RegionMetric):
         self._scale, self._has_sizes = CoordinateScale.named(scale), box == "xywh"
 
     def _read(self, media: RowMedia, targets: Sequence[str], find_size: Callable[[], Size | None]) -> Region:
-        return _Boxes(find_size, list(map(self._corners, targets)))
+        return Boxes(find_size, list(map(self._corners, targets)))
 
     def _corners(self, target: str) -> tuple[ImagePoint, ImagePoint]:
         if len(numbers := _numbers(target)) != 4:
@@ -224,7 +229,7 @@ class PointInMask(RegionMetric):
         ]
         if len({mask.shape for mask in masks}) != 1:
             raise ValueError("has no mask, or masks of different sizes")
-        return _Mask(find_size, np.logical_or.reduce(masks))
+        return Mask(find_size, np.logical_or.reduce(masks))
 
 
 def _parsed(target: str) -> object:

@@ -41,7 +41,7 @@ def test_paired_differences_of_tasks_and_groups(cli, workdir, task):
         ({"video_args": "fps=4"}, "The frame sampling settings differ"),
         ({"gen_kwargs": "temperature=1"}, "The generation settings differ"),
         ({"set": {"repeats": 3}}, "The repeats differ: 1 in A, 3 in B"),
-        ({"model": answering("frames", 2, temperature=1)}, "temperatures that were used differ: {0} in A, {1} in B"),
+        ({"model": answering("frames", 2, temperature=1)}, "temperatures that were used differ: 0 in A, 1 in B"),
         ({"limit": 10}, "20 documents are scored in only one run"),
         ({"model": answering("native", None)}, "files at a rate that the provider chose"),
     ],
@@ -88,7 +88,7 @@ def test_a_warning_names_only_the_part_of_long_settings_that_differs(cli):
     game = ["run", "--tasks", "vs_tic_tac_toe_decision", "--model", "random", "--limit", 2]
     cli(*game, "-o", "a")
     cli(*game, "-o", "b", "--set", "environment.fallback=first")
-    assert "{'fallback': 'random'} in A, {'fallback': 'first'} in B" in cli("compare", "a", "b").err
+    assert "{fallback: random} in A, {fallback: first} in B" in cli("compare", "a", "b").err
 
 
 def test_documents_are_paired_wherever_their_rows_are(cli, workdir):

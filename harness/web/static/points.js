@@ -1,5 +1,8 @@
 // Points and returns, as both pages show them.
 
-export const signed = (number) => (number > 0 ? "+" : number < 0 ? "−" : "") + Number(Math.abs(number).toFixed(2));
+export function signed(number) {
+  const rounded = Number(number.toFixed(2));
+  return (rounded > 0 ? "+" : rounded < 0 ? "−" : "") + Math.abs(rounded);
+}
 
 export const toneOf = (number) => (number > 0 ? "good" : number < 0 ? "bad" : "");

@@ -9,14 +9,16 @@ from fastapi.responses import FileResponse, HTMLResponse, Response
 
 from harness.web.server import make_app
 from harness.web.view.benchmarks import viewer_page
+from harness.web.view.comparisons import Comparisons
+from harness.web.view.grid import Grids
 from harness.web.view.library import Library, RunListing
 from harness.web.view.overview import overview
-from harness.web.view.samples import Comparisons, OpenSample, sample_list
+from harness.web.view.samples import OpenSample, sample_list
 
 
 def make_viewer_app(library: Library) -> FastAPI:
     """The app that `harness view` serves."""
-    page, comparisons = viewer_page(), Comparisons()
+    page, comparisons, grids = viewer_page(), Comparisons(), Grids(library)
     app = make_app(page.folder, page.extension_files)
 
     @lru_cache(maxsize=1)  # Every open page asks every few seconds.
@@ -31,6 +33,10 @@ def make_viewer_app(library: Library) -> FastAPI:
     def runs() -> Response:
         return Response(overview_text(library.find_runs()), media_type="application/json")
 
+    @app.get("/api/grid")
+    def grid(tasks: str, quick: bool = False) -> Response:
+        return _json((grids.describe_quickly if quick else grids.describe)(tasks.split(",")))
+
     @app.get("/api/samples")
     def samples(run: str, task: str, show: str = "all", page: int = 1) -> Response:
         return _json(sample_list(library.run(run), task, show, page))
@@ -43,6 +49,11 @@ def make_viewer_app(library: Library) -> FastAPI:
     def compare(a: str, b: str, task: str | None = None, page: int = 1) -> Response:
         return _json(comparisons.describe(library.run(a), library.run(b), task, page))
 
+    _add_media_routes(app, library)
+    return app
+
+
+def _add_media_routes(app: FastAPI, library: Library) -> None:
     @app.get("/media")
     def medium(
         run: str, task: str, doc: int, request: int, part: int, sheet: int | None = None, frame: int | None = None
@@ -56,8 +67,6 @@ def make_viewer_app(library: Library) -> FastAPI:
     def animation(run: str, task: str, doc: int, number: int) -> Response:
         path, kind = OpenSample(run, library.run(run), task, doc).animation(number)
         return FileResponse(path, media_type=kind)
-
-    return app
 
 
 def strict_json(content: object) -> str:

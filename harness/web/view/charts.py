@@ -3,6 +3,7 @@
 The charts here suit any task. A benchmark builds its own from the same parts, in `BenchmarkView.charts`.
 """
 
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -152,7 +153,7 @@ def _as_category(label: object) -> Category:
     try:
         number = float(str(label))
     except ValueError:
-        return str(label)
+        return label if isinstance(label, str) else json.dumps(label)
     return number if math.isfinite(number) else str(label)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,10 +16,22 @@ from harness.results import sample_buffer
 from harness.results.judges import went_to_judge
 from harness.results.leaderboard import LeaderboardEntry, labelled, leaderboard_entry
 from harness.results.samples import is_reused
-from harness.results.saved import SavedRun, ScoredDocument, first_measure, is_unfinished, parse_sample, results_files
+from harness.results.saved import (
+    THRESHOLD_FILE,
+    TOURNAMENT_FILE,
+    SavedRun,
+    ScoredDocument,
+    first_measure,
+    is_unfinished,
+    parse_sample,
+    saved_files,
+)
 from harness.scoring.macro import mean_of
 from harness.scoring.summary import FAULTS
 from harness.utils.errors import UsageError
+from harness.utils.hashing import digest
+from harness.web.view.ratings import TournamentOverview, describe_tournament
+from harness.web.view.thresholds import SavedSearch
 
 _FileStamp = tuple[Path, int, int]
 """A file, with its size and the time of its last change."""
@@ -38,12 +50,13 @@ class IndexEntry(NamedTuple):
     """How many went to the model under test."""
     faults: tuple[str, ...]
     cost: float | None
+    is_judged: bool
 
     @classmethod
     def of(cls, sample: SampleRecord, results: Results, task: str) -> "IndexEntry":
         """The entry of a sample of this task."""
         config = results["configs"][task]
-        own = (request for request in sample["requests"] if not went_to_judge(request, config))
+        own = [request for request in sample["requests"] if not went_to_judge(request, config)]
         replies = [request["reply"] for request in own if request["reply"]]
         usages = [reply["usage"] for reply in replies if not is_reused(reply)]
         costs = [usage["cost"] for usage in usages if usage and usage["cost"] is not None]
@@ -57,6 +70,7 @@ class IndexEntry(NamedTuple):
             requests=len(verdicts),
             faults=tuple(verdict for verdict in verdicts if verdict and verdict in FAULTS),
             cost=sum(costs) if costs else None,
+            is_judged=len(own) < len(sample["requests"]),
         )
 
     @property
@@ -93,6 +107,16 @@ class IndexedRun(SavedRun):
             failed = sum(entry.has_failed for entry in entries)
             self.check_counts(task, len(entries) - failed, failed)
 
+    def each_episode(self, task: str, pipeline: str) -> Iterator[SampleRecord]:
+        """It reads line by line, so that a large file takes no memory."""
+        has_failed: Counter[bool] = Counter()
+        with _open_samples(path := self.samples_path(task)) as file:
+            for line in filter(bytes.strip, file):
+                if (sample := parse_sample(line, Place(path)))["filter"] == pipeline:
+                    has_failed[sample["error"] is not None] += 1
+                    yield sample
+        self.check_counts(task, has_failed[False], has_failed[True])
+
     def scored_documents(self, task: str) -> dict[int, ScoredDocument]:
         self.check_complete(task)
         return {entry.doc_id: entry.scored for entry in self.entries(task) if entry.scored}
@@ -124,11 +148,25 @@ class IndexedRun(SavedRun):
 class RunListing:
     """The runs that a folder holds at one moment."""
 
-    folder_name: str
+    folder: Path
+    """Absolute."""
     entries: Sequence[LeaderboardEntry]
     """The newest first."""
+    tournaments: Sequence[TournamentOverview]
+    searches: Sequence[SavedSearch]
     problems: Sequence[str]
-    """Why each unreadable run was left out."""
+    """Why each unreadable file was left out."""
+
+    def former_ids(self, entry: LeaderboardEntry) -> list[str]:
+        """The ids in bookmarks from earlier releases, which depended on the served folder. This folder's is first."""
+        path = self.folder / entry.folder
+        places = dict.fromkeys([entry.folder, *map(path.relative_to, (path, *path.parents))])
+        return [digest(place.as_posix(), entry.results["date"])[:12] for place in places]
+
+
+class _OpenRun(NamedTuple):
+    run: IndexedRun
+    entry: LeaderboardEntry
 
 
 class Library:
@@ -136,8 +174,8 @@ class Library:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._opened: dict[_FileStamp, tuple[IndexedRun, LeaderboardEntry] | str] = {}
-        """For each results file, the run or else why it can't be read."""
+        self._opened: dict[_FileStamp, _OpenRun | SavedSearch | TournamentOverview | str] = {}
+        """For each file, its content or else why it can't be read."""
         self._by_id: dict[str, IndexedRun] = {}
         self._latest: tuple[object, RunListing] | None = None
         self._lock = Lock()
@@ -145,7 +183,7 @@ class Library:
     def find_runs(self) -> RunListing:
         """The runs that are there now. It returns the same object until a file changes."""
         with self._lock:
-            stamps = list(filter(None, map(_stamp, results_files(self.folder))))
+            stamps = list(filter(None, map(_stamp, saved_files(self.folder))))
             state = stamps, [_stamp(path.with_name(sample_buffer.LINES)) for path, *_ in stamps if is_unfinished(path)]
             if self._latest is None or self._latest[0] != state:
                 self._opened = {stamp: self._opened.get(stamp) or self._open(stamp[0]) for stamp in stamps}
@@ -153,7 +191,7 @@ class Library:
             return self._latest[1]
 
     def run(self, run_id: str) -> IndexedRun:
-        """The run with this `LeaderboardEntry.id`. Raises `UsageError` if it is gone."""
+        """The run with this `LeaderboardEntry.id` or former id. Raises `UsageError` if it is gone."""
         if run_id not in self._by_id or not self._by_id[run_id].path.exists():
             self.find_runs()
         if (run := self._by_id.get(run_id)) is None:
@@ -161,22 +199,34 @@ class Library:
         return run
 
     def _list_runs(self) -> RunListing:
-        readable = [opened for opened in self._opened.values() if not isinstance(opened, str)]
+        files = self._opened.values()
         # For a moment a run is both under way and saved. The saved results are found last, so they win.
-        by_id = {entry.id: (run, entry) for run, entry in readable}
-        self._by_id = {run_id: run for run_id, (run, _) in by_id.items()}
+        found = {(opened.entry.folder, opened.entry.id): opened for opened in files if isinstance(opened, _OpenRun)}
+        by_id: dict[str, IndexedRun] = {}
         entries = []
-        for run, entry in by_id.values():
+        for run, first in found.values():
+            entry = replace(first, is_copy=first.id in by_id)
+            by_id[entry.id] = run
             with suppress(UsageError):  # It has just ended, and the next listing will have its results.
                 entries.append(replace(entry, results=run.results_so_far()) if run.is_running else entry)
-        entries.sort(key=lambda entry: -entry.results["date"])
-        problems = [opened for opened in self._opened.values() if isinstance(opened, str)]
-        return RunListing(self.folder.resolve().name, labelled(entries), problems)
+        listing = RunListing(
+            folder=self.folder.resolve(),
+            entries=labelled(sorted(entries, key=lambda entry: -entry.results["date"])),
+            tournaments=sorted((one for one in files if isinstance(one, dict)), key=lambda one: -one["date"]),
+            searches=[opened for opened in files if isinstance(opened, SavedSearch)],
+            problems=[opened for opened in files if isinstance(opened, str)],
+        )
+        self._by_id = {old: by_id[entry.id] for entry in entries for old in listing.former_ids(entry)} | by_id
+        return listing
 
-    def _open(self, path: Path) -> tuple[IndexedRun, LeaderboardEntry] | str:
+    def _open(self, path: Path) -> _OpenRun | SavedSearch | TournamentOverview | str:
         try:
+            if path.name == THRESHOLD_FILE:
+                return SavedSearch.open(path, self.folder)
+            if path.name == TOURNAMENT_FILE:
+                return describe_tournament(path)
             run = IndexedRun(path, SavedRun.open(path).results)
-            return run, leaderboard_entry(run, self.folder)
+            return _OpenRun(run, leaderboard_entry(run, self.folder))
         except UsageError as error:
             return str(error)
 
@@ -195,14 +245,14 @@ class _SampleIndex:
         self._clear()
 
     def entries(self, task: str) -> list[IndexEntry]:
-        with self._lock, self._open() as file:
+        with self._lock, _open_samples(self._path) as file:
             self._catch_up(file)
             if task not in self._sorted:
                 self._sorted[task] = sorted(self._entries[task].values(), key=lambda entry: entry.doc_id)
             return self._sorted[task]
 
     def samples(self, task: str, doc_id: int) -> list[SampleRecord]:
-        with self._lock, self._open() as file:
+        with self._lock, _open_samples(self._path) as file:
             self._catch_up(file)
             if doc_id not in self._entries[task]:
                 raise UsageError(f"This run has no document {doc_id} of {task}.")
@@ -211,13 +261,6 @@ class _SampleIndex:
                 file.seek(offset)
                 samples.append(self._parse(file.readline())[1])
             return sorted(samples, key=lambda sample: sample["filter"] != self._filters[task])
-
-    def _open(self) -> BinaryIO:
-        try:
-            return self._path.open("rb")
-        except OSError as error:
-            hint = "Keep a run's files together, under their names."
-            raise UsageError(f"{self._path}: Can't read it: {error.strerror}. {hint}") from error
 
     def _clear(self) -> None:
         self._end = 0
@@ -254,6 +297,14 @@ class _SampleIndex:
             self._sorted.pop(task, None)
         key = task, sample["doc_id"]
         self._offsets[key] = (*self._offsets.get(key, ()), self._end)
+
+
+def _open_samples(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        hint = "Keep a run's files together, under their names."
+        raise UsageError(f"{path}: Can't read it: {error.strerror}. {hint}") from error
 
 
 def _stamp(path: Path) -> _FileStamp | None:

@@ -1,4 +1,4 @@
-"""All that the viewer shows without opening a samples file: the runs, the leaderboard and the charts."""
+"""All that the viewer shows without opening a samples file: runs, rankings, charts, tournaments and thresholds."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -7,12 +7,15 @@ from typing import TypedDict
 from harness.api.records import Results
 from harness.api.registry import ANALYSES
 from harness.results.checks import readable_analyses
-from harness.results.comparability import caption, own_members
+from harness.results.comparability import caption, differing_conditions, own_members
+from harness.results.judges import judge_notes
 from harness.results.leaderboard import EntrySummary, LeaderboardEntry, Ranking, leaderboard
 from harness.results.tables import describe_delivery, metric_note
 from harness.web.view.benchmarks import PublishedScores, installed_views, published
 from harness.web.view.charts import Boards, Chart, breakdown_charts, general_charts
 from harness.web.view.library import RunListing
+from harness.web.view.ratings import TournamentOverview
+from harness.web.view.thresholds import ThresholdOverview, describe_searches
 
 
 class TaskOverview(EntrySummary):
@@ -28,7 +31,12 @@ class RunOverview(TypedDict):
     """One run in the folder."""
 
     id: str
+    former_ids: list[str]
+    setup: str
+    """The same for a run and the run that resumes it."""
     label: str
+    settings: str
+    """The task settings that tell it from the other runs with its label."""
     date: float
     is_running: bool
     is_current: bool
@@ -73,6 +81,8 @@ class Overview(TypedDict):
     runs: list[RunOverview]
     boards: list[BoardOverview]
     charts: list[Chart]
+    tournaments: list[TournamentOverview]
+    thresholds: list[ThresholdOverview]
     problems: list[str]
 
 
@@ -80,11 +90,14 @@ def overview(listing: RunListing) -> Overview:
     """Describe the runs of a folder for the page."""
     boards = leaderboard(listing.entries)
     current = {entry.id for rankings in boards.values() for ranking in rankings for _, entry in ranking.places}
+    settings = _settings_by_run(listing.entries)
     return {
-        "folder": listing.folder_name,
-        "runs": [_describe_run(entry, is_current=entry.id in current) for entry in listing.entries],
+        "folder": listing.folder.name,
+        "runs": [_describe_run(listing, entry, settings[entry.id], entry.id in current) for entry in listing.entries],
         "boards": [_describe_board(name, rankings) for name, rankings in boards.items()],
         "charts": _charts(boards),
+        "tournaments": list(listing.tournaments),
+        "thresholds": describe_searches(listing.searches),
         "problems": list(listing.problems),
     }
 
@@ -96,11 +109,22 @@ def _charts(boards: Boards) -> list[Chart]:
     ]
 
 
-def _describe_run(entry: LeaderboardEntry, is_current: bool) -> RunOverview:
+def _settings_by_run(entries: Sequence[LeaderboardEntry]) -> dict[str, str]:
+    by_label: dict[str, dict[str, Results]] = {}
+    for entry in entries:
+        by_label.setdefault(entry.label, {})[entry.id] = entry.results
+    words = (zip(runs, differing_conditions(list(runs.values())), strict=True) for runs in by_label.values())
+    return dict(chain.from_iterable(words))
+
+
+def _describe_run(listing: RunListing, entry: LeaderboardEntry, settings: str, is_current: bool) -> RunOverview:
     results = entry.results
     return {
         "id": entry.id,
+        "former_ids": listing.former_ids(entry),
+        "setup": entry.setup,
         "label": entry.label,
+        "settings": settings,
         "date": results["date"],
         "is_running": entry.is_running,
         "is_current": is_current,
@@ -118,9 +142,10 @@ def _describe_run(entry: LeaderboardEntry, is_current: bool) -> RunOverview:
 
 
 def _notes(results: Results, task: str) -> list[str]:
-    """The notes of a task's analyses, as a run prints them."""
+    """The notes of a task's judge and analyses, as a run prints them."""
     summaries = readable_analyses(results, task)
-    return [note for name, summary in summaries.items() for note in ANALYSES.get(name)().notes(summary)]
+    of_analyses = (note for name, summary in summaries.items() for note in ANALYSES.get(name)().notes(summary))
+    return [*judge_notes(results, task), *of_analyses]
 
 
 def _describe_board(name: str, rankings: Sequence[Ranking]) -> BoardOverview:

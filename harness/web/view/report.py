@@ -5,8 +5,9 @@ import json
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, combinations, islice, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
@@ -19,16 +20,11 @@ from harness.utils.redaction import HIDDEN, Secrets
 from harness.web.page import data_url
 from harness.web.view.app import strict_json
 from harness.web.view.benchmarks import viewer_page
+from harness.web.view.comparisons import ComparisonDetail, Comparisons, DifferingSamples
+from harness.web.view.grid import Grids
 from harness.web.view.library import Library
 from harness.web.view.overview import RunOverview, overview
-from harness.web.view.samples import (
-    ComparisonDetail,
-    Comparisons,
-    DifferingSamples,
-    OpenSample,
-    sample_filters,
-    sample_list,
-)
+from harness.web.view.samples import OpenSample, sample_filters, sample_list
 
 MOST_SAMPLES = 25
 """Of each run and task."""
@@ -37,6 +33,8 @@ MOST_MEDIA_BYTES = 15_000_000
 MOST_PAIRS = 28
 
 _MESSAGE_KEYS = ("error", "problem", "warnings")
+_NAME_KEYS = ("label", "judge", "notes")
+"""These may name a model by its path."""
 _MODEL_KEYS = ("config", "configs", "model_identity", "other_models")
 _ADDRESS = re.compile(
     r"""\b[a-z][a-z0-9+]{1,9}://[^\s"'<>]+
@@ -46,7 +44,14 @@ _ADDRESS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _HOST = re.compile(r"""https?://(?:[^/\s"]*@)?([\w.-]+)""")
-_FOLDERS = re.compile(r"""(?<![^\s"'(\[=,:])(?:~?/(?:[\w.@+-]+/)+|[A-Za-z]:\\(?:[^\\\n"']+\\)+)""")
+_FOLDERS = re.compile(
+    r"""(?<![^\s"'(\[=,:])
+    (?P<folders> (?P<root> ~/ | /[^\W\d][\w.@+-]*/ ) (?:[\w.@+-]+/)* | [A-Za-z]:\\(?:[^\\\n"']+\\)+ )
+    (?= (?P<name> [\w.@+-]* ) )""",
+    re.VERBOSE,
+)
+_FILE_NAME = re.compile(r".+\.[A-Za-z]\w{0,10}\.?")
+_HOME_ROOTS = ("~/", "/home/", "/Users/")
 _SHORTENED = "\N{HORIZONTAL ELLIPSIS}/"
 
 logger = logging.getLogger(__name__)
@@ -59,26 +64,32 @@ def write_report(library: Library, path: Path) -> str:
     summary = overview(library.find_runs())
     for problem in summary["problems"]:
         logger.warning("Left out: %s", problem)
-    if not (runs := [run for run in summary["runs"] if run["is_current"]]):
+    runs = [run for run in summary["runs"] if run["is_current"]]
+    if not (runs or summary["tournaments"] or summary["thresholds"]):
         raise UsageError(f"{library.folder} holds no results. Give the --output_path of a run.")
     contents = _Contents(library)
     contents.gather(runs)
     total = sum(task["n"] + task["errors"] for run in runs for task in run["tasks"])
     statement = (
         f"It holds every score, and {len(contents.samples):,} of the {total:,} samples: "
-        f"at most {MOST_SAMPLES} for each run and task, "
+        f"at most {MOST_SAMPLES} for each run and task, and those that Compare lists, "
         f"within {MOST_TEXT_BYTES / 1e6:g} MB of text and {MOST_MEDIA_BYTES / 1e6:g} MB of media."
     )
     # A problem names a file, whose folder may be named after a checkpoint's path.
     problems = [f"Results files that couldn't be read: {len(summary['problems'])}."] * bool(summary["problems"])
+    # Most former ids are digests of the folders above this one.
+    listed = [{**run, "former_ids": run["former_ids"][:1]} for run in runs]
+    searches = [{**search, "folder": None} for search in summary["thresholds"]]
     answers = {
-        "overview": {**summary, "runs": runs, "problems": problems, "statement": statement},
+        "overview": {**summary, "runs": listed, "thresholds": searches, "problems": problems, "statement": statement},
+        "grid": Grids(library).describe([board["name"] for board in summary["boards"]]),
         "lists": contents.lists,
         "samples": contents.samples,
         "comparisons": contents.comparisons,
     }
     # As stored, since the errors in old samples may echo the secrets that opening a run hides.
     stored = [json.loads(library.run(run["id"]).path.read_bytes()) for run in runs]
+    stored += [json.loads(search.run.path.read_bytes()) for search in library.find_runs().searches if search.run]
     scrub = scrubber([library.folder], stored)
     data = scrub(answers) | {"media": contents.media, "files": contents.files}
     text = strict_json(data).replace("<", r"\u003c")  # So that no reply can end the element.
@@ -91,7 +102,9 @@ def write_report(library: Library, path: Path) -> str:
 def scrubber(folders: Iterable[Path], results: Iterable[Mapping[str, Any]] = ()) -> Callable[[Any], Any]:
     """A function that takes private facts out of JSON about the runs with these `results`, so that it can be shared.
 
-    Absolute paths keep only their last name. Secrets are hidden, and so are the addresses in error messages.
+    Absolute paths keep only their last name. Within a prompt or a reply, where "5 mg /kg/day" is no path, one must end
+    in a file's name, or start as a home folder or one of the runs' own paths does. Secrets are hidden, and so are the
+    addresses in error messages.
     """
     known = {str(folder.absolute()) for folder in (*folders, Path.cwd(), Path.home(), cache_root())}
     # These may hold spaces, at which the general pattern would stop.
@@ -101,7 +114,14 @@ def scrubber(folders: Iterable[Path], results: Iterable[Mapping[str, Any]] = ())
     secrets = Secrets(settings)
     hosts = set(_HOST.findall(json.dumps([(run["model_identity"], run["other_models"]) for run in settings])))
     own_hosts = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, hosts)) or '(?!)'})(?::\d+)?(?!\.?[\w-])", re.I)
+    used = _FOLDERS.finditer(json.dumps([settings, [f"{folder}/" for folder in known]], ensure_ascii=False))
+    roots = {*_HOME_ROOTS, *(path["root"] for path in used)}
     labels: dict[str, dict[str, int]] = {}
+
+    def shorten(key: str, path: re.Match[str]) -> str:
+        is_whole = path["folders"] + path["name"] == path.string
+        is_path = key in (*_MESSAGE_KEYS, *_NAME_KEYS) or is_whole or path["root"] in (None, *roots)
+        return _SHORTENED if is_path or _FILE_NAME.fullmatch(path["name"]) else path[0]
 
     def scrub(content: Any, key: str = "") -> Any:
         if isinstance(content, Mapping):
@@ -113,7 +133,7 @@ def scrubber(folders: Iterable[Path], results: Iterable[Mapping[str, Any]] = ())
         content = secrets.hide_in_text(content)
         if key in _MESSAGE_KEYS:  # It may name a private server.
             content = own_hosts.sub(HIDDEN, secrets.hide_in_error(_ADDRESS.sub(HIDDEN, content)))
-        clean = _FOLDERS.sub(_SHORTENED, own_folders.sub(_SHORTENED, content))
+        clean = _FOLDERS.sub(partial(shorten, key), own_folders.sub(_SHORTENED, content))
         if key == "label":  # Two checkpoints may both be called `final`.
             originals = labels.setdefault(clean, {})
             if (number := originals.setdefault(content, len(originals) + 1)) > 1:
@@ -156,11 +176,25 @@ class _Contents:
             self._compare(a, b)
             self._compare(b, a)
         queues = [self._choose(run["id"], task["name"]) for run in runs for task in run["tasks"]]
+        pages = [
+            (key.split(), page)
+            for key, comparison in self.comparisons.items()
+            for page in comparison["by_task"].values()
+        ]
+        queues += [self._sides(run_ids, page) for run_ids, page in pages]
         for sample in filter(None, chain.from_iterable(zip_longest(*queues))):
             try:
                 self._add(sample)
             except HarnessError as error:
                 logger.warning("Left out: %s", error)
+
+    def _sides(self, run_ids: Sequence[str], page: DifferingSamples) -> list[OpenSample]:
+        """Both samples of each pair that a comparison lists."""
+        return [
+            OpenSample(run_id, self._library.run(run_id), task, side["doc"])
+            for row in page["rows"]
+            for run_id, task, side in zip(run_ids, page["tasks"], (row["a"], row["b"]), strict=True)
+        ]
 
     def _compare(self, a: str, b: str) -> None:
         """Comparisons leave about two thirds of the room to the samples."""
@@ -195,10 +229,10 @@ class _Contents:
         return [OpenSample(run_id, run, task, doc_id) for doc_id in list(doc_ids)[:MOST_SAMPLES]]
 
     def _add(self, sample: OpenSample) -> None:
-        described = sample.describe()
-        if not self._fits(described):
+        key = f"{sample.run_id} {sample.task} {sample.doc_id}"
+        if key in self.samples or not self._fits(described := sample.describe()):
             return
-        self.samples[f"{sample.run_id} {sample.task} {sample.doc_id}"] = described
+        self.samples[key] = described
         self.lists[f"{sample.run_id} {sample.task}"]["docs"].append(sample.doc_id)
         # A long game must not take all the room.
         floor = max(self._media_room - MOST_MEDIA_BYTES // 10, 0)

@@ -1,7 +1,8 @@
-"""Samples as the page gets them: a task's list, one sample in full, and those on which two runs differ."""
+"""Samples as the page gets them: a task's list, and one sample in full."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 from pathlib import Path, PureWindowsPath
@@ -16,21 +17,25 @@ from harness.api.records import (
     ReplyRecord,
     RequestRecord,
     SampleRecord,
+    SavedConfig,
     VideoRecord,
     metric_values,
 )
-from harness.results.comparison import Comparison
+from harness.config.judge import JUDGE
+from harness.results.judges import went_to_judge
 from harness.results.output import episode_folder, picture_names
-from harness.results.saved import model_folder
+from harness.results.samples import restore_reply
+from harness.results.saved import is_scripted, model_folder
 from harness.scoring.summary import FAULTS
+from harness.task.judge import code_for, find_verdict
 from harness.utils.errors import UsageError, unknown_name
 from harness.web.view import media
 from harness.web.view.benchmarks import installed_views
 from harness.web.view.library import IndexedRun, IndexEntry
+from harness.web.view.targets import PointOverlay, SpanOverlay, point_overlay, span_overlay, target_value
 
 _PAGE_SIZE = 25
 _LONGEST_CELL = 80
-_MOST_COMPARISONS_KEPT = 8
 
 _Item = TypeVar("_Item")
 
@@ -77,6 +82,14 @@ class AnimationLink(TypedDict):
     url: str
 
 
+class Judgement(TypedDict):
+    """What a judge made of a reply. `request` and `judge_request` are positions among the sample's requests."""
+
+    request: int
+    judge_request: int
+    verdict: str | None
+
+
 class SampleDetail(SampleRow):
     """The answer of /api/sample. Each `BenchmarkView` may add keys."""
 
@@ -86,6 +99,13 @@ class SampleDetail(SampleRow):
     document: JsonObject
     details: JsonObject
     animations: list[AnimationLink]
+    is_scripted: bool
+    """Whether the model is a baseline, which doesn't look at the request."""
+    judge: str | None
+    """The model that was named as the task's judge."""
+    judgements: list[Judgement]
+    spans: SpanOverlay | None
+    point: PointOverlay | None
 
 
 class MediumLink(TypedDict):
@@ -101,6 +121,7 @@ class VideoLink(MediumLink):
 
     delivery: Mapping[str, str | float | None] | None
     """The `mode` and the `fps` that the model stated."""
+    duration: float
     sampled: int
     """How many frames the task sampled. The model may have used fewer."""
     is_shuffled: bool
@@ -110,30 +131,6 @@ class VideoLink(MediumLink):
     sheets: list[str]
     """The URLs of pictures that each hold many small frames."""
     sheet_shape: Mapping[str, int]
-
-
-class SamplePair(TypedDict):
-    """One document in each of two runs."""
-
-    a: SampleRow
-    b: SampleRow
-
-
-class DifferingSamples(PageNumbers):
-    """A page of the samples of one task whose scores differ. `tasks` are its names in the two runs."""
-
-    name: str
-    tasks: Sequence[str]
-    rows: list[SamplePair]
-
-
-class ComparisonDetail(TypedDict):
-    """The answer of /api/compare."""
-
-    differences: Sequence[Mapping[str, object]]
-    """The fields of each `Difference`, but for `changed`."""
-    warnings: list[str]
-    differing: DifferingSamples
 
 
 def sample_filters(run: IndexedRun, task: str) -> dict[str, Callable[[IndexEntry], bool]]:
@@ -152,6 +149,7 @@ def sample_filters(run: IndexedRun, task: str) -> dict[str, Callable[[IndexEntry
         "right": lambda entry: entry.score is not None and is_right(entry.score),
         **{fault: has(fault) for fault in FAULTS},
         "failed": lambda entry: entry.has_failed,
+        **({"judged": lambda entry: entry.is_judged} if JUDGE in run.results["configs"][task] else {}),
     }
 
 
@@ -161,11 +159,11 @@ def sample_list(run: IndexedRun, task: str, show: str, page: int) -> SampleList:
     kept = {name: list(filter(keeps, entries)) for name, keeps in sample_filters(run, task).items()}
     if show not in kept:
         raise UsageError(unknown_name("filter", show, kept))
-    numbers, shown = _page_of(kept[show], page)
+    numbers, shown = page_of(kept[show], page)
     listed: SampleList = {
         "page": numbers["page"],
         "pages": numbers["pages"],
-        "rows": [_short_row(run, task, entry.doc_id) for entry in shown],
+        "rows": [short_row(run, task, entry.doc_id) for entry in shown],
         "counts": {name: len(matches) for name, matches in kept.items()},
         "is_fraction": all(entry.scale == "fraction" for entry in entries),
     }
@@ -191,7 +189,7 @@ class OpenSample:
         detail: SampleDetail = {
             **_row(self.run, self.task, sample),
             "filters": [
-                {"name": line["filter"], "answer": _as_text(line["filtered_resps"]), "metrics": metric_values(line)}
+                {"name": line["filter"], "answer": _answer_text(line), "metrics": metric_values(line)}
                 for line in self._by_filter
             ],
             "requests": [self._describe_request(number) for number in range(len(sample["requests"]))],
@@ -201,6 +199,11 @@ class OpenSample:
                 {"name": path.stem, "url": self._url("animation", number=number)}
                 for number, path in enumerate(self._animations())
             ],
+            "is_scripted": is_scripted(self.run.results),
+            "judge": judge["model"] if (judge := self.run.results.get("judges", {}).get(self.task)) else None,
+            "judgements": list(_judgements(sample["requests"], self.run.results["configs"][self.task])),
+            "spans": span_overlay(sample, self.run.spec(self.task)),
+            "point": point_overlay(sample, self.run.spec(self.task), self._only_picture),
         }
         added = {key: value for view in installed_views().values() for key, value in view.sample_data(sample).items()}
         return {**added, **detail}
@@ -261,6 +264,13 @@ class OpenSample:
 
         return media.locate(part, self.run.path, copies())
 
+    def _only_picture(self) -> Path | None:
+        """The file of the question's picture, if it has just one. Any few-shot examples come before it."""
+        request = self._sample["requests"][0]
+        pictures = [part for part, _ in _media_of(request) if part["type"] == "image"]
+        is_only = len(pictures) in (1, 1 + self.run.results["n-shot"].get(self.task, 0))
+        return self._locate(request, pictures[-1]) if is_only else None
+
     def _url(self, route: str, **query: int) -> str:
         return f"{route}?{urlencode({'run': self.run_id, 'task': self.task, 'doc': self.doc_id, **query})}"
 
@@ -286,44 +296,8 @@ class OpenSample:
                 yield video, video["sheets"]
 
 
-class Comparisons:
-    """Compares runs. It keeps the latest comparisons of finished ones, since each page of samples needs one."""
-
-    def __init__(self) -> None:
-        self._kept: dict[tuple[int, int], tuple[IndexedRun, IndexedRun, Comparison]] = {}
-
-    def describe(self, a: IndexedRun, b: IndexedRun, task: str | None, page: int) -> ComparisonDetail:
-        """Every difference in score, and a page of the samples that differ in `task`, or in the first that has any."""
-        comparison = self.get(a, b)
-        tasks = {difference.name: difference for difference in comparison.differences if difference.tasks}
-        chosen = tasks.get(task or "") or max(tasks.values(), key=lambda difference: bool(difference.changed))
-        numbers, shown = _page_of(chosen.changed, page)
-        rows = [
-            SamplePair(a=_short_row(a, chosen.tasks[0], in_a), b=_short_row(b, chosen.tasks[1], in_b))
-            for in_a, in_b in shown
-        ]
-        return {
-            "differences": [
-                {key: value for key, value in asdict(replace(difference, changed=())).items() if key != "changed"}
-                for difference in comparison.differences
-            ],
-            "warnings": comparison.warnings,
-            "differing": {**numbers, "name": chosen.name, "tasks": chosen.tasks, "rows": rows},
-        }
-
-    def get(self, a: IndexedRun, b: IndexedRun) -> Comparison:
-        """The comparison of two runs. Raises `UsageError` if they have no scored document in common."""
-        # The runs are kept too, so that Python gives their ids to no other object.
-        if kept := self._kept.get(key := (id(a), id(b))):
-            return kept[2]
-        comparison = Comparison(a, b)
-        if not (a.is_running or b.is_running):
-            self._kept = dict([*self._kept.items(), (key, (a, b, comparison))][-_MOST_COMPARISONS_KEPT:])
-        return comparison
-
-
-def _page_of(items: Sequence[_Item], page: int) -> tuple[PageNumbers, Sequence[_Item]]:
-    """A page number beyond either end means the nearest page."""
+def page_of(items: Sequence[_Item], page: int) -> tuple[PageNumbers, Sequence[_Item]]:
+    """One page of a list. A page number beyond either end means the nearest page."""
     pages = max(ceil(len(items) / _PAGE_SIZE), 1)
     page = min(max(page, 1), pages)
     return {"page": page, "pages": pages}, items[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
@@ -335,13 +309,14 @@ def _row(run: IndexedRun, task: str, sample: SampleRecord) -> SampleRow:
         "doc": entry.doc_id,
         "score": entry.score,
         "kinds": [name for name, keeps in sample_filters(run, task).items() if keeps(entry)],
-        "answer": _as_text(sample["filtered_resps"]),
-        "target": sample["target"],
+        "answer": _answer_text(sample),
+        "target": _target_text(sample),
         "error": sample["error"],
     }
 
 
-def _short_row(run: IndexedRun, task: str, doc_id: int) -> SampleRow:
+def short_row(run: IndexedRun, task: str, doc_id: int) -> SampleRow:
+    """A document's row in a list, with its texts cut short."""
     row = _row(run, task, run.samples(task, doc_id)[0])
     return {
         **row,
@@ -351,8 +326,34 @@ def _short_row(run: IndexedRun, task: str, doc_id: int) -> SampleRow:
     }
 
 
-def _as_text(extracted: object) -> str:
-    return ", ".join(map(_as_text, extracted)) if isinstance(extracted, list) else str(extracted)
+def _answer_text(sample: SampleRecord) -> str:
+    return ", ".join(_as_text(answer) for answer in sample["filtered_resps"] if answer != [])
+
+
+def _target_text(sample: SampleRecord) -> str:
+    return _as_text(target_value(sample))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _judgements(requests: Sequence[RequestRecord], config: SavedConfig) -> Iterator[Judgement]:
+    """Repeats with the same answer share one request to the judge."""
+    answers = {
+        number: restore_reply(request["reply"]).answer
+        for number, request in enumerate(requests)
+        if request["reply"] and request["reply"]["finish_reason"] == "stop" and not request["reply"]["error"]
+    }
+    to_judge = [number for number, request in enumerate(requests) if went_to_judge(request, config)]
+    for number in sorted(answers.keys() - to_judge):
+        code = code_for(answers[number])
+        for asked in (asked for asked in to_judge if requests[asked]["branch"] == requests[number]["branch"]):
+            parts = (part for message in requests[asked]["messages"] for part in message["parts"])
+            if any(part["type"] == "text" and f"<reply-{code}>" in part["text"] for part in parts):
+                yield {"request": number, "judge_request": asked, "verdict": find_verdict(answers.get(asked, ""), code)}
 
 
 def _media_of(request: RequestRecord) -> Iterator[tuple[ImageRecord | VideoRecord, DeliveryRecord | None]]:
@@ -370,6 +371,7 @@ def _video_link(link: MediumLink, video: VideoRecord, delivery: DeliveryRecord |
     return {
         **link,
         "delivery": {"mode": delivery["mode"], "fps": delivery["fps"]} if delivery else None,
+        "duration": video["duration"],
         "sampled": len(video["times"]),
         "is_shuffled": video["indices"] != sorted(video["indices"]),
         "is_stretch": video.get("subtitles") == "between",

@@ -5,6 +5,9 @@ import shutil
 import pytest
 
 from harness import simple_evaluate
+from harness.api.registry import GAMES
+from harness.suites.vs.games import SEATS
+from harness.suites.vs.match import BUILT_IN, Match, seat_policies
 from harness.web.view.benchmarks import published
 from tests.web.view.support import media_of, named, viewing
 
@@ -36,3 +39,15 @@ def test_a_game_is_stepped_through_from_its_own_folder(workdir, open_page, monke
         expect(page.locator(".action").first).to_have_text(line["details"]["moves"][2][0])
         expect(page.get_by_text("made for the model")).to_have_count(1)
         page.goto("about:blank")
+
+
+@pytest.mark.slow
+@pytest.mark.games
+@pytest.mark.parametrize("name", GAMES.names())
+def test_a_seats_rewards_sum_to_its_return(name):
+    spec = GAMES.get(name)
+    players = [BUILT_IN if seat in spec.rules.built_in_seats else "random" for seat in SEATS]
+    match = Match(spec.rules(0), seat_policies(spec, players, "seats"), seed=0)
+    match.play_on()
+    assert len(match.rewards) == len(match.moves)
+    assert [sum(rewards) for rewards in zip(*match.rewards, strict=True)] == pytest.approx(match.game.returns())

@@ -10,7 +10,7 @@ import pytest
 from harness import simple_evaluate
 from harness.web.view import report
 from harness.web.view.report import scrubber
-from tests.support import write_task
+from tests.support import quiz_rows, write_task
 from tests.web.view.support import HOSTILE, named, number_of, right, samples_address, viewing, visit
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -78,10 +78,14 @@ def test_the_report_works_alone(cli, runs, viewer, workdir, open_page):
     expect(page.get_by_role("region", name="quiz")).to_contain_text("Faulty")
     visit(page, samples_address(viewer, "Faulty", "quiz") + "&show=unparsed")
     expect(page.locator(".reply pre")).to_have_text(HOSTILE)
-    page.get_by_role("link", name="all 30").click()
-    expect(page.locator(".list")).to_contain_text("5 more aren't in this report")
+    visit(page, samples_address(viewer, "Faulty", "quiz"))
+    expect(page.locator(".list")).to_contain_text("1 more isn't in this report")
     visit(page, f"#compare?a={viewer.run_id('Good')}&b={viewer.run_id('Faulty')}")
     expect(page.locator(".pair")).to_have_count(3)
+    visit(page, f"#compare?a={viewer.run_id('Lazy')}&b={viewer.run_id('Faulty')}")
+    expect(page.locator(".pair")).to_have_count(18)
+    page.locator(".pair").last.click()  # Neither run's first 25 samples have it.
+    expect(page.locator(".sample h1")).to_have_text(["Document 29"] * 2)
     page.remove_listener("request", listener)
     assert [url for url in asked if not url.startswith("data:")] == []
 
@@ -111,12 +115,32 @@ def test_the_report_keeps_within_its_bounds(cli, runs, workdir, monkeypatch):
     assert sum(map(len, data["files"].values())) <= 60_000
 
 
+@pytest.mark.slow
+@pytest.mark.browser
+def test_a_full_report_lists_only_what_it_can_open_and_leaves_text_alone(cli, workdir, open_page, monkeypatch):
+    task = write_task(workdir, quiz_rows(30), doc_to_text="{{ question }} What is 6 /2/3?")
+    for model in (named("Good", right), named("Lazy", "A")):
+        simple_evaluate(model, tasks=[task])
+    monkeypatch.setattr(report, "MOST_TEXT_BYTES", 40_000)
+    cli("view", "results", "--html", "report.html")
+    page = open_page((workdir / "report.html").as_uri() + "#compare")
+    expect(page.locator(".prompt").first).to_contain_text("What is 6 /2/3?")
+    listed = page.locator(".pair .id").all_inner_texts()
+    assert 1 < len(listed) < 20
+    expect(page.locator("main")).to_contain_text(f"they differ, from A to B, of which this report lists {len(listed)}")
+    page.locator(".pair").last.click()
+    expect(page.locator(".sample h1")).to_have_text([listed[-1].replace("#", "Document ")] * 2)
+
+
 def test_paths_and_secrets_are_scrubbed(monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789abcdef")
     scrub = scrubber([Path("/srv/my runs")])
     private = ["/srv/my runs/a/b.json: no", "see /home/ann/x.mp4", r"at C:\Users\ann\x.mp4", "key sk-0123456789abcdef"]
     assert scrub(private) == ["…/b.json: no", "see …/x.mp4", "at …/x.mp4", "key [hidden]"]
     innocent = ["</think>a/b/c", "1/2/3", "org/model", "https://arxiv.org/abs/1", "media?run=1&task=a"]
+    innocent += ["6 /2/3", "6 /2/3.5", "5 mg /kg/day.", "Run /usr/bin/env", "s = /ab/g", "(/a/b/c)"]
     assert scrub(innocent) == innocent
+    paths = ["/mnt/ann/clips", "Open /mnt/ann/x.mp4.", "in /srv/ann/x", "in ~/ann/x", {"error": "No /mnt/ann/x here"}]
+    assert scrub(paths) == ["…/clips", "Open …/x.mp4.", "in …/x", "in …/x", {"error": "No …/x here"}]
     labels = [{"label": f"/runs/{name}/final"} for name in "aba"]
     assert [row["label"] for row in scrub(labels)] == ["…/final", "…/final (2)", "…/final"]

@@ -76,8 +76,6 @@ function played({ actions, points, fault }, outcome) {
 
 register({
   steps: puzzleSteps,
-  // A puzzle's best actions are saved as Python prints a list.
-  answerText: (text, { details }) => (details.attempts ? text.replace(/[[\]']/g, "") : null),
   sections: {
     "Learning curves": "The score on the test board, as the model explores the other one.",
     "Failure steps and other contrasts": "Paired differences. In vre_diagnose, the score lost at each step.",

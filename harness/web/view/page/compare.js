@@ -2,7 +2,8 @@
 
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
-import { go, link } from "./route.js";
+import { findRun, isGone, missingRun, resumedNotice, unknown } from "./lookup.js";
+import { amend, go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
 import { source } from "./source.js";
@@ -12,14 +13,15 @@ const MOST_NAMED = 3;
 
 export async function compareScreen(overview, query) {
   const { runs } = overview;
+  const missing = [query.a, query.b].filter((id) => id && !findRun(overview, id));
+  if (missing.length) return el("div.stack", missing.map(missingRun));
   if (runs.length < 2) return el("p.card.empty", "A comparison needs two runs, and this folder has one.");
   const overlap = (one, other) =>
     one !== other && one.tasks.some((task) => other.tasks.some((candidate) => candidate.name === task.name));
-  const a =
-    runs.find((run) => run.id === query.a) ?? runs.find((run) => runs.some((other) => overlap(run, other))) ?? runs[0];
-  const b =
-    runs.find((run) => run.id === query.b) ?? runs.find((run) => overlap(run, a)) ?? runs.find((run) => run !== a);
+  const a = findRun(overview, query.a) ?? runs.find((run) => runs.some((other) => overlap(run, other))) ?? runs[0];
+  const b = findRun(overview, query.b) ?? runs.find((run) => overlap(run, a)) ?? runs.find((run) => run !== a);
   const pair = { a: a.id, b: b.id };
+  amend(pair);
   const choosers = ["a", "b"].map((side) =>
     runChooser(side.toUpperCase(), runs, pair[side], (id) => go("compare", { ...pair, [side]: id })),
   );
@@ -27,21 +29,32 @@ export async function compareScreen(overview, query) {
     (found) => comparison(found, [a, b], query),
     (error) => notice("warn", error.message),
   );
+  const resumed = [resumedNotice(a, query.a), resumedNotice(b, query.b)];
+  const hasEnded = (latest, run) => isGone(latest, run) || findRun(latest, run.id).is_running !== run.is_running;
   // A comparison stays as it was while a run goes on, so that it can be read.
-  return Object.assign(el("div.stack", el("div.columns", choosers), content), { refresh() {} });
+  return Object.assign(el("div.stack", resumed, el("div.columns", choosers), content), {
+    refresh() {},
+    isStale: (latest) => hasEnded(latest, a) || hasEnded(latest, b),
+  });
 }
 
 async function comparison({ differences, warnings, differing }, runs, query) {
   const pair = { a: runs[0].id, b: runs[1].id };
+  if (query.task && query.task !== differing.name)
+    return unknown(`These runs have no comparison of ${query.task}. `, link("compare", pair), "See what they share");
   const here = { ...pair, task: differing.name, page: differing.page };
   const doc = query.doc ?? differing.rows[0]?.a.doc;
   // Rows may have moved between the runs.
   const docs = [doc, differing.rows.find((row) => String(row.a.doc) === String(doc))?.b.doc ?? doc];
+  const stepping = (key) => ({ step: query[key], onStep: (step) => amend({ task: here.task, doc, [key]: step }) });
   const side = async (run, index) =>
     el(
       "div.stack.tight",
-      el("h3", `${"AB"[index]}: `, el("span.name", run.label)),
-      await sampleCard({ run: run.id, task: differing.tasks[index], doc: docs[index] }),
+      el("h3", `${"AB"[index]}: `, el("span.name", [run.label, run.settings].filter(Boolean).join(" · "))),
+      await sampleCard(
+        { run: run.id, task: differing.tasks[index], doc: docs[index] },
+        stepping(`step_${"ab"[index]}`),
+      ),
     );
   const item = (row) =>
     el(
@@ -59,14 +72,10 @@ async function comparison({ differences, warnings, differing }, runs, query) {
   const { higher, lower } = differences.find((difference) => difference.name === differing.name);
   return [
     runs.some((run) => run.is_running) && notice("accent", "A run is still under way. Reload to compare more of it."),
-    warnings.length > 0 &&
-      el(
-        "div.notice.warn.warnings",
-        gathered(warnings),
-      ),
+    warnings.length > 0 && el("div.notice.warn.warnings", gathered(warnings)),
     el(
       "section.card.stack.tight",
-      heading("B less A", el("span.muted", "on the documents that both scored")),
+      heading("B minus A", el("span.muted", "on the documents that both scored")),
       differenceTable(differences, pair, differing.name),
     ),
     el(
@@ -76,7 +85,9 @@ async function comparison({ differences, warnings, differing }, runs, query) {
         el(
           "span.muted",
           `${format.plural(higher + lower, "sample")} on which they differ, from A to B`,
-          differing.isCut && `, of which this report lists ${differing.rows.length}`,
+          !source.isLive &&
+            differing.rows.length < higher + lower &&
+            `, of which this report lists ${differing.rows.length}`,
         ),
       ),
       el("div.pairs", differing.rows.map(item)),
@@ -122,7 +133,7 @@ function differenceTable(differences, pair, chosen) {
     ];
   };
   const columns = ["Task", ">B − A", "", ">95% CI", ">A", ">B", ">Pairs", ">B higher", ">B lower", "Metric"];
-  const whole = table(columns, differences.map(row), "differences");
+  const whole = table(columns, differences.map(row), "with-bars differences");
   whole.querySelector("th:nth-child(3)").append(axisLabels(axis));
   return whole;
 }

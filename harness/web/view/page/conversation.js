@@ -26,10 +26,32 @@ export function exchange(request, staged) {
   );
 }
 
+/** What a judge made of a reply. Its prompt is folded away, since it mostly repeats the question and the reply. */
+export function judgement({ judge, requests }, { judge_request, verdict }) {
+  const request = requests[judge_request];
+  return el(
+    "section.stack.tight.judgement",
+    el(
+      "div.row",
+      el("h3", "Judge"),
+      verdict ? badge("accent", `verdict: ${verdict}`) : badge("bad", "no verdict"),
+      el("span.muted.small", judge ?? "No judge was named, so this is by exact match."),
+    ),
+    request.reply ? reply({ ...request, model: null }, "The judge's reply") : notice("", "The judge was never asked."),
+    folded("The judge's prompt", () =>
+      el(
+        "div",
+        request.messages.map((item) => message(item, [], false)),
+      ),
+    ),
+  );
+}
+
 function message({ role, parts }, staged, showsRole) {
   const draw = (part) => {
     if (part.type === "text") return part.text;
-    if (part.is_stretch) return el("span.place", badge("accent", `frames at ${part.times.map(format.seconds).join(", ")}`));
+    if (part.is_stretch)
+      return el("span.place", badge("accent", `frames at ${part.times.map(format.seconds).join(", ")}`));
     const number = staged.length > 1 && staged.includes(part) ? ` ${staged.indexOf(part) + 1}` : "";
     return part.type === "image" && !staged.includes(part)
       ? picture(part)
@@ -42,16 +64,25 @@ function message({ role, parts }, staged, showsRole) {
 function likelihoods(texts, reply) {
   try {
     const scores = JSON.parse(reply.text);
-    const row = (text, index) => [JSON.stringify(text), format.score(scores[index][0]), scores[index][1] ? "yes" : "no"];
+    const row = (text, index) => [
+      JSON.stringify(text),
+      format.score(scores[index][0]),
+      scores[index][1] ? "yes" : "no",
+    ];
     return table(["Text", ">Log-likelihood", "Greedy"], texts.map(row));
   } catch {
     return null;
   }
 }
 
-function reply({ reply, verdict, model, continuations }) {
+function reply({ reply, verdict, model, continuations }, title = "Reply") {
   const { reasoning, pieces, usage, error } = reply;
-  const tokens = usage && `${format.count(usage.input_tokens)} tokens in, ${format.count(usage.output_tokens)} out`;
+  // A provider may leave out any of the three figures.
+  const tokens = [
+    Number.isFinite(usage?.input_tokens) && `${format.count(usage.input_tokens)} tokens in`,
+    Number.isFinite(usage?.output_tokens) && `${format.count(usage.output_tokens)} tokens out`,
+  ];
+  const cost = Number.isFinite(usage?.cost) && format.dollars(usage.cost);
   const thinking = (text) => text && el("span.muted", { title: "Thinking, which the filters don't read" }, text);
   const text = pieces.join("") ? [thinking(pieces[0]), pieces[1], thinking(pieces[2])] : el("em.muted", "(empty)");
   const scores = continuations && likelihoods(continuations, reply);
@@ -62,10 +93,10 @@ function reply({ reply, verdict, model, continuations }) {
       "section.stack.tight.reply",
       el(
         "div.row",
-        el("h3", "Reply"),
+        el("h3", title),
         model && badge("", model),
         verdict && verdict !== "ok" && badge("warn", verdict),
-        usage && el("span.muted.small", tokens, usage.cost !== null && `, ${format.dollars(usage.cost)}`),
+        el("span.muted.small", [...tokens, cost].filter(Boolean).join(", ")),
       ),
       error ? notice(verdict === "refused" ? "warn" : "bad", error) : scores || el("div.block", el("pre", text)),
     ),

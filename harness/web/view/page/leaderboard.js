@@ -2,19 +2,22 @@
 
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
+import { gridCards } from "./grid.js";
+import { unknown } from "./lookup.js";
 import { chartCard } from "./plots.js";
 import { go, link } from "./route.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
-import { FAULTS, badge, chooser, heading, marks, notice } from "./widgets.js";
+import { FAULTS, badge, breakable, chooser, heading, leftOut, marks } from "./widgets.js";
 
 const PUBLISHED_SHOWN = 3;
 const COLUMNS = ["Score", "", "95% CI", "Chance", "n", "Bad replies", "Failed", "Cost"];
 
-export function leaderboardScreen(overview, query) {
+export async function leaderboardScreen(overview, query) {
   const boards = new Map(overview.boards.map((board) => [board.name, board]));
   const members = new Set(overview.boards.flatMap((board) => board.own_members));
   const roots = overview.boards.filter((board) => !members.has(board.name));
   const chosen = boards.get(query.task);
+  if (query.task && !chosen) return unknown(`No run here has ${query.task}. `, link("leaderboard"), "See all tasks");
   const below = (board) => board.members.map((name) => boards.get(name));
   // A group with no score of its own is shown by its members or, among all tasks, by its sweep.
   const scored = (board) =>
@@ -41,6 +44,8 @@ export function leaderboardScreen(overview, query) {
   const charts = overview.charts.filter((chart) => chart.task === chosen?.name).map(titled);
   const cards = [...shown].map(card);
   if (charts.length) cards.splice(shown.has(chosen) ? 1 : 0, 0, el("div.columns.even", charts));
+  const columns = [...shown].filter((board) => board.cohorts.length).map((board) => board.name);
+  if (columns.length) cards.unshift(await gridCards(overview, columns, chosen?.name));
 
   const holds = (board) => board === chosen || below(board).some(holds);
   const branch = (board, depth) => [
@@ -56,7 +61,7 @@ export function leaderboardScreen(overview, query) {
         "aria-current": name === (chosen?.name ?? "") && "page",
         style: { "--depth": depth },
       },
-      el("span", name ? name.split(/(?<=_)/).map((piece) => [piece, el("wbr")]) : "All tasks"),
+      el("span", name ? breakable(name) : "All tasks"),
       boards.get(name)?.members.length > 0 && el("span.muted.small", boards.get(name).members.length),
     );
   const options = tree.map(([name, depth]) => [name, "\u2003".repeat(depth) + (name || "All tasks")]);
@@ -68,11 +73,7 @@ export function leaderboardScreen(overview, query) {
       tree.map(item),
       chooser("Task", options, chosen?.name, (task) => go("leaderboard", { task })),
     ),
-    el(
-      "div.stack",
-      overview.problems.map((text) => notice("warn", `Left out: ${text}`)),
-      cards,
-    ),
+    el("div.stack", leftOut(overview), cards),
   );
 }
 
@@ -84,7 +85,9 @@ function boardCard(board, isChosen) {
   const extent = rows.flatMap((row) => [row.score, row.chance, ...(row.ci95 ?? [])]);
   const axis = scale([0, 1, ...extent, ...(published?.rows ?? []).map((row) => row.score)]);
   const titles = COLUMNS.map((title) => (title ? el("th.number", title) : el("th.bar", axisLabels(axis))));
-  const metrics = new Set(cohorts.map((cohort) => cohort.metric + (cohort.higher_is_better ? "" : ", lower is better")));
+  const metrics = new Set(
+    cohorts.map((cohort) => cohort.metric + (cohort.higher_is_better ? "" : ", lower is better")),
+  );
   const about = [
     [...metrics].join("; "),
     board.members.length > 0 && `mean of ${board.members.length}`,

@@ -3,6 +3,7 @@
 import { el, fill } from "../static/dom.js";
 import * as format from "./format.js";
 import { source } from "./source.js";
+import { pointLegend, withPoint, withSpans } from "./targets.js";
 import { askViews } from "./views.js";
 import { notice } from "./widgets.js";
 
@@ -13,10 +14,14 @@ function missing(part) {
 
 const addressOf = (part) => part.url && source.medium(part.url);
 
-export function picture(part) {
+/** A sample's `point` is drawn on it, if that is given. */
+export function picture(part, point) {
   const src = addressOf(part);
   if (!src) return missing(part);
-  return el("img.picture", { src, alt: part.name, onclick: () => enlarge(() => [el("img", { src, alt: "" })], 0, 1) });
+  const marked = (image) => (point ? withPoint(image, point) : image);
+  const onclick = () => enlarge(() => [marked(el("img", { src, alt: "" }))], 0, 1);
+  const small = marked(el("img.picture", { src, alt: part.name, onclick }));
+  return point ? el("div.stack.tight", small, pointLegend(point)) : small;
 }
 
 /** The parts, with a list for each picture or video. Subtitles between its frames cut a video into several parts. */
@@ -32,9 +37,10 @@ export function wholeMedia(parts) {
 }
 
 export function stage(parts, sample) {
-  // Any videos before the last are a few-shot prompt's examples.
-  const asked = parts.findLast((part) => part.type === "video");
-  const show = (part) => (part.type === "image" ? picture(part) : video(part, part === asked && sample));
+  // Any before the last of its kind are a few-shot prompt's examples.
+  const isAsked = (part) => part === parts.findLast((other) => other.type === part.type);
+  const show = (part) =>
+    part.type === "image" ? picture(part, isAsked(part) && sample.point) : video(part, isAsked(part) && sample);
   return parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show));
 }
 
@@ -47,7 +53,7 @@ export function animations({ animations, requests }) {
       animations.length > 1 &&
         el("figcaption.muted.small", name.replace("animation_", "As seen from ").replace("_", " ")),
     );
-  const open = requests[0].messages.every((message) => message.parts.every((part) => part.type === "text"));
+  const open = !requests[0]?.messages.some((message) => message.parts.some((part) => part.type !== "text"));
   const figures = el("div.stage", { class: animations.length > 1 && "several" }, animations.map(figure));
   return animations.length > 0 && el("details", { open }, el("summary", "The whole game, animated"), figures);
 }
@@ -55,20 +61,25 @@ export function animations({ animations, requests }) {
 /** With the `sample`, a benchmark's view may draw on it. */
 function video(part, sample) {
   const src = addressOf(part);
-  const player = src && el("video", { src, controls: true, playsinline: true, preload: "auto" });
+  const player = src ? el("video", { src, controls: true, playsinline: true, preload: "auto" }) : null;
   if (player) player.muted = true;
-  const shown = (sample && askViews("video", player, sample)) || player;
-  const holder = el("div.stack.tight", !player && missing(part), shown);
+  const drawn =
+    sample && (askViews("video", player, sample) ?? (sample.spans && withSpans(player, sample.spans, part.duration)));
+  const holder = el("div.stack.tight", !player && missing(part), drawn || player);
   player?.addEventListener("error", () => holder.prepend(notice("", `This browser can't play ${part.name}.`)));
   return holder;
 }
 
-export function frameStrip(stretches) {
+/** `unseen` says why the model didn't get these frames, if it didn't. */
+export function frameStrip(stretches, unseen) {
   const [times, tiles] = [stretches.flatMap((part) => part.times), stretches.map(tilesOf)];
   const whole = { ...stretches[0], times, sampled: stretches.reduce((sum, part) => sum + part.sampled, 0) };
+  const [title, about] = unseen
+    ? ["What the task sampled", `${format.plural(times.length, "frame")}. ${unseen}`]
+    : ["What the model got", describeDelivery(whole)];
   return el(
     "section.stack.tight.frames",
-    el("div.row", el("h3", "What the model got"), el("span.muted.small", describeDelivery(whole))),
+    el("div.row", el("h3", title), el("span.muted.small", about)),
     tiles.every(Boolean)
       ? el("div.strip", tiles)
       : times.length > 0 && el("p.muted.small", `At ${times.map((time) => time.toFixed(2)).join(", ")} s.`),

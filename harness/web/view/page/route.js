@@ -14,6 +14,12 @@ export function go(name, query) {
   location.hash = link(name, query);
 }
 
+/** Bring the address up to date with what is shown. Nothing is built again, and the history gets no new entry. */
+export function amend(changes) {
+  const { name, query } = current();
+  history.replaceState(null, "", link(name, { ...query, ...changes }));
+}
+
 export function queryText(query) {
   return new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined)).toString();
 }

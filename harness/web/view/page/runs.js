@@ -3,17 +3,13 @@
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
 import { link } from "./route.js";
-import { badge, notice, table } from "./widgets.js";
+import { badge, leftOut, table } from "./widgets.js";
 
 const TASKS_NAMED = 3;
 
 export function runsScreen(overview) {
   const columns = ["Model", "Started", "Tasks", "State", ">Scored", ">Failed", ">Cost"];
-  return el(
-    "div.stack",
-    overview.problems.map((text) => notice("warn", `Left out: ${text}`)),
-    el("section.card", table(columns, overview.runs.map(row), "runs")),
-  );
+  return el("div.stack", leftOut(overview), el("section.card", table(columns, overview.runs.map(row), "runs")));
 }
 
 function row(run) {
@@ -22,10 +18,14 @@ function row(run) {
   const more = names.length > TASKS_NAMED ? ` and ${names.length - TASKS_NAMED} more` : "";
   const state = run.tasks.some((task) => task.incomplete) ? badge("bad", "incomplete") : badge("good", "finished");
   return [
-    el("a", { href: link("samples", { run: run.id }) }, run.label),
+    [el("a", { href: link("samples", { run: run.id }) }, run.label), el("div.muted.small", run.settings)],
     format.date(run.date),
     el("span.muted", { title: names.join(", ") }, names.slice(0, TASKS_NAMED).join(", ") + more),
-    [run.is_running ? badge("accent", "running") : state, " ", !run.is_current && badge("", "superseded")],
+    [
+      run.is_running ? badge("accent", "running") : state,
+      " ",
+      !run.is_current && !run.is_running && badge("", "superseded"),
+    ],
     `${format.count(total("n"))} of ${format.count(total("planned"))}`,
     format.count(total("errors")),
     format.dollars(run.tasks.some((task) => task.cost !== null) ? total("cost") : null),

@@ -7,11 +7,15 @@ import { source } from "./source.js";
 import { askViews } from "./views.js";
 import { faults, folded, notice, verdict } from "./widgets.js";
 
-export function sampleCard(address) {
-  return source.sample(address).then(card, (error) => notice("warn", error.message));
+/** `stepping` has the `step` to open, counted from 1, and a function `onStep` to tell of the next. */
+export function sampleCard(address, stepping) {
+  return source.sample(address).then(
+    (sample) => card(sample, stepping),
+    (error) => notice("warn", error.message),
+  );
 }
 
-function card(sample) {
+function card(sample, stepping) {
   const record = (title, content) => folded(title, () => el("pre.block", JSON.stringify(content, null, 2)));
   return el(
     "article.card.stack.sample",
@@ -21,7 +25,7 @@ function card(sample) {
       facts(sample),
     ),
     sample.error && notice("bad", el("strong", "Not scored. "), sample.error),
-    sample.requests.length > 0 && episode(sample),
+    episode(sample, stepping),
     el(
       "div.stack.tight",
       record("The document, with what the model wasn't shown", sample.document),

@@ -2,7 +2,8 @@
 
 import { el, fill } from "../static/dom.js";
 import * as format from "./format.js";
-import { go, link } from "./route.js";
+import { findRun, isGone, missingRun, resumedNotice, unknown } from "./lookup.js";
+import { amend, go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { source } from "./source.js";
 import { chooser, faults, marks, notice, pager, runChooser, verdict } from "./widgets.js";
@@ -11,9 +12,17 @@ const ALWAYS_OFFERED = ["all", "wrong", "unparsed", "failed"];
 const UNBOUNDED = { wrong: "below 1", right: "1 or more" };
 
 export async function samplesScreen(overview, query) {
-  const run = overview.runs.find((candidate) => candidate.id === query.run) ?? overview.runs[0];
+  const run = query.run ? findRun(overview, query.run) : overview.runs[0];
+  if (!run) return missingRun(query.run);
+  amend({ run: run.id });
   const show = query.show ?? "all";
-  const task = chooseTask(overview, run, query.task, show).name;
+  const task = chooseTask(overview, run, query.task, show)?.name;
+  if (!task)
+    return unknown(
+      `This run of ${run.label} has no task ${query.task}. `,
+      link("samples", { run: run.id }),
+      "See its tasks",
+    );
   const here = { run: run.id, task, show };
   const [summary, chips, list, detail] = [
     el("p.summary"),
@@ -21,18 +30,27 @@ export async function samplesScreen(overview, query) {
     el("aside.card.list"),
     el("div.stack"),
   ];
+  const runs = el("div.field");
   let doc = query.doc;
   let isOpen = false;
 
   async function refresh(latest, apply = (change) => change()) {
-    const now = latest.runs.find((candidate) => candidate.id === run.id) ?? run;
+    const now = latest.runs.find((candidate) => candidate.id === run.id);
     const found = await source
       .samples({ ...here, page: query.page })
       .catch((error) => ({ problem: error.message, rows: [], counts: {} }));
     doc ??= found.rows[0]?.doc;
-    const card = !isOpen && doc !== undefined && (await sampleCard({ run: run.id, task, doc }));
-    isOpen ||= Boolean(card);
+    const onStep = (step) => amend({ task, doc, step });
+    // Without the list there is nothing to open, and its notice says why.
+    const mayOpen = !isOpen && doc !== undefined && found.pages;
+    const card = mayOpen && (await sampleCard({ run: run.id, task, doc }, { step: query.step, onStep }));
+    isOpen ||= card && card.matches(".sample"); // A run under way may reach the document later.
+    const open = (id) => {
+      const shared = chooseTask(latest, findRun(latest, id), task, show)?.name;
+      go("samples", { run: id, task: shared, show: sharedFilter(show) });
+    };
     apply(() => {
+      fill(runs, runChooser("Run", latest.runs, run.id, open));
       fill(
         summary,
         describeTask(
@@ -49,28 +67,36 @@ export async function samplesScreen(overview, query) {
   await refresh(overview);
   const choosers = el(
     "div.choosers",
-    runChooser("Run", overview.runs, run.id, (id) => go("samples", { ...here, run: id })),
+    runs,
     chooser(
       "Task",
       run.tasks.map(({ name }) => [name, name]),
       task,
-      (name) => go("samples", { ...here, task: name }),
+      (name) => go("samples", { ...here, task: name, show: sharedFilter(show) }),
     ),
     chips,
   );
-  const stray =
-    query.run && query.run !== run.id && notice("warn", "That run is no longer here, so this is the newest.");
-  return Object.assign(el("div.stack", stray, choosers, summary, el("div.with-side.wide", list, detail)), { refresh });
+  const whole = el(
+    "div.stack",
+    resumedNotice(run, query.run),
+    choosers,
+    summary,
+    el("div.with-side.wide", list, detail),
+  );
+  return Object.assign(whole, { refresh, isStale: (latest) => isGone(latest, run) });
 }
 
-/** For a group, the first of its tasks that has something to show. */
+/** Only a task with a judge has the filter "judged". */
+const sharedFilter = (show) => (show === "judged" ? "all" : show);
+
+/** For a group, the first of its tasks that has something to show. Undefined if the run has no such task. */
 function chooseTask(overview, run, name, show) {
   const below = (name) => [
     name,
     ...(overview.boards.find((board) => board.name === name)?.members ?? []).flatMap(below),
   ];
-  const tasks = run.tasks.filter((task) => below(name).includes(task.name));
-  return tasks.find((task) => task[show === "failed" ? "errors" : show]) ?? tasks[0] ?? run.tasks[0];
+  const tasks = run.tasks.filter((task) => !name || below(name).includes(task.name));
+  return tasks.find((task) => task[show === "failed" ? "errors" : show]) ?? tasks[0];
 }
 
 function describeTask(task, isRunning) {
@@ -122,7 +148,11 @@ function sampleList(found, here, doc) {
       found.rows.map(item),
       !found.rows.length && el("p.empty", "No such samples."),
     ),
-    found.omitted > 0 && el("p.pager.muted.small", `${format.count(found.omitted)} more aren't in this report.`),
+    found.omitted > 0 &&
+      el(
+        "p.pager.muted.small",
+        `${format.count(found.omitted)} more ${found.omitted > 1 ? "aren't" : "isn't"} in this report.`,
+      ),
     pager(found, (page) => link("samples", { ...here, page })),
   ];
 }

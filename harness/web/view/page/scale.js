@@ -16,7 +16,7 @@ export function scale(values, roughTicks = 4) {
   return { ticks, at: (value) => (value / step - first) / (last - first) };
 }
 
-const percent = (axis, value) => `${100 * axis.at(value)}%`;
+export const percent = (axis, value) => `${100 * axis.at(value)}%`;
 
 export function axisLabels(axis) {
   const label = (tick) => svg("text", { x: percent(axis, tick), y: "70%" }, format.brief(tick));

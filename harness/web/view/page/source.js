@@ -14,6 +14,7 @@ async function ask(what, query = {}) {
 const server = {
   isLive: true,
   overview: () => ask("overview"),
+  grid: (query) => ask("grid", query),
   samples: (query) => ask("samples", query),
   sample: (query) => ask("sample", query),
   compare: (query) => ask("compare", query),
@@ -25,8 +26,10 @@ function saved(report) {
   return {
     isLive: false,
     overview: async () => report.overview,
+    grid: async () => report.grid,
     async samples({ run, task, show }) {
       const { docs, ...about } = await held(report.lists[`${run} ${task}`], "these samples");
+      await held(about.counts[show], `a filter called ${show}`);
       const all = [...docs].sort((a, b) => a - b).map((doc) => report.samples[`${run} ${task} ${doc}`]);
       const rows = all.filter((row) => row.kinds.includes(show));
       return { ...about, rows, page: 1, pages: 1, omitted: about.counts[show] - rows.length };
@@ -35,7 +38,9 @@ function saved(report) {
     async compare({ a, b, task }) {
       const found = await held(report.comparisons[`${a} ${b}`], "a comparison of these runs");
       const differing = found.by_task[task] ?? found.differing;
-      return { ...found, differing: { ...differing, pages: 1, isCut: differing.pages > 1 } };
+      const isHeld = (run, side, row) => report.samples[`${run} ${differing.tasks[side]} ${row.doc}`];
+      const rows = differing.rows.filter((row) => isHeld(a, 0, row.a) && isHeld(b, 1, row.b));
+      return { ...found, differing: { ...differing, rows, pages: 1 } };
     },
     medium: (url) => report.files[report.media[url]],
   };

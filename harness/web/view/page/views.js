@@ -6,8 +6,8 @@ export const views = [];
  * Add a benchmark's view. Each `view.js` calls this when it loads. Every member is optional. The functions are given
  * the samples of every task, and return null for those that aren't their own.
  *
- * - `steps(sample)` gives the steps of an episode. A step has a `request`, a `title` and a short `sign`. It may have a
- *   `tone`, such as "good", and elements that say what `happened`.
+ * - `steps(sample)` gives the steps of an episode. A step has a `title` and a short `sign`. It may have a `request`, a
+ *   `tone` such as "good", and elements that say what `happened`.
  * - `video(player, sample)` gives an element that holds the sample's video. `player` is the <video> element, or is
  *   empty if the file is missing.
  * - `answerText(text, sample)` rewords an extracted answer or a target.

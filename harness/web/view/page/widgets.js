@@ -7,7 +7,10 @@ export const FAULTS = ["unparsed", "illegal", "truncated", "refused"];
 
 export const badge = (tone, text) => el("span.badge", { class: tone }, text);
 export const notice = (tone, ...content) => el("p.notice", { class: tone }, content);
+export const leftOut = ({ problems }) => problems.map((text) => notice("warn", `Left out: ${text}`));
 export const heading = (title, ...rest) => el("div.row", el("h2", title), rest);
+/** A task's name, which may wrap after each underscore. */
+export const breakable = (name) => name.split(/(?<=_)/).map((piece) => [piece, el("wbr")]);
 
 /** `options` are [value, text] pairs. */
 export function chooser(label, options, chosen, onChoose) {
@@ -19,7 +22,10 @@ export function chooser(label, options, chosen, onChoose) {
 export function runChooser(label, runs, chosen, onChoose) {
   const tasks = (run) =>
     run.tasks.length > 2 ? `${run.tasks.length} tasks` : run.tasks.map((task) => task.name).join(", ");
-  const text = (run) => `${run.label} · ${tasks(run)} · ${run.is_running ? "running" : format.date(run.date)}`;
+  const text = (run) =>
+    [run.label, run.settings, tasks(run), run.is_running ? "running" : format.date(run.date)]
+      .filter(Boolean)
+      .join(" · ");
   return chooser(
     label,
     runs.map((run) => [run.id, text(run)]),
@@ -29,15 +35,13 @@ export function runChooser(label, runs, chosen, onChoose) {
 }
 
 export function pager({ page, pages }, linkTo) {
+  if (!(pages > 1)) return null;
   const step = (to, label, sign) =>
     to < 1 || to > pages
       ? el("button", { disabled: true, "aria-label": label }, sign)
       : el("a.button", { href: linkTo(to), "aria-label": label, "data-keep": label }, sign);
   const place = el("span.muted.small", `${format.count(page)} of ${format.count(pages)}`);
-  return (
-    pages > 1 &&
-    el("div.pager.row.apart", step(page - 1, "Previous page", "‹"), place, step(page + 1, "Next page", "›"))
-  );
+  return el("div.pager.row.apart", step(page - 1, "Previous page", "‹"), place, step(page + 1, "Next page", "›"));
 }
 
 /** The reasons to take a task's score with care. */
