@@ -30,15 +30,8 @@ DATA_FILES = "data/*.parquet"
 _FLAGS = {"tasks", "limit", "set", "prompt", "video_args", "seed", "include_path", "exclude"}
 _EXAMPLE = "harness export --format sft --tasks TASK --limit 1000 --output_path demonstrations"
 _BUFFERED_BYTES = 2**24
+# The card lists no `configs`. With those, `load_dataset` gives its cached rows of any earlier folder of this name.
 _CARD = """\
----
-configs:
-- config_name: default
-  data_files:
-  - split: train
-    path: {data_files}
----
-
 # Demonstrations from `harness`
 
 Each row is one request of a task, in `prompt` and `images`, and a scripted player's reply to it, in `completion`.
@@ -120,7 +113,7 @@ def export(flags: Flags, folder: Path) -> Iterator[Path]:
                 raise UsageError(f"{draws.task.name} gave no demonstration. Check it with `harness validate`.")
             logger.info("%s: %d rows from %d episodes", draws.task.name, rows, count)
             table.append([draws.task.name, draws.task.prompt, str(count), str(rows)])
-        (scratch / "README.md").write_text(_card(table, given), encoding="utf-8")
+        (scratch / "README.md").write_text(_card(table, settings), encoding="utf-8")
         scratch.replace(target)
     yield folder
 
@@ -225,7 +218,6 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def _card(tasks: list[list[str]], settings: Mapping[str, object]) -> str:
     return _CARD.format(
-        data_files=DATA_FILES,
         table=markdown_table(["Task", "Prompt", "Episodes", "Rows"], tasks, left_aligned=2),
         version=__version__,
         settings=json.dumps(without_secrets(dict(settings)), ensure_ascii=False, default=str),

@@ -187,3 +187,11 @@ def test_an_empty_file_is_made_again_and_stated_defaults_change_nothing(render, 
 @pytest.mark.parametrize("task", ["vet_cup_shuffled", "vet_card_no_video"])
 def test_a_control_is_not_exported_as_the_ordinary_videos(cli, made, task):
     assert "control for" in cli("render", "--tasks", task, "--output_path", "out").err
+
+
+@pytest.mark.games
+def test_it_says_truly_why_a_task_has_nothing_to_render(render, workdir):
+    for track in ("decision", "reasoning", "perception"):
+        assert "gets its media as it is played" in render(f"vs_kuhn_poker_{track}").err
+    assert "shows no picture or video" in render(write_task(workdir)).err
+    assert "reads existing files" in render(write_task(workdir, doc_to_image="question")).err

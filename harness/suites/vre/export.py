@@ -23,15 +23,8 @@ _BINS = 5
 
 _DATA_FILE = "data/test-00000-of-00001.parquet"
 _TITLE = "# Hidden-rule puzzles from `harness`"
+# The card lists no `configs`. With those, `load_dataset` gives its cached rows of any earlier folder of this name.
 _CARD = """\
----
-configs:
-- config_name: default
-  data_files:
-  - split: test
-    path: {data_file}
----
-
 {title}
 
 {count} puzzles of the task `{task}`, version {version}, drawn with seed {seed}.
@@ -121,7 +114,6 @@ def export(flags: Flags, folder: Path) -> Iterator[Path]:
         _write_parquet(rows, scratch)
     yield folder / _DATA_FILE
     text = _CARD.format(
-        data_file=_DATA_FILE,
         title=_TITLE,
         count=len(rows),
         people=_PEOPLE.format(people=len(set().union(*records.values())), played=len(records))

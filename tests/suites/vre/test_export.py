@@ -14,6 +14,7 @@ control reward_source hidden_info theme mechanics human_difficulty human_explora
 def test_datasets_loads_the_puzzles_with_the_fields_of_the_card(cli, workdir, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
     assert cli(*EXPORT, "--tasks", "vre", "--limit", 1).status == 0
+    assert len(datasets.load_dataset(str(workdir / "out"), split="test", cache_dir=workdir / "cache")) == 1
     assert cli(*EXPORT, "--tasks", "vre", "--limit", 2, "--set", "doc_source.seed=1").status == 0
     loaded = datasets.load_dataset(str(workdir / "out"), split="test", cache_dir=workdir / "cache")
     assert (len(loaded), loaded.column_names) == (2, CARD_FIELDS.split())
