@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -128,15 +128,14 @@ def _make(name: str, max_steps: int, kwargs: Mapping[str, Any]) -> "gymnasium.En
 
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # On a server, pygame would print errors as it seeks them.
         os.environ.setdefault(driver, "dummy")
-    make = imported(name) if isinstance(name, Function) else gymnasium.make
+    make: Callable[..., gymnasium.Env[Any, Any]] = imported(name) if isinstance(name, Function) else gymnasium.make
     named = [] if isinstance(name, Function) else [name]
     # Without this, the limit that it was registered with could end an episode sooner than the prompt says.
     limit = {"max_episode_steps": max_steps} if make is gymnasium.make else {}
     try:
-        env: gymnasium.Env[Any, Any] = make(*named, render_mode="rgb_array", **limit, **kwargs)
+        return make(*named, render_mode="rgb_array", **limit, **kwargs)
     except gymnasium.error.Error as error:
         raise UsageError(f"Gymnasium can't make {name}: {error}") from error
-    return env
 
 
 def _numbered(actions: Sequence[str] | Mapping[str, int], env: "gymnasium.Env[Any, Any]") -> dict[str, int]:

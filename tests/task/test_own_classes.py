@@ -1,11 +1,13 @@
 """A source and an environment that a task names with `!function`."""
 
 import shutil
+from typing import ClassVar, get_origin
 
 import pytest
 
 from harness import simple_evaluate
-from harness.api import UsageError
+from harness.api import Environment, Source, UsageError
+from harness.api.compat import adapted
 from harness.results.comparability import are_comparable
 from tests.support import Scripted, saved_run
 from tests.task.test_conformance import MOVE, ORACLE, RESET, SOLVED, task_with
@@ -118,3 +120,10 @@ def test_the_seeds_of_two_draws_differ(workdir):
         return {sample["doc"]["seed"] for sample in samples}
 
     assert len(seeds(0) | seeds(1)) == 100
+
+
+@pytest.mark.parametrize("base", [Source, Environment])
+def test_a_users_class_keeps_every_class_attribute(base):
+    names = [name for name, kind in base.__annotations__.items() if get_origin(kind) is ClassVar]
+    stand_in = adapted(type("Mine", (), dict.fromkeys(names, "own")), base)
+    assert {getattr(stand_in, name, name) for name in names} == {"own"}
