@@ -140,10 +140,10 @@ class _Validation:
         try:
             doc_ids = task.doc_ids(self._limit)
             if not builder.issues:
-                # First, since the other checks would never finish an endless episode.
+                self._check_source(task, doc_ids)
+                # Before the dry run, which would never finish an endless episode.
                 first = doc_ids[: task.dry_run_documents][:DOCUMENTS]
                 check_conformance(task, first, only_openings=task.dry_run_documents is not None)
-                self._check_source(task, doc_ids)
                 if task.config.media is not None:
                     dry_run(task, doc_ids)  # Its issues show without a download.
                     prefetch((task, doc_id) for doc_id in doc_ids)
