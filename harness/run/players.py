@@ -106,6 +106,9 @@ class ModelPlayer:
         return self._store.may_ask()
 
     def ask(self, batch: Sequence[Pending]) -> Call:
+        return self._ask_blocking(batch)
+
+    def _ask_blocking(self, batch: Sequence[Pending]) -> Iterator[Answer]:
         waiting, may_send = list(batch), True
         while waiting:
             claimed: dict[str, Pending] = {}
