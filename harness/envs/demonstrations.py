@@ -8,6 +8,7 @@ from harness.api.messages import Message
 from harness.api.registry import DEMONSTRATORS
 from harness.envs.rollout import Rollout
 from harness.task.episode import Episode
+from harness.utils.errors import NoOracleError
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,11 @@ class Demonstrator:
 
     def reply(self, turn: Turn) -> str | None:
         """The reply to learn. None leaves the turn out, and the oracle's reply then mustn't reach a later prompt."""
-        return self.episode.environment.oracle_reply(turn)
+        try:
+            return self.episode.environment.oracle_reply(turn)
+        except NoOracleError as error:
+            problem = "It has no best reply to demonstrate. Define `oracle_reply` in its class."
+            raise self.episode.task.spec.error(["environment"], problem) from error
 
 
 def demonstrator_for(episode: Episode) -> Demonstrator:

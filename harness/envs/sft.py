@@ -32,6 +32,10 @@ _EXAMPLE = "harness export --format sft --tasks TASK --limit 1000 --output_path 
 _BUFFERED_BYTES = 2**24
 # The card lists no `configs`. With those, `load_dataset` gives its cached rows of any earlier folder of this name.
 _CARD = """\
+---
+pretty_name: Demonstrations
+---
+
 # Demonstrations from `harness`
 
 Each row is one request of a task, in `prompt` and `images`, and a scripted player's reply to it, in `completion`.
@@ -111,7 +115,7 @@ def export(flags: Flags, folder: Path) -> Iterator[Path]:
             rows = _write_parquet(_rows(draws, count, scratch), scratch / "data" / f"train-{number:05}.parquet")
             if not rows:
                 raise UsageError(f"{draws.task.name} gave no demonstration. Check it with `harness validate`.")
-            logger.info("%s: %d rows from %d episodes", draws.task.name, rows, count)
+            logger.info("%s: episodes %d, rows %d", draws.task.name, count, rows)
             table.append([draws.task.name, draws.task.prompt, str(count), str(rows)])
         (scratch / "README.md").write_text(_card(table, settings), encoding="utf-8")
         scratch.replace(target)

@@ -87,7 +87,7 @@ def test_a_game_gives_a_row_for_each_move_of_the_episodes_that_make_env_draws(ex
 
 def test_there_are_any_number_of_rows_and_few_are_held_at_once(export, workdir, monkeypatch):
     monkeypatch.setattr("harness.envs.sft._BUFFERED_BYTES", 2000)
-    assert "60 rows" in export("vet_hard_as_text", "--limit", 60).err
+    assert "rows 60" in export("vet_hard_as_text", "--limit", 60).err
     file = pyarrow.parquet.ParquetFile(workdir / "demos/data/train-00000.parquet")
     assert file.metadata.num_rows == 60
     assert max(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)) < 8
@@ -178,7 +178,7 @@ def test_a_failure_midway_leaves_nothing(export, workdir):
     before, done = set(workdir.iterdir()), export(f"vet_hard_as_text,{task}", "--limit", 3)
     assert done.status != 0
     assert "2.png" in done.err
-    assert "3 rows" in done.err
+    assert "rows 3" in done.err
     assert set(workdir.iterdir()) == before
 
 

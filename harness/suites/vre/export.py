@@ -25,6 +25,10 @@ _DATA_FILE = "data/test-00000-of-00001.parquet"
 _TITLE = "# Hidden-rule puzzles from `harness`"
 # The card lists no `configs`. With those, `load_dataset` gives its cached rows of any earlier folder of this name.
 _CARD = """\
+---
+pretty_name: Hidden-rule puzzles
+---
+
 {title}
 
 {count} puzzles of the task `{task}`, version {version}, drawn with seed {seed}.
