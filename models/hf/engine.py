@@ -98,7 +98,7 @@ class HFEngine:
                 **_ONE_TOKEN_A_STEP,
                 max_new_tokens=max(budgets),
                 repetition_penalty=float(settings.get("repetition_penalty") or 1),
-                logits_processor=LogitsProcessorList(samplers),
+                logits_processor=LogitsProcessorList([_refuse_overflow, *samplers]),
                 stopping_criteria=StoppingCriteriaList([collector]),
             )
         return [
@@ -281,6 +281,13 @@ class _SeededSampler:
         rows = zip(scores.softmax(dim=-1).cpu(), self._generators, strict=True)
         tokens = torch.stack([torch.multinomial(row, 1, generator=generator) for row, generator in rows])
         return torch.full_like(scores, -torch.inf).scatter(1, tokens.to(scores.device), 0.0)
+
+
+def _refuse_overflow(input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    """A logits processor. Greedy search takes NaN for token 0, which would pass for a reply."""
+    if scores.isnan().any():
+        raise SampleError("The model's logits are NaN. Try dtype=bfloat16 or float32 in --model_args.")
+    return scores
 
 
 def _compatible(requests: Sequence[Request]) -> list[list[int]]:

@@ -98,3 +98,11 @@ def test_a_request_that_does_not_fit_in_memory_fails_alone(checkpoint):
     assert (before.error, after.error) == (None, None)
     assert large.error.startswith("This request alone ran out of memory. Send fewer frames")
     assert not large.refused
+
+
+@pytest.mark.slow
+def test_an_overflow_fails_its_own_request_and_is_no_reply(checkpoint, picture):
+    """The tiny Molmo2's features of a picture are too large for float16."""
+    with_picture, text = ask(load(checkpoint("molmo2"), dtype="float16"), request(picture("red"), "a"), request("a"))
+    assert (with_picture.error.startswith("The model's logits are NaN"), with_picture.refused) == (True, False)
+    assert text.error is None
