@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from harness.utils.errors import HarnessError
 
 if TYPE_CHECKING:
-    import torch.distributed
+    from torch._C._distributed_c10d import Store as TorchStore
 
 SILENT_SECONDS = 20
 """A rank that is silent for this long counts as dead. torchrun gives the others 30 s to stop before it kills them."""
@@ -29,7 +29,7 @@ class RankLostError(HarnessError):
 class Channel:
     """One rank's end of the two queues."""
 
-    def __init__(self, store: "torch.distributed.Store", rank: int, peer: int) -> None:
+    def __init__(self, store: "TorchStore", rank: int, peer: int) -> None:
         self.peer = peer
         self._store, self._rank = store, rank
         self._inbox, self._outbox = f"{peer}>{rank}", f"{rank}>{peer}"
@@ -63,7 +63,7 @@ class Channel:
         for thread in self._threads:
             thread.join(timeout=1)
 
-    def _listen(self, store: "torch.distributed.Store") -> None:
+    def _listen(self, store: "TorchStore") -> None:
         line = b""
         with suppress(RuntimeError):  # The store has gone.
             while (item := store.queue_pop(self._inbox)) != _END:

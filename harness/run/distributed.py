@@ -24,7 +24,7 @@ from harness.run.store import RunStore, is_worth_keeping
 from harness.utils.errors import HarnessError, UsageError, require
 
 if TYPE_CHECKING:
-    import torch.distributed
+    from torch._C._distributed_c10d import Store as TorchStore
 
 JOIN_SECONDS = 600
 
@@ -50,7 +50,7 @@ class Ranks:
     size: int = 1
     runs_begun: int = 0
     """The runs of a study share the channels. They stay in step as long as every rank begins each run."""
-    _store: "torch.distributed.Store" = field(init=False, repr=False, compare=False)
+    _store: "TorchStore" = field(init=False, repr=False, compare=False)
     _channels: dict[int, Channel] = field(default_factory=dict)
     _servers: list[Thread] = field(default_factory=list)
 
@@ -108,7 +108,7 @@ class Ranks:
 
     def take(self) -> Iterator[Work]:
         """Take the queue's items one at a time. No other rank gets those."""
-        from torch.distributed import DistError, QueueEmptyError  # type: ignore[attr-defined]
+        from torch.distributed import DistError, QueueEmptyError
 
         try:
             while True:
