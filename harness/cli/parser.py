@@ -118,8 +118,8 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
 }
 
 
-def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
-    """The name of the command, and the flags that were given."""
+def build_parser(export_formats: Sequence[str] | None = None) -> argparse.ArgumentParser:
+    """The parser of all commands. Without `export_formats`, `--format` takes any name."""
     common: dict[str, Any] = {"allow_abbrev": False, "formatter_class": HelpFormatter}
     about = "Evaluate vision-language models."
     parser = argparse.ArgumentParser(prog=PROGRAM, description=about, epilog=examples(PROGRAM), **common)
@@ -161,7 +161,7 @@ def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
     )
     export.add_argument(
         "--format",
-        choices=_export_formats() if "export" in argv[:1] else None,
+        choices=export_formats,
         help="csv, markdown and latex give a table; pdf, svg and png give figures; sft gives demonstrations to train "
         "on; the rest are other tools' formats",
     )
@@ -183,7 +183,12 @@ def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
     kinds = ["video", "image", "text", "environment"]
     new.add_argument("--kind", choices=kinds, help="what its questions show, or an environment (default video)")
     new.add_argument("--output_path", "-o", metavar="PATH", help="the folder to make (default: tasks/NAME)")
+    return parser
 
+
+def parse_command(argv: Sequence[str]) -> "tuple[str, Flags]":
+    """The name of the command, and the flags that were given."""
+    parser = build_parser(_export_formats() if "export" in argv[:1] else None)
     if argv and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
         argv = ["run", *argv]  # As in lm-eval.
     if argv and not argv[0].startswith("-") and argv[0] not in _COMMANDS:
