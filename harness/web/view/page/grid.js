@@ -43,7 +43,9 @@ function gridCard({ columns, rows, notes, is_tested }, indices, isRunning) {
   const title = (index) => {
     const { task, metric, note, conditions, higher_is_better } = columns[index];
     const about = [note ? `${metric} (${note})` : metric, !higher_is_better && "lower is better", conditions];
-    return el("th", el("a", { href: href(index) }, breakable(task)), el("small", about.filter(Boolean).join(", ")));
+    const text = about.filter(Boolean).join(", ");
+    const style = { "min-width": `${text.length / 3}ch` }; // A long text widens its column, not the whole header.
+    return el("th", el("a", { href: href(index) }, breakable(task)), el("small", { style }, text));
   };
   const line = (row) =>
     el(
