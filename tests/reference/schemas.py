@@ -1,0 +1,162 @@
+"""A page for each JSON Schema in schemas/."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tests.reference.markdown import blocks, bullet, literal, page, prose, series
+
+FOLDER = Path(__file__).parents[2] / "schemas"
+WITHOUT_PAGE = {
+    "api": "Its keys are on the pages of the schemas that refer to it.",
+    "task_file": "It only joins `task` and `group`, for editors.",
+}
+_TYPE_WORDS = {"string": "text", "boolean": "true or false", "array": "list", "object": "mapping"}
+_PLURALS = {"string": "texts", "integer": "integers", "number": "numbers", "array": "lists", "object": "mappings"}
+_BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
+
+
+@dataclass(frozen=True)
+class Key:
+    """One key of a file, at any depth."""
+
+    path: str
+    """Such as `video.fps`. `[]` stands for each item of a list, and `NAME` for each key of a mapping."""
+    facts: str
+    """Its type, allowed values and default."""
+    description: str
+    is_nested: bool
+
+
+def names():
+    """List the schemas that have a page."""
+    found = (path.name.removesuffix(".schema.json") for path in FOLDER.glob("*.schema.json"))
+    return sorted(name for name in found if name not in WITHOUT_PAGE)
+
+
+@cache
+def load(name):
+    """Read a schema, with each `$ref` replaced by what it refers to. Keywords beside a `$ref` win."""
+    return _resolved(_read(name), name)
+
+
+@cache
+def _read(name):
+    return json.loads((FOLDER / f"{name}.schema.json").read_text("utf-8"))
+
+
+def _resolved(node, name):
+    if isinstance(node, list):
+        return [_resolved(item, name) for item in node]
+    if not isinstance(node, dict):
+        return node
+    own = {keyword: _resolved(value, name) for keyword, value in node.items() if keyword not in ("$ref", "$defs")}
+    if "$ref" not in node:
+        return own
+    file, _, pointer = node["$ref"].partition("#")
+    name = file.removesuffix(".schema.json") or name
+    target = _read(name)
+    for step in pointer.split("/")[1:]:
+        target = target[step]
+    # A schema refers to itself only from `patternProperties`, which no page shows.
+    return _resolved({k: v for k, v in target.items() if k != "patternProperties"}, name) | own
+
+
+def _forms(schema):
+    """List a schema and its alternatives. A key's value matches one or more of them."""
+    if not isinstance(schema, dict):
+        return []
+    others = [*schema.get("anyOf", []), *schema.get("oneOf", []), schema.get("then"), schema.get("else")]
+    return [schema, *(form for other in others for form in _forms(other))]
+
+
+def _is_refused(schema):
+    return schema is False or (isinstance(schema, dict) and schema.get("not") == {})
+
+
+def keys(schema, prefix=""):
+    """Yield every key that a schema allows, each followed by the keys inside it."""
+    forms, properties = _forms(schema), {}
+    for form in forms:
+        for name, value in form.get("properties", {}).items():
+            if isinstance(value, dict):
+                properties.setdefault(name, []).append(value)
+    for name, (value, *later) in properties.items():
+        if _is_refused(value):
+            continue
+        path = f"{prefix}.{name}".lstrip(".")
+        description = next((form["description"] for form in (value, *later) if form.get("description")), "")
+        yield Key(path, _facts(value, name in schema.get("required", ())), description, is_nested=bool(prefix))
+        yield from keys(value, path)
+    for form in forms:
+        yield from keys(form.get("items"), f"{prefix}[]")
+        yield from keys(form.get("additionalProperties"), f"{prefix}.NAME".lstrip("."))
+
+
+def _facts(schema, is_required):
+    default = f"default {literal(schema['default'])}" if "default" in schema else ""
+    return "; ".join(filter(None, ["required" * is_required, _allowed(schema), default]))
+
+
+def _allowed(schema):
+    """Say which values a schema allows, as in "integer (1 to 7) or null"."""
+    if "const" in schema or "enum" in schema:
+        return series([literal(value) for value in schema.get("enum", [schema.get("const")])])
+    if types := _types(schema):
+        return series([_type_phrase(name, schema) for name in types])
+    alternatives = [*schema.get("anyOf", []), *schema.get("oneOf", [])]
+    if "if" in schema:
+        alternatives += [schema.get("else", {}), schema["if"] | schema.get("then", {})]
+    return "; or ".join(dict.fromkeys(filter(None, map(_allowed, alternatives))))
+
+
+def _types(schema):
+    types = schema.get("type", [])
+    return [types] if isinstance(types, str) else types
+
+
+def _type_phrase(name, schema):
+    if name in ("integer", "number"):
+        return name + _bounds(schema)
+    inner = schema.get("items" if name == "array" else "additionalProperties") if name in ("array", "object") else None
+    word = _TYPE_WORDS.get(name, name)
+    if not isinstance(inner, dict) or not _allowed(inner):
+        return word
+    size = f"{schema['minItems']} " if name == "array" and schema.get("minItems", -1) == schema.get("maxItems") else ""
+    if "enum" not in inner and (types := _types(inner)) and all(item in _PLURALS for item in types):
+        return f"{word} of {size}{series([_PLURALS[item] for item in types])}{_bounds(inner)}"
+    return f"{word} of {size and size + 'values '}({_allowed(inner)})"
+
+
+def _bounds(schema):
+    limits = {words: schema[keyword] for keyword, words in _BOUNDS.items() if keyword in schema}
+    if limits.keys() == {"at least", "at most"}:
+        phrases = [f"{limits['at least']} to {limits['at most']}"]
+    else:
+        phrases = [f"{words} {value}" for words, value in limits.items()]
+    phrases += [f"a multiple of {schema['multipleOf']}"] if "multipleOf" in schema else []
+    return f" ({', '.join(phrases)})" if phrases else ""
+
+
+def title(name):
+    return prose(load(name)["title"])
+
+
+def schema_page(name):
+    """Give each top-level key a heading, and list the keys inside it below."""
+    schema, parts = load(name), []
+    found = list(dict.fromkeys(keys(schema)))
+    for key in found:
+        if key.is_nested:
+            parts.append(bullet(f"`{key.path}`" + (f" (*{key.facts}*)" if key.facts else ""), prose(key.description)))
+        else:
+            parts.append(blocks(f"## `{key.path}`", key.facts and f"*{key.facts}*", prose(key.description)))
+    legend = [
+        meaning
+        for mark, meaning in (("[]", "`[]` stands for each item of a list."), ("NAME", "`NAME` stands for any key."))
+        if any(mark in key.path for key in found)
+    ]
+    source = f"schemas/{name}.schema.json"
+    checked = " ".join([f"The JSON Schema is [`{source}`](../../{source}).", *legend])
+    return page(title(name), source, prose(schema.get("description")), checked, *parts)
