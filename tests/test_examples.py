@@ -94,9 +94,10 @@ def test_the_index_and_these_tests_cover_every_example():
     assert set(re.findall(r"\]\((\w+)\.yaml\)", (EXAMPLES / "README.md").read_text())) == names == NAMES
 
 
-def test_one_example_and_no_shipped_task_names_a_function():
+def test_only_the_python_examples_and_no_shipped_task_name_a_function():
     tasks = Catalog.load([EXAMPLES]).tasks
-    assert [name for name, spec in tasks.items() if any(named_functions(spec.data))] == ["example_python_function"]
+    named = {name for name, spec in tasks.items() if any(named_functions(spec.data))}
+    assert named == {"example_python_function", "example_tallest_bar"}
 
 
 def test_the_commands_of_the_index_validate_them_all_and_the_oracle_gets_1(cli, workdir):
@@ -106,7 +107,7 @@ def test_the_commands_of_the_index_validate_them_all_and_the_oracle_gets_1(cli, 
     assert [run.status for run in runs] == [0, 0, 0]
     assert validated.err == ""
     scores = {name: summary["score"] for name, summary in saved_run(workdir / "results")[0]["summary"].items()}
-    assert scores == {f"example_{name}": 1 for name in NAMES}
+    assert scores == {f"example_{name}": 1 for name in (*NAMES, "tallest_bar")}
 
 
 @pytest.mark.slow
