@@ -155,7 +155,23 @@ _FULL_MATCH = 21
 
 
 class AtariPong(Game[PongView]):
-    """The paper's rules around the emulator: frame skip, sticky actions, an idle start and a short match."""
+    """Atari Pong, on ale-py.
+
+    The model has the right paddle, for 10 episodes. The Atari game itself (`builtin`) always plays the left paddle. The
+    rules are the paper's: a frame skip of 4, sticky actions, and a seeded number of idle steps at the start. The model
+    sees its last 3 actions and the last 4 screens, enlarged three times or described in text. The score weighs the
+    model's points by 0.9 and the number of steps by 0.1, and the prompt says what each is worth. All episodes share one
+    emulator, and each has its own saved state.
+
+    - `oracle` works out from the four screens where the ball will arrive, and aims its return.
+    - `follower` keeps level with the ball.
+
+    **Reasoning** predicts these two players, with and without noise, from the left paddle's view. The three actions are
+    balanced.
+
+    **Perception** shows a picture with axes. The paddles weigh 0.4, the ball 0.4 and the scores 0.2. A position gets
+    full credit within 10 pixels. `object_score` allows 4 pixels, and leaves out the scores.
+    """
 
     built_in_seats = (1,)
     has_running_returns = True

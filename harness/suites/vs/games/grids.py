@@ -131,7 +131,22 @@ class GridGame(Game[GridView]):
 
 
 class CoinDilemma(GridGame):
-    """Any coin pays its taker 1, but taking the other player's coin costs that player 2."""
+    """Any coin pays its taker 1, but taking the other player's coin costs that player 2.
+
+    The model plays 10 episodes with itself, on our own engine. Red (seat 0) and blue move at once. Each player is told
+    to aim for its own score, but `return` is the sum of both scores, whoever sits in the other seat. That sum
+    reproduces the paper's anchors. `red_return` and `blue_return` are reported too. Unlike in VS-Bench, players are
+    told the current step and `max_steps`.
+
+    - `own`, which is also the `oracle`, walks to its own coin.
+    - `greedy` walks to the nearest coin.
+
+    **Reasoning** uses the paper's mixes of players, but never predicts a `random` player. Every equally direct move is
+    a right prediction.
+
+    **Perception** asks for the grid from the top row down. Pieces that share a cell are written as `RP+BP`, in any
+    order.
+    """
 
     items = ("red coin", "blue coin")
     payoffs: ClassVar[Mapping[str, tuple[int, int]]] = {
@@ -149,7 +164,16 @@ class CoinDilemma(GridGame):
 
 
 class MonsterHunt(GridGame):
-    """A stag hunt: an apple pays a little to one player, and the monster pays more if both meet it together."""
+    """A stag hunt: an apple pays a little to one player, and the monster pays more if both meet it together.
+
+    Moves, scores, reasoning and perception work as in `coin_dilemma`. Unlike in VS-Bench, players are told that the
+    monster displaces apples.
+
+    - `centre`, which is also the `oracle`, goes to the centre and waits.
+    - `corner` goes to a corner and waits.
+    - `chase` walks towards the monster.
+    - `apple` walks to the nearest apple.
+    """
 
     items = ("monster", "apple", "apple")
     payoffs: ClassVar[Mapping[str, tuple[int, int]]] = {
@@ -181,7 +205,14 @@ class MonsterHunt(GridGame):
 
 
 class BattleOfTheColors(GridGame):
-    """A battle of the sexes: both must stand on the same block, and each prefers its own colour."""
+    """A battle of the sexes: both must stand on the same block, and each prefers its own colour.
+
+    Moves, scores, reasoning and perception work as in `coin_dilemma`. Unlike in VS-Bench, the blocks never overlap.
+
+    - `joint`, which is also the `oracle`, walks to the block that both players can reach soonest.
+    - `own` walks to the block of its own colour.
+    - `red` and `blue` walk to the block of that colour.
+    """
 
     items = ("red block", "blue block")
     payoffs: ClassVar[Mapping[str, tuple[int, int]]] = {

@@ -97,7 +97,24 @@ class HanabiView(_Observation):
 
 
 class Hanabi(Game[HanabiView]):
-    """The rules of Hanabi."""
+    """Hanabi for two players, on OpenSpiel and in the paper's notation.
+
+    The model plays 10 games with itself. Losing the last life scores 0, but the measure `fireworks` still counts the
+    piles. The picture and the text both show the last four actions, and what the hints have said about every card. No
+    setting may be higher than in the full game.
+
+    - `careful` plays a card only if it is sure to fit. Otherwise it hints at a playable card, or else discards the card
+      that is most likely to be useless.
+    - `bold` also plays a card that has a 60% chance to fit, while it has a life to spare.
+    - `oracle` uses conventions, so it plays best with itself. Once a partner breaks them, it plays like `careful`.
+
+    **Reasoning** predicts `careful` and `bold`. Plays, discards and hints come in the ratio 2:3:4. The model is offered
+    every hint that earlier hints haven't ruled out, because a list of the legal hints would reveal its own cards. The
+    best possible score assumes that the predictor sees its own cards, so no model can reach it.
+
+    **Perception** grades the paper's 117 facts, or 106 when a hand has only four cards. `object_score` counts the
+    tokens, the started piles, the faces of the cards, and the colours and ranks that are ruled out.
+    """
 
     has_secrets = True
     has_running_returns = True

@@ -86,7 +86,21 @@ class FieldView(FieldFrame):
 
 
 class KnightsArchersZombies(Game[FieldView]):
-    """The rules of Knights Archers Zombies."""
+    """Knights Archers Zombies, on PettingZoo's v11 and with our own picture.
+
+    The model plays both the archer (seat 0) and the knight, for 10 episodes. The return is their number of kills. A
+    game ends when a zombie touches a player or reaches the bottom, or after `max_steps` steps. The knight isn't asked
+    for a move while it swings. The paper used v10, whose zombies move a little differently. We restore the bow of v10,
+    which shoots once in 4 steps.
+
+    - `oracle` aims, chases and dodges by fixed rules.
+
+    **Reasoning** predicts oracles with a `noise` of 0, 0.15 and 0.3.
+
+    **Perception** shows random play with at most 5 zombies, and uses the keys of the published samples. Given and true
+    zombies are paired one to one for the most credit, which is divided by the length of the longer list. A position
+    gets full credit within 100 pixels, or 32 for `object_score`.
+    """
 
     has_running_returns = True
     steps_per_second = 10

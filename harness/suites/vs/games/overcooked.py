@@ -194,7 +194,22 @@ def _walk(chefs: Sequence[Chef], actions: Sequence[str]) -> list[Chef]:
 
 
 class Overcooked(Game[OvercookedView]):
-    """The rules of Overcooked. The players are shown the last few steps."""
+    """Overcooked in the `cramped_room` kitchen, on our own engine.
+
+    The model plays both chefs, for 10 episodes of `horizon` steps. Nothing in the game is random, so greedy decoding
+    plays the same game ten times. The chefs share a score: 2 points each for putting an onion in the pot, taking a
+    useful dish and plating a soup, and 10 for serving a soup of three onions. The prompt says so. A player sees the
+    last 4 frames and both chefs' last 3 actions.
+
+    - `solo` follows the recipe and walks around its partner. Its `role` is `all` (the default), `onions` or `dishes`.
+    - `oracle` plays its half of a joint plan while the partner keeps to the other half. Otherwise it plays like `solo`.
+
+    **Reasoning** predicts six pairs of these players, with noise. The paper predicts people. `<STAY>` is limited to 10%
+    of the positions. A prediction is also right if it would leave the kitchen in the same state, including the way the
+    chefs face, whatever the other chef does.
+
+    **Perception** asks for a 4 by 5 matrix, in our own symbols. The blank answer is the empty kitchen.
+    """
 
     has_running_returns = True
     steps_per_second = 5

@@ -52,7 +52,22 @@ class PushView(PushFrame):
 
 
 class SimplePush(Game[PushView]):
-    """The rules of Simple Push."""
+    """Simple Push: a blocker keeps a charger away from a target at the origin. It uses the physics of mpe2.
+
+    The model is the blocker against the `builtin` charger, for 10 episodes. The paper doesn't give the length of a
+    game, the starts or the charger's policy. We chose 25 steps, and starts that are uniform in [-1, 1]². The picture
+    shows velocities as arrows, and widens to keep both discs in sight.
+
+    - `oracle` runs a beam search (`width`, default 200).
+    - `builtin` pushes along the axis on which it is further from the target.
+    - `sitter` comes to rest on the target.
+    - `chaser` rams the other disc.
+
+    **Reasoning** predicts each of these players as the blocker. All but the oracle have noise.
+
+    **Perception** shows random play, and asks for both positions. A position gets full credit within 0.5, or 0.1 for
+    `object_score`.
+    """
 
     has_running_returns = True
     steps_per_second = 5
