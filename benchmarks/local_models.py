@@ -1,11 +1,15 @@
-"""SmolVLM2 under harness, beside a plain `generate` loop and lmms-eval.
+"""SmolVLM2 under harness, beside a plain `generate` loop, lmms-eval and, on request, llama.cpp.
 
     python benchmarks/local_models.py
     python benchmarks/local_models.py --fps 1 --peer_videos 2 --puzzles 1 --games 1 --steps 4 --max_gen_toks 16
+    python benchmarks/local_models.py --peers llama_cpp --gguf model.gguf mmproj.gguf
 
 The first is the tasks' own size, which takes days on a CPU. harness runs each task, and the others are then given the
 requests that it made. Prints a JSON row for each contender and then a Markdown table, and exits with 1 if a target is
 missed or a reply differs.
+
+llama.cpp needs `llama-server` on PATH. It has no target, and its replies may differ, since it rounds the weights and
+cuts pictures into tiles in its own way. Compare `input_tokens` before comparing times.
 """
 
 import argparse
@@ -38,7 +42,11 @@ def lmms_eval(job: Result, folder: Path) -> Result:
     return _run("lmms-eval", peers_python(), "lmms.py", job, folder)
 
 
-PEERS = {"plain": plain_loop, "lmms_eval": lmms_eval}
+def llama_cpp(job: Result, folder: Path) -> Result:
+    return _run("llama.cpp", sys.executable, "llama.py", job, folder)
+
+
+PEERS = {"plain": plain_loop, "lmms_eval": lmms_eval, "llama_cpp": llama_cpp}
 
 
 def _run(contender: str, python: str | Path, script: str, job: Result, folder: Path) -> Result:
@@ -54,6 +62,7 @@ def compare(work: str, size: argparse.Namespace) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         job = {"model": size.model, "dtype": size.dtype, "split_images": size.split_images, "threads": size.threads}
+        job["gguf"] = [str(Path(file).resolve()) for file in size.gguf or ()]
         ours = harness(job | {"evaluate": task_for(work, size, folder)}, folder)
         requests, replies = ours.pop("requests"), ours.pop("replies")
         _print_row(work, ours | {"requests": len(requests)})
@@ -62,14 +71,18 @@ def compare(work: str, size: argparse.Namespace) -> Iterator[dict[str, str]]:
         scale = len(requests) / len(given)
         for peer in size.peers:
             theirs = PEERS[peer](job | {"requests": given}, folder)
-            equal = sum(a == b for a, b in zip(replies[-len(given) :], theirs.pop("replies"), strict=True))
-            _print_row(work, theirs | {"requests": len(given), "equal_replies": equal})
-            check(equal == len(given) or size.dtype != "float32", f"{work}: The replies of {peer} differ from ours.")
+            pairs = list(zip(replies[-len(given) :], theirs.pop("replies"), strict=True))
+            equal, has_target = sum(a == b for a, b in pairs), peer != "llama_cpp"
+            tokens = {"ours": sum(a[1] for a, _ in pairs), "theirs": sum(b[1] for _, b in pairs)}
+            _print_row(work, theirs | {"requests": len(given), "equal_replies": equal, "input_tokens": tokens})
+            if has_target and size.dtype == "float32":
+                check(equal == len(given), f"{work}: The replies of {peer} differ from ours.")
             ratio, target = theirs["cpu_seconds"] * scale / ours["cpu_seconds"], WORKS[work].target
             beside = f"{theirs['contender']} {_times(theirs, scale)}, {ratio:.2f} times ours"
             beside += f", extrapolated from {len(given)}" if scale > 1 else ""
             label = f"{WORKS[work].label}, {len(requests)} requests"
-            yield row(label, _times(ours), beside, f"{target} times", ratio >= target, theirs["load"])
+            cells = row(label, _times(ours), beside, f"{target} times", ratio >= target, theirs["load"])
+            yield cells if has_target else cells | {"target": "none", "": ""}
 
 
 def _times(result: Result, scale: float = 1) -> str:
@@ -85,7 +98,8 @@ def parser() -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     flags.add_argument("--model", default="HuggingFaceTB/SmolVLM2-256M-Video-Instruct", help="or a folder's full path")
     flags.add_argument("--works", nargs="+", choices=WORKS, default=list(WORKS))
-    flags.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    flags.add_argument("--peers", nargs="+", choices=PEERS, default=["plain", "lmms_eval"])
+    flags.add_argument("--gguf", nargs=2, metavar=("MODEL", "MMPROJ"), help="the same model, for llama_cpp")
     flags.add_argument("--videos", type=int, default=50, help="of vet_cup")
     flags.add_argument("--unshared_videos", type=int, default=50, help="that share no frames")
     flags.add_argument("--peer_videos", type=int, help="give the peers the last so many, and scale their times")
@@ -104,6 +118,7 @@ def parser() -> argparse.ArgumentParser:
 def rows(size: argparse.Namespace) -> list[dict[str, str]]:
     from huggingface_hub import snapshot_download
 
+    check(bool(size.gguf) or "llama_cpp" not in size.peers, "The peer llama_cpp needs --gguf.")
     if not Path(size.model).is_dir():  # The contenders run offline.
         snapshot_download(size.model, ignore_patterns=["onnx/*", "*.md", "merges.txt", "vocab.json"])
     return [line for work in size.works for line in compare(work, size)]

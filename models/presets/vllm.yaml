@@ -1,4 +1,4 @@
-# Frames, since vLLM thins a video file to 32 frames by default, and doesn't tell the client.
+# Frames, since vLLM samples a video file by a rule of the model's family, and doesn't tell the client.
 description: Your own vLLM server. Give model=
 model: openai
 model_args:

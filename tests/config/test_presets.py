@@ -10,7 +10,7 @@ from harness.config.schema import check_schema
 from tests.support import write_yaml
 
 ROOT = Path(__file__).parents[2]
-PROVIDERS = {"qwen", "doubao", "kimi", "glm", "ernie", "xai", "openrouter", "vllm"}
+PROVIDERS = {"qwen", "doubao", "kimi", "glm", "ernie", "xai", "openrouter", "vllm", "llamacpp"}
 
 
 def test_no_name_hides_another():

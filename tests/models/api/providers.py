@@ -300,4 +300,5 @@ PROVIDERS = {
     "https://api.x.ai/v1": lambda: Compatible("XAI_API_KEY", counts_thinking_apart=True),
     "https://openrouter.ai/api/v1": lambda: Compatible("OPENROUTER_API_KEY", "/api/v1", reasoning_key="reasoning"),
     "http://localhost:8000/v1": lambda: Compatible("VLLM_API_KEY", needs_key=False, reasoning_key="reasoning"),
+    "http://localhost:8080/v1": lambda: Compatible("LLAMA_API_KEY", needs_key=False),
 }
