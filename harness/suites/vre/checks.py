@@ -1,6 +1,15 @@
 """The checks that `harness validate` makes of puzzle files, with messages for their authors.
 
 A puzzle must have correct bounds, be learnable, differ from the others in its folder, and not leak its rule.
+
+- Bounds: the search must agree with brute force on the test board. Sequences are cut to a length that allows at most
+  1,100 of them. The oracle must score 1.
+- Novelty: no two rules may be the same apart from constants, the names of variables, and the order of effects and of
+  commutative arguments. Reading `colour` in place of `shape` is no difference. Neither is another engine, board, reward
+  source or remapping. At most three rules may have the same skeleton, which is the tree with only its operators.
+- Leaks: the task is played twice with the same replies, good and malformed, under the true rule and under another.
+  Apart from the points, every word, every picture's bytes and its file name must be the same. The text of
+  `hidden_rule` must not be sent. A task with `given: rule` is exempt.
 """
 
 import re
@@ -32,7 +41,16 @@ _NO_EVIDENCE = "Make every board show the difference, with `require` or other pi
 
 
 def figures_of(doc: PuzzleDoc) -> dict[str, str]:
-    """A puzzle's row in the table that `harness validate` prints."""
+    """A puzzle's row in the table that `harness validate` prints.
+
+    - Candidates: the rules that the learner starts with.
+    - Rivals: a lower bound, since each is proved by a short search, and far mutants stop at 20.
+    - Attempts: those of the learner's longest run with all candidates.
+    - Difficulty: the mean number of attempts, in whichever of its two sets of five runs needed more.
+    - Chance and Naive: the expected scores of random and naive play on the test board.
+    - Unneeded clauses: those that the test board doesn't need, apart from the file's `redundant_clauses`.
+    - Moves searched: the size of the test board's search.
+    """
     found = study_of(doc)
     return {
         "Puzzle": str(doc["id"]),

@@ -1,4 +1,9 @@
-"""Drawing the two boards of a puzzle: a fair pair, whose test board rewards knowing the whole rule and little else."""
+"""Drawing the two boards of a puzzle: a fair pair, whose test board rewards knowing the whole rule and little else.
+
+Boards are drawn until a pair passes every check. If none does, the error counts the reasons. Hill climbing then
+improves the test board, for a fixed number of moves searched. It tries new boards, moves pieces, and deals their traits
+unevenly. Each step must pass the same checks.
+"""
 
 import math
 from collections import Counter

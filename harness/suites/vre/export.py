@@ -1,4 +1,18 @@
-"""`harness export --format dataset`: our puzzles as a data set for `datasets`, with VRE-Bench's fields."""
+"""`harness export --format dataset`: our puzzles as a data set for `datasets`, with VRE-Bench's fields.
+
+The pictures are `Image` columns, and the column types are ours. `--limit` and `--set` apply. The folder gets a card,
+`README.md`, and the export refuses to replace a card that it didn't write.
+
+Given a folder of runs, it fills two fields from the runs of the model `human`. Only a person's first finished play of
+a puzzle counts, and only with the same boards, hidden values and `environment` settings as the export's.
+
+- `human_explorations` has an entry for each person, with their name as `annotator_id`. Each of their `attempts` has
+  `actions`, `rewards` and an empty `infos`. There are fewer than 10 if they stopped exploring. It is `[]` if nobody
+  finished the puzzle.
+- `human_difficulty` ranks the played puzzles by `mean_score`, averaged over people, in five equal bins. 1 is the
+  easiest fifth, and ties go by `id`. It is null if nobody finished the puzzle. The bins are relative, so they say
+  little until many puzzles have been played.
+"""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence

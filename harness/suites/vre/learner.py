@@ -1,7 +1,22 @@
 """The reference learner, which shows that a puzzle can be learned, and how many attempts that takes.
 
 It starts from the true rule and its mutants as candidates. Its attempts rule candidates out, until those that are left
-agree on how to play the test. A *rival* is a candidate that would play the test differently from the true rule.
+agree on how to play the test. A *rival* is a candidate that would play the test differently from the true rule: none
+of its best test sequences is best under the true rule. A puzzle needs 20 rivals that behave differently.
+
+The candidates are made with a fixed seed:
+
+- Near mutants, up to 300, have other hidden values or one change. A change replaces a constant, word, trait, place or
+  operator, exchanges arguments, negates or drops a part, uses another reward source, or pays for only one colour,
+  shape or size. All that are well typed become candidates.
+- Far mutants add a condition, a weight or a step to another place, or make two changes. Up to 600 are tried, until
+  there are enough rivals. Those that are rivals become candidates.
+
+The learner gets the candidates shuffled and unlabelled, and sees only the points of its own attempts. Of six random
+attempts, it makes the one that best splits the remaining candidates. When none splits them, or after six attempts, it
+looks for a test sequence that is best under all of them. If there is none, it searches for an attempt that separates
+two of them. It must find that sequence within 10 attempts, in each of five runs. Most mutants share the true hidden
+values, which hints at where to look. So it must also succeed in five runs whose candidates differ only in those values.
 """
 
 import json

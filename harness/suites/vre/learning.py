@@ -27,12 +27,19 @@ class StoppingFinding(TypedDict):
     """How well a model chose when to stop exploring one puzzle."""
 
     attempts_used: int
+    """The attempts that it made, including malformed ones. `STOP` isn't an attempt."""
     late_attempts: int
-    """Attempts after it had shown that it knew the rule, less two to confirm it."""
+    """The attempts that it made after it knew the rule, minus two to confirm it.
+
+    A model knows the rule once two things hold. A test scored 1, and so did every later one. And its attempts have met
+    every branch of the rule and every hidden value that the best test sequence meets, so the answer wasn't luck.
+    """
     stopped: bool
+    """It replied `STOP` while it had attempts left. Running out of attempts isn't stopping."""
     stopped_too_early: bool
     """It stopped, and its last test was below the best score."""
     stopped_too_late: bool
+    """It made at least one late attempt, whether or not it ever replied `STOP`."""
     lost_optimum: bool
     """One test had the best score, and the last one didn't."""
 

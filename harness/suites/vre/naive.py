@@ -1,4 +1,10 @@
-"""Policies that never explore. Each sees only the board and what its actions normally do, and breaks ties at random."""
+"""Policies that never explore. Each sees only the board and what its actions normally do, and breaks ties at random.
+
+- `no_repeats` makes a legal move to the place, or on the link, that it has used least.
+- `longest_path` follows one of the pawn's longest paths that visit no place twice.
+- `largest_numbers` takes the move with the largest number, of those that `no_repeats` allows.
+- `rarest_pieces` takes, of the same moves, the one to the piece whose traits the fewest other pieces share.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence

@@ -61,19 +61,29 @@ class PuzzleDoc(TypedDict):
 
     id: int
     exploration_image: str
+    """The name of a PNG of 512 by 512 pixels, which is drawn on first use and cached. So is `test_image`."""
     test_image: str
     exploration_image_description: str
+    """A Python literal of all that the picture shows. So is `test_image_description`.
+
+    `x` grows to the right and `y` downwards, from 0. A grid cell that isn't listed is a wall.
+    """
     test_image_description: str
     hidden_rule: str
+    """The rule in words, with this seed's hidden values."""
     layout: str
     control: str
+    """`avatar`, `manipulation` or `selection`, depending on the engine."""
     reward_source: RewardSource
     hidden_info: list[str]
+    """Any of `values`, `pairings` and `remapping`, or `["none"]`."""
     theme: str
     mechanics: list[str]
     human_difficulty: None
+    """Only `harness export --format dataset` fills this and `human_explorations`."""
     human_explorations: None
     definition: PuzzleDefinition
+    """The content of the puzzle's file."""
     hidden_values: HiddenValues
     exploration: SolvedBoard
     test: SolvedBoard

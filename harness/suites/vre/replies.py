@@ -1,5 +1,25 @@
 """Finding the actions in a reply. Decoration is ignored, and anything ambiguous is refused.
 
+No part of a refused reply is played. Thinking (`<think>`) is removed first.
+
+- Case, Markdown, quotes, brackets, arrows and "then" are ignored. JSON and one action a line are read too.
+- A remark in parentheses is ignored if it gives points, `(+3)`, a colour or shape, `(red star)`, or a purpose,
+  `(to test B)`. Any other remark, such as `(until the wall)`, is refused.
+- Of several `ACTIONS:` or `Final answer:` labels, the last counts. An echo of the format isn't an answer.
+- `Answer:`, `Sequence:`, `Moves:`, `Action:` and LaTeX boxes count too. They must agree with each other and with an
+  earlier `ACTIONS:`, or the reply is `unparsed`. `Next action:` after `ACTIONS:` is ignored.
+- Several `Action:` labels or boxes with one action each are joined. They are refused if words come between them.
+- A reply that is nothing but a sequence is played. Actions that appear only in prose are `unparsed`.
+- A list that is only mentioned (`I tried ACTIONS: A, B`) is never played. The reply is `unparsed` if that list stands
+  alone, or follows the answer and differs from it.
+- An unknown word (`up x3`, `A or B`), too many actions, or a list that goes on in prose (`A. Then go to B.`) is
+  `illegal`. At most 12 characters of an unknown word are quoted back. Nothing is expanded, so `A x 1000000` and
+  `A, B, ...` are malformed like any other list.
+- A finished list with more actions on the next line is `unparsed`, unless they are the same list written another way.
+- `STOP` as the first or last sentence stops. If a sequence is also given as an answer, it is played instead, since
+  stopping can't be undone. Only a later `ACTIONS: STOP` withdraws a sequence. A sequence that is recounted in prose
+  before a final `STOP` isn't played.
+
 Each stretch of text is read a bounded number of times, so the time taken grows linearly. Throughout, `known` holds
 every spelling of an action, case-folded.
 """

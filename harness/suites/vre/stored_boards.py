@@ -1,7 +1,11 @@
 """The boards of the shipped puzzles, which a long search found once, and the variations that other seeds make of them.
 
-A variation is used only if it passes the checks that the stored boards pass, so those hold at every seed.
-`benchmarks/puzzle_boards.py` writes the file.
+A variation is used only if it passes the checks that the stored boards pass, so those hold at every seed: the learner
+passes, and every clause that the stored board needs is still needed. Naive play may score at most 0.025 more than on
+the stored board, or 0.12 if that is more. If five variations fail, the stored boards are used.
+
+`benchmarks/puzzle_boards.py` writes the file, and continues the search. A copy of a puzzle keeps its stored boards
+until an edit changes its play.
 """
 
 import json

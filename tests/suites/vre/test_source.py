@@ -9,6 +9,7 @@ from PIL import Image
 
 from harness.config.schema import load_schema
 from harness.suites.vre.board import COLOURS, DIRECTIONS, ENGINES, SHAPES
+from harness.suites.vre.expressions import _SPECIAL_FORMS, AGGREGATES, OPERATORS
 from harness.suites.vre.puzzle_file import PHASES
 from harness.suites.vre.solver import Solution
 from harness.suites.vre.source import PuzzleSource
@@ -109,6 +110,11 @@ def test_pictures_are_pngs_with_names_that_say_nothing():
             assert (picture.format, picture.size, picture.info) == ("PNG", (512, 512), {})
     with pytest.raises(SampleError, match=r"Did you mean '001_test\.png'"):
         source.locate(shipped(1), "001_tst.png")
+
+
+def test_the_schema_describes_every_operator():
+    described = load_schema("puzzle")["properties"]["rule"]["properties"]["points"]["properties"]
+    assert set(described) == {*OPERATORS, *AGGREGATES, *_SPECIAL_FORMS}
 
 
 def test_the_schema_and_the_code_know_the_same_words():

@@ -38,7 +38,20 @@ class BreakthroughView(BreakthroughFrame, HistoryView):
 
 
 class Breakthrough(Game[BreakthroughView]):
-    """The rules of Breakthrough."""
+    """Breakthrough on an 8 by 8 board, on OpenSpiel.
+
+    The model plays 20 games against `mcts`, 10 from each seat. A move is written `a7a6`. The forms `a7-a6`, `a7xb6` and
+    `a7 to a6` are read too.
+
+    - `mcts` is OpenSpiel's C++ tree search, with a new seed for each move. Its defaults are `uct_c` 2,
+      `max_simulations` 100 and `rollout_count` 10.
+    - `alpha_beta` searches to a `depth` (default 5) with the paper's evaluation. It picks at random among tied moves.
+    - `oracle` looks 3 plies ahead, and then follows captures and threats to their end.
+
+    **Reasoning** predicts `alpha_beta` at the paper's six pairs of depths. Most positions have several best moves.
+
+    **Perception** shows random play, and asks for the board as a matrix.
+    """
 
     def __init__(self, seed: int) -> None:
         self._state = state_after(ENGINE, [])

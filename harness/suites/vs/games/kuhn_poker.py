@@ -49,7 +49,21 @@ class KuhnView(KuhnFrame):
 
 
 class KuhnPoker(Game[KuhnView]):
-    """The rules of one hand. Six consecutive seeds give each deal once."""
+    """One hand of Kuhn poker, on OpenSpiel. Six consecutive seeds give each deal once.
+
+    The model plays 1,200 hands against `nash`. The words `call`, `check` and `fold` are understood as moves.
+
+    - `nash`, which is also the `oracle`, plays an equilibrium. Its `alpha`, from 0 (the default) to 1/3, is how often
+      it opens by bluffing with the jack.
+    - `cfr` plays OpenSpiel's average policy after `num_iterations` (default 1,000).
+    - `mcts` searches over information sets. Its defaults are `uct_c` 2, `max_simulations` 100 and `rollout_count` 10.
+
+    **Reasoning** uses the nine pairings of `alpha` 0, 1/6 and 1/3. The players hide a card and bluff, so only the
+    action that really came next is a right prediction. The best possible score follows from the predictor's own view by
+    Bayes' rule, and must be at least 0.15 above chance.
+
+    **Perception** shows random play, and asks for both cards and both stakes.
+    """
 
     has_secrets = True
     steps_per_second = 1

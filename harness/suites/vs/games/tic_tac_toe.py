@@ -27,7 +27,15 @@ class TicTacToeView(TicTacToeFrame, HistoryView):
 
 
 class TicTacToe(Game[TicTacToeView]):
-    """The rules of tic-tac-toe."""
+    """Tic-tac-toe, on OpenSpiel. It has only a decision task.
+
+    The model plays 10 games against `minimax`, from both seats. A score of 1 means a draw in every game. The exact
+    return of random play, found by enumeration, is -0.873.
+
+    - `minimax`, which is also the `oracle`, picks at random among the perfect moves. The tests play every line to show
+      that it never loses.
+    - `mcts` is a weaker opponent, which can be beaten. It has the same parameters as in `breakthrough`.
+    """
 
     def __init__(self, seed: int) -> None:
         self._state = state_after(ENGINE, [])
