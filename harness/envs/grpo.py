@@ -169,7 +169,7 @@ class _LazyRows(IterableDataset):  # type: ignore[misc]
     """Rows that are shuffled before they are made. TRL shuffles in a buffer of 1,000, too many videos to hold."""
 
     def __init__(self, ids: IterableDataset, tasks: GRPOTasks) -> None:
-        vars(self).update(vars(ids.map(tasks._row)))
+        self.__dict__.update(vars(ids.map(tasks._row)))
         self._ids, self._tasks = ids, tasks
 
     def shuffle(self, *args: Any, **kwargs: Any) -> Self:
