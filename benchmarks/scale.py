@@ -52,11 +52,14 @@ def videos(count: int = 1000) -> Row:
 
 
 def live_episodes(count: int = 1000) -> Row:
-    """The endpoint answers nothing until every episode has a request out."""
+    """The endpoint answers nothing until every episode has a request out.
+
+    Replies are sampled, since identical greedy requests are sent only once.
+    """
     runs = []
     for size in (count // 10, count):
         with tempfile.TemporaryDirectory() as name, endpoint(0.01, quorum=size) as server:
-            flags = ["--set", f"doc_source.count={size}"]
+            flags = ["--set", f"doc_source.count={size}", "--gen_kwargs", "do_sample=true,temperature=1"]
             runs.append(measure(server.command("vs_kuhn_poker_decision", Path(name), *flags, at_once=size)))
             check((live := server.tally()["most_at_once"]) == size, f"Only {live} of {size} were live at once.")
     return growth(f"{count:,} live episodes of Kuhn poker", *runs, most_memory=1.5)
