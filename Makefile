@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3.11 python3.13 python3; do $$name -c '' 2>/
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo miniature speed test test-all lint imports types install snapshots catalogue schemas test-tasks
+.PHONY: demo miniature speed test test-all lint imports types install snapshots reference catalogue docs schemas test-tasks
 
 demo: $(INSTALLED)
 	$(BIN)/harness run --tasks vet_cup,vre --model hf --limit 2 \
@@ -36,11 +36,16 @@ test-gpu: $(INSTALLED)
 test-tasks: $(INSTALLED)
 	$(BIN)/pytest tests/test_snapshots.py tests/test_catalogue.py tests/test_package.py tests/cli/test_new.py
 
-snapshots: catalogue
+snapshots: reference
 	$(BIN)/python -m tests.snapshot
 
-catalogue: $(INSTALLED)
-	$(BIN)/python -m tests.catalogue
+# Writes docs/reference, which includes the catalogue of tasks.
+reference catalogue: schemas
+	$(BIN)/python -m tests.reference
+
+# Builds the manual as a site. Open site/index.html, or run `.venv/bin/mkdocs serve`.
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m tests.task_schemas
