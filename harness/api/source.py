@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from harness.api.environment import Environment
 
 Doc = Mapping[str, Any]
+"""A document: one item of a task, such as a row of a table or a puzzle, as JSON-like data."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,10 @@ class Source(Protocol):
         return doc
 
     def locate(self, doc: Doc, value: Any) -> Path:
-        """The media file that a value of `doc` stands for, made now if it is generated and not yet cached."""
+        """The media file that a value of `doc` stands for, made now if it is generated and not yet cached.
+
+        A class that a task names with `!function` may also give a Pillow image or a NumPy array.
+        """
         raise SampleError(f"This doc_source has no media, so it can't find {value!r}. Define `locate` in its class.")
 
     def check(self, index: int, new_environment: Callable[[], "Environment"]) -> Finding:
