@@ -5,7 +5,6 @@ from random import Random
 from PIL import Image, ImageDraw
 
 from harness.api import Source
-from harness.media.image import image_file
 
 SIDE, BARS = 32, 4
 
@@ -32,4 +31,4 @@ class Bars(Source):
         picture, width = Image.new("RGB", (SIDE, SIDE)), SIDE // BARS
         for place, (height, colour) in enumerate(zip(doc["heights"], doc["colours"], strict=True)):
             ImageDraw.Draw(picture).rectangle((place * width + 1, SIDE - height, (place + 1) * width - 2, SIDE), colour)
-        return image_file(picture)
+        return picture

@@ -61,6 +61,8 @@ class TaskAECEnv(AECEnv[str, Observation, str | Reply | None]):  # type: ignore[
         if self.agents and rollout.turn is None:
             self._was_dead_step(action)
             return
+        if action is None:
+            raise UsageError("An action is the text of a reply. Only an agent whose game has ended takes None.")
         rollout.step(action)
         self._update(rollout)
 

@@ -9,11 +9,13 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, get_args
 
 from harness.api.environment import Environment, Outcome, Score, Turn, Verdict
-from harness.api.messages import Message, Reply
+from harness.api.messages import Image, Message, Reply, as_part
 from harness.api.source import Doc, Source
 from harness.config.functions import as_plain, errors_at, raised_at
 from harness.config.node import ConfigError, ConfigNode
@@ -104,6 +106,17 @@ class CheckedSource(_Checked):
         except (TypeError, ValueError) as error:
             raise self.error("doc", f"`doc` must give plain data, but {error}.") from error
         return plain
+
+    def locate(self, doc: Doc, value: Any) -> Path:
+        if isinstance(found := self._call("locate", doc, value), str | PathLike):
+            return Path(found)
+        try:
+            part = as_part(found)
+        except (TypeError, ValueError):
+            part = None
+        if not isinstance(part, Image):
+            raise self._wrong("locate", "a file's path, a Pillow image or an array of pixels", found)
+        return part.path
 
 
 class CheckedEnvironment(_Checked):

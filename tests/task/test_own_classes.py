@@ -127,3 +127,28 @@ def test_a_users_class_keeps_every_class_attribute(base):
     names = [name for name, kind in base.__annotations__.items() if get_origin(kind) is ClassVar]
     stand_in = adapted(type("Mine", (), dict.fromkeys(names, "own")), base)
     assert {getattr(stand_in, name, name) for name in names} == {"own"}
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [("Image.new('RGB', (8, 4))", None), ("numpy.zeros((4, 8, 3), 'uint8')", None), ("None", "`locate` must give")],
+)
+def test_a_source_may_give_a_picture_in_place_of_its_file(workdir, found, message):
+    (workdir / "drawn.py").write_text(
+        "import numpy\nfrom PIL import Image\nfrom harness.api import Source\n\n"
+        "class Drawn(Source):\n"
+        "    def __init__(self, folder): pass\n"
+        "    def __len__(self): return 1\n"
+        "    def doc(self, index): return {'image': 'a.png', 'answer': 'black'}\n"
+        f"    def locate(self, doc, value): return {found}\n"
+    )
+    (path := workdir / "drawn.yaml").write_text(
+        "task: drawn\ndoc_source: {type: !function drawn.Drawn}\n"
+        "doc_to_image: image\ndoc_to_text: Which colour?\ndoc_to_target: answer\n"
+    )
+    if message:
+        with pytest.raises(UsageError, match=rf"drawn.py:9: {message}"):
+            run(path, Scripted("black"))
+    else:
+        run(path, model := Scripted("black"))
+        assert model.requests[0].messages[0].parts[0].load().size == (8, 4)
