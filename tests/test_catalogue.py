@@ -1,7 +1,7 @@
 import re
 
 from harness.config.catalog import Catalog
-from tests.catalogue import PAGE, rows
+from tests.reference.catalogue import PAGE, rows
 from tests.support import write_task
 
 
@@ -10,7 +10,7 @@ def test_the_page_is_current_for_the_tasks_that_it_lists():
     on_page = {row[1]: row[0] for row in re.finditer(r"^\| \[(.+?)\].*", PAGE.read_text("utf-8"), re.MULTILINE)}
     current = rows(Catalog.load())
     assert on_page.keys() >= {"vet", "vet_cup", "vet_swaps", "vre"}
-    assert on_page == {name: current.get(name) for name in on_page}, "Run `make catalogue`."
+    assert on_page == {name: current.get(name) for name in on_page}, "Run `make reference`."
 
 
 def test_a_sweep_is_one_row(tmp_path):

@@ -3,17 +3,26 @@
 import json
 import re
 from inspect import cleandoc
+from pathlib import Path
 from textwrap import indent
 
-_CODE = re.compile(r"(```.*?```|`[^`]+`)", re.DOTALL)
-_LIST_AFTER_TEXT = re.compile(r"^((?![-*|] |\d+\. |\s).+\n)(?=[-*|] |1\. )", re.MULTILINE)
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "docs/reference"
+
+_CODE_BLOCK = re.compile(r"(```.*?```)", re.DOTALL)
+_CODE_OR_SIGN = re.compile(r"`[^`]+`|<|(?<=[\w/])\*(?=[\w./])")
+_TEXT_BEFORE_LIST = re.compile(r"^(?![-*] |\||\d+\. |\s).+\n(?=[-*] |\||1\. )", re.MULTILINE)
 
 
 def prose(text):
     """Turn a description or a docstring into Markdown. Text such as <image 2> or videos*.zip stays as it is written."""
-    parts = _CODE.split(cleandoc(text or ""))
-    parts[::2] = (re.sub(r"(?<=[\w/])\*(?=[\w./])", r"\\*", part).replace("<", "&lt;") for part in parts[::2])
-    return _LIST_AFTER_TEXT.sub(r"\1\n", "".join(parts))
+    parts = _CODE_BLOCK.split(cleandoc(text or ""))
+    parts[::2] = (_TEXT_BEFORE_LIST.sub(r"\g<0>\n", _CODE_OR_SIGN.sub(_escaped, part)) for part in parts[::2])
+    return "".join(parts)
+
+
+def _escaped(match):
+    return {"<": "&lt;", "*": r"\*"}.get(match[0], match[0])
 
 
 def literal(value):
@@ -29,8 +38,8 @@ def series(items, conjunction="or"):
 
 
 def bullet(head, text):
-    """Write one item of a list. The text may have several paragraphs."""
-    return "- " + indent(f"{head}: {text}" if text else head, "    ").lstrip()
+    """Write one item of a list, with its text below its head. The text may have several paragraphs."""
+    return "- " + indent(f"{head}<br>\n{text}" if text else head, "    ").lstrip()
 
 
 def blocks(*parts):

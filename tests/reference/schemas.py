@@ -1,19 +1,18 @@
 """A page for each JSON Schema in schemas/."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from inspect import cleandoc
 
-from tests.reference.markdown import blocks, bullet, literal, page, prose, series
+from tests.reference.markdown import ROOT, blocks, bullet, literal, page, prose, series
 
-FOLDER = Path(__file__).parents[2] / "schemas"
+FOLDER = ROOT / "schemas"
 WITHOUT_PAGE = {
     "api": "Its keys are on the pages of the schemas that refer to it.",
     "task_file": "It only joins `task` and `group`, for editors.",
 }
-_TYPE_WORDS = {"string": "text", "boolean": "true or false", "array": "list", "object": "mapping"}
-_PLURALS = {"string": "texts", "integer": "integers", "number": "numbers", "array": "lists", "object": "mappings"}
+_TYPE_WORDS = {"array": "list", "object": "mapping"}
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
 
 
@@ -87,6 +86,7 @@ def keys(schema, prefix=""):
             continue
         path = f"{prefix}.{name}".lstrip(".")
         description = next((form["description"] for form in (value, *later) if form.get("description")), "")
+        # An alternative's key is required only if that alternative is chosen.
         yield Key(path, _facts(value, name in schema.get("required", ())), description, is_nested=bool(prefix))
         yield from keys(value, path)
     for form in forms:
@@ -108,7 +108,10 @@ def _allowed(schema):
     alternatives = [*schema.get("anyOf", []), *schema.get("oneOf", [])]
     if "if" in schema:
         alternatives += [schema.get("else", {}), schema["if"] | schema.get("then", {})]
-    return "; or ".join(dict.fromkeys(filter(None, map(_allowed, alternatives))))
+    phrases = list(dict.fromkeys(filter(None, map(_allowed, alternatives))))
+    if len(phrases) == 2 and phrases[1].startswith("list of") and alternatives[-1].get("items") == alternatives[0]:
+        phrases[1] = "a list of these"
+    return ", or ".join(phrases)
 
 
 def _types(schema):
@@ -124,9 +127,10 @@ def _type_phrase(name, schema):
     if not isinstance(inner, dict) or not _allowed(inner):
         return word
     size = f"{schema['minItems']} " if name == "array" and schema.get("minItems", -1) == schema.get("maxItems") else ""
-    if "enum" not in inner and (types := _types(inner)) and all(item in _PLURALS for item in types):
-        return f"{word} of {size}{series([_PLURALS[item] for item in types])}{_bounds(inner)}"
-    return f"{word} of {size and size + 'values '}({_allowed(inner)})"
+    if "enum" not in inner and (types := _types(inner)):
+        plurals = [_TYPE_WORDS.get(item, item) + "s" for item in types]
+        return f"{word} of {size}{series(plurals)}{_bounds(inner)}"
+    return f"{word} of {size}values ({_allowed(inner)})"
 
 
 def _bounds(schema):
@@ -139,19 +143,32 @@ def _bounds(schema):
     return f" ({', '.join(phrases)})" if phrases else ""
 
 
-def title(name):
-    return prose(load(name)["title"])
+def _without_repeats(found):
+    """Where a key holds the same keys as an earlier one, say so instead of listing them again."""
+    first_with, skipped = {}, set()
+    for key in found:
+        if key in skipped:
+            continue
+        inner = [other for other in found if other.path.startswith((f"{key.path}.", f"{key.path}["))]
+        content = tuple(replace(other, path=other.path.removeprefix(key.path)) for other in inner)
+        first = first_with.setdefault(content, key.path)
+        if len(inner) > 3 and first != key.path:
+            skipped.update(inner)
+            yield replace(key, description=f"{cleandoc(key.description)} It has the same keys as `{first}`.")
+        else:
+            yield key
 
 
 def schema_page(name):
     """Give each top-level key a heading, and list the keys inside it below."""
     schema, parts = load(name), []
-    found = list(dict.fromkeys(keys(schema)))
+    found = list(_without_repeats(list(dict.fromkeys(keys(schema)))))
     for key in found:
+        facts = key.facts and f"*{key.facts[0].upper()}{key.facts[1:]}.*"
         if key.is_nested:
-            parts.append(bullet(f"`{key.path}`" + (f" (*{key.facts}*)" if key.facts else ""), prose(key.description)))
+            parts.append(bullet(f"**`{key.path}`** {facts}".strip(), prose(key.description)))
         else:
-            parts.append(blocks(f"## `{key.path}`", key.facts and f"*{key.facts}*", prose(key.description)))
+            parts.append(blocks(f"## `{key.path}`", facts, prose(key.description)))
     legend = [
         meaning
         for mark, meaning in (("[]", "`[]` stands for each item of a list."), ("NAME", "`NAME` stands for any key."))
@@ -159,4 +176,4 @@ def schema_page(name):
     ]
     source = f"schemas/{name}.schema.json"
     checked = " ".join([f"The JSON Schema is [`{source}`](../../{source}).", *legend])
-    return page(title(name), source, prose(schema.get("description")), checked, *parts)
+    return page(prose(schema["title"]), source, prose(schema.get("description")), checked, *parts)
