@@ -33,7 +33,7 @@ class Turn:
     retry: int = 0
     repeat: int = 0
     actions: tuple[str, ...] = ()
-    """The actions that the messages offer, if they list any."""
+    """The actions that the messages offer, if they list any. A person gets them as buttons."""
     guest: str | None = None
     """Which of the environment's `other_models` answers, if the model under test doesn't."""
     is_continued: bool = False
@@ -90,7 +90,10 @@ class Environment(Protocol):
     metrics: ClassVar[Sequence[str]] = ()
     """The names of the metrics in its outcome. The first is the task's score, unless the task has a `metric_list`."""
     baseline_settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})
-    """Settings that replace the task's when the model is `oracle` or `random`, such as one that skips drawing."""
+    """Settings that replace the task's when the model is `oracle` or `random`, such as one that skips drawing.
+
+    The prompts of those runs are saved too, so they must still describe the episode correctly.
+    """
     uses_seed: ClassVar[bool] = True
     """False if `reset` ignores its seed. A run can then warn when `--seed` changes nothing."""
     dry_run_documents: ClassVar[int | None] = None
@@ -134,5 +137,5 @@ class Environment(Protocol):
         raise NotImplementedError
 
     def naive_reply(self, turn: Turn, rng: Random) -> str:
-        """Optional: a reply by a simple policy that lacks the skill under test, as `Outcome.naive` describes."""
+        """Optional: the reply of `--model naive`, a simple policy without the tested skill. See `Outcome.naive`."""
         raise UsageError("--model naive: One of these tasks has no naive policy. Its baseline is --model random.")
