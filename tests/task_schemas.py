@@ -39,6 +39,7 @@ def task_schema():
     return {
         **HEADER,
         "title": "A task",
+        "description": inspect.getdoc(TaskConfig),
         "type": "object",
         "properties": properties_of(TaskConfig),
         "required": ["task"],
@@ -119,7 +120,7 @@ def group_schema():
     return {
         **HEADER,
         "title": "A group of tasks",
-        "description": "Any other key is pushed down to the members.",
+        "description": "Any key that is not listed here is passed on to the group's members.",
         "type": "object",
         "properties": properties_of(GroupConfig),
         "required": ["group", "task"],
@@ -226,7 +227,7 @@ def docstrings(cls):
     classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
     bases = [base.id for base in classes[cls.__name__].bases] if cls.__name__ in classes else []
     return {
-        field.target.id: text.value.value
+        field.target.id: inspect.cleandoc(text.value.value)
         for name in (*bases, cls.__name__)
         if name in classes
         for field, text in pairwise(classes[name].body)

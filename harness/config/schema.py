@@ -21,7 +21,7 @@ from harness.utils.errors import unknown_name
 
 _MOST_PROBLEMS = 20
 _MISSPELLING_CUTOFF = 0.8
-_UNKNOWN_KEY_HINT = "Remove it, or move it under `metadata`. docs/tasks.md lists the keys."
+_UNKNOWN_KEY_HINT = "Remove it, or move it under `metadata`. docs/reference/task.md lists the keys."
 _TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false",

@@ -75,7 +75,22 @@ class AnswerFilter(ABC):
 class ChoiceFilter:
     """The filter `choice`, which gives the letter of the chosen option.
 
-    Unlike lm-eval's filters it is given the options, which needn't be a column of the document.
+    An answer is a label (`C`, `(c)`, `Caption C`, `Option 3`), an option's text, or both. If the label and the text
+    disagree, the label counts. A bare number is a label only if the prompt numbers the options. "I choose ..." and "the
+    best option is ..." also state an answer.
+
+    A reply that states no answer must do one of these:
+
+    - Start with an option, as in "B. Because ..." or "No, ...".
+    - Assert one option and then explain it, as in "It is melting. This is evident from ...".
+    - Name one label and no other.
+    - Assert one option in its last sentence. That sentence must be a conclusion ("Therefore ..."), or agree with the
+      rest.
+
+    The filter skips sentences that deny, doubt, only describe an option, or tell how things began. It also skips the
+    article "a", letters inside words, and prose that isn't English.
+
+    Unlike lm-eval's filters, it gets the options from `doc_to_choice`, so they needn't be a column.
     """
 
     fallback = INVALID

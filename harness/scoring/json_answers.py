@@ -41,9 +41,14 @@ def read_json(reply: str) -> Any:
 
 
 class JsonFilter(AnswerFilter):
-    """The filter `json`, which writes the value with sorted keys.
+    """The filter `json`, which reads a JSON object or list and writes it with sorted keys.
 
-    With `field`, such as "box.label", it gives only that entry, and a text without its quotes.
+    It takes the value in the last box or `<answer>` tag, or else the reply's last outermost value. That value must be
+    valid JSON. A citation such as `[2]` or a range such as "in [0, 1000]" is skipped, unless it stands alone or is
+    introduced ("the list is [2]").
+
+    With `field`, such as "box.label", it gives only that entry, and a text without its quotes. In that entry and in the
+    target, `True` equals `true` and `2.0` equals `2`.
     """
 
     def __init__(self, field: str = "") -> None:
@@ -71,7 +76,11 @@ class JsonFilter(AnswerFilter):
 
 
 def json_match(answer: str, target: str, *, ignore_case: bool = False) -> float:
-    """Give 1 if the values are equal. The order of keys is ignored and 2.0 is 2, but "2" is not 2 and true is not 1."""
+    """Give 1 if the JSON values are equal. The order of keys is ignored, and 2.0 equals 2.
+
+    "2" is not 2, and true is not 1. A target that is a list is one answer for this metric, but a list of accepted
+    answers for other metrics. Few-shot examples and the oracle read it as the task's first metric does.
+    """
     if (wanted := read_json(target)) is None:
         raise UsageError(f"json_match: The target {target!r} is not a JSON object or list. Correct it.")
     return float(_comparable(read_json(answer), ignore_case) == _comparable(wanted, ignore_case))

@@ -75,7 +75,17 @@ _LATER_LIST = re.compile(rf"{_INTEGER}(?:, ?{_INTEGER})+")
 
 
 class NumberFilter(AnswerFilter):
-    """The filter `number`, which writes a number plainly, as "1200" or "3.5". A unit is dropped, not converted."""
+    """The filter `number`, which reads one number and writes it plainly, as "1200" or "3.5".
+
+    It reads `1,200`, `-3.5`, `2e3`, `3/4`, `1.5 million`, and English words up to ninety-nine. A unit or `%` is
+    dropped, not converted, so name the unit in the prompt. These are unparsed: two numbers, a range, a bound ("more
+    than 5"), a power, `5k`, `5M`, `2½`, `1,5` and `3:20`. If no later step changes the answer, the target is read in
+    the same way, so `3.0` matches `3`.
+
+    If a reply states no answer, the filter takes the one number in bold, or else the number in the last sentence that
+    has any. The reply is unparsed if that sentence is not a conclusion and the first sentence gives another number.
+    List items and table rows are skipped.
+    """
 
     def read(self, reply: str) -> str | None:
         return None if (number := read_number(reply)) is None else written(number)
@@ -86,21 +96,28 @@ class NumberFilter(AnswerFilter):
 
 
 class IntegersFilter(AnswerFilter):
-    """The filter `integers`, which writes a list of whole numbers as "1, 0, -2"."""
+    """The filter `integers`, which reads a list of whole numbers and writes it as "1, 0, -2".
+
+    It takes the list after the last label, such as `POINTS:` or `Answer:`, or else the list that ends the reply. An
+    ambiguous list, such as `1, 0 or 2`, `1.5` or a bulleted column, is unparsed.
+    """
 
     def read(self, reply: str) -> str | None:
         return ", ".join(map(str, read_integers(reply) or ())) or None
 
 
 def number_match(answer: str, target: str, *, tolerance: float = 0, relative_tolerance: float = 0) -> float:
-    """Give 1 if the answer is within either tolerance, ends included. The relative one is a share of the target."""
+    """Give 1 if `|answer - target|` is at most `tolerance`, or at most `relative_tolerance * |target|`."""
     error, size = _error_and_size("number_match", answer, target)
     allowed = max(Fraction(str(tolerance)), Fraction(str(relative_tolerance)) * size)
     return float(error is not None and error <= allowed)
 
 
 def mean_relative_accuracy(answer: str, target: str) -> float:
-    """Give the share of the ten relative tolerances 5%, 10% ... 50% that the answer is within. 0 matches only 0."""
+    """Give the share of the ten relative tolerances 5%, 10% ... 50% that the answer is within.
+
+    A target of 0 needs the answer 0.
+    """
     error, size = _error_and_size("mean_relative_accuracy", answer, target)
     return 0.0 if error is None else sum(error <= size * step / 20 for step in range(1, 11)) / 10
 

@@ -63,9 +63,14 @@ class CoordinateScale(NamedTuple):
 
 
 class PointFilter(AnswerFilter):
-    """The filter `point`, which writes one point as {"x": 0.25, "y": 0.5, "unit": "fraction"}.
+    """The filter `point`, which reads one point and writes it as `{"x": 0.25, "y": 0.5, "unit": "fraction"}`.
 
-    `scale` is that of the reply's numbers. `order: yx` is for pairs that give the height first.
+    It reads `(250, 500)`, `x=250, y=500`, Qwen's `point_2d` and Molmo's tags. A reply with several points is unparsed,
+    unless the last is a conclusion ("So ...").
+
+    `scale` is the range of the reply's numbers: `pixels`, `1`, `100` or `1000`. A point outside it is unparsed. With
+    `pixels`, the unit is "pixels", and these are the original picture's, not a resized copy's. Molmo2's `coords` are
+    always read out of 1000. Use `order: yx` if bare pairs give y first.
     """
 
     def __init__(self, scale: object, order: str = "xy") -> None:

@@ -159,7 +159,12 @@ class RegionMetric(ABC):
     """The base class of the metrics that give 1 if the answer is a point in the target's region."""
 
     def __init__(self, size: str | Sequence[int] | None = None) -> None:
-        """`size` gives the picture's width and height. By default they are read from the question's one image."""
+        """`size` gives the picture's width and height, as in `"{{ [w, h] }}"`.
+
+        By default they are read from the question's one image. Chance is the share of the picture that is correct.
+        `harness score` opens no pictures or masks. To score points again, repeat `harness run`, which reuses the
+        replies.
+        """
         self._size = size
         self.region: Region | None = None
 
@@ -195,7 +200,13 @@ class RegionMetric(ABC):
 
 
 class PointInBox(RegionMetric):
-    """The metric `point_in_box`. `scale` is that of the target's numbers, and `box` says what the four are."""
+    """Give 1 if the point is in the target's box, `[left, top, right, bottom]`.
+
+    With `box: xywh`, a box is `[left, top, width, height]`. `scale` is the range of the target's numbers: `pixels`,
+    `1`, `100` or `1000`. A list of boxes holds the accepted ones.
+
+    See `point_in_mask` for the setting `size`, the chance level, and how to score a run again.
+    """
 
     def __init__(self, scale: object, box: str = "xyxy", size: str | Sequence[int] | None = None) -> None:
         if box not in ("xyxy", "xywh"):
@@ -218,7 +229,11 @@ class PointInBox(RegionMetric):
 
 
 class PointInMask(RegionMetric):
-    """The metric `point_in_mask`. A target is a picture file, or a mask in COCO's run-length encoding."""
+    """Give 1 if the point is in the target's mask, which is a picture file or COCO's run-length encoding.
+
+    The mask of a picture with transparency is its opaque part. Otherwise it is all that isn't black. A list of masks
+    holds the accepted ones.
+    """
 
     def _read(self, media: RowMedia, targets: Sequence[str], find_size: Callable[[], Size | None]) -> Region:
         values = [_parsed(target) for target in targets]

@@ -47,7 +47,11 @@ class TimeSpan(NamedTuple):
 
 
 class SpanFilter(AnswerFilter):
-    """The filter `span`, which writes a start and an end in seconds as a JSON list, such as "[3, 6.5]"."""
+    """The filter `span`, which reads a start and an end, and writes them in seconds as "[3, 6.5]".
+
+    It reads `3 - 6.5`, `from 0:03 to 0:06.5`, `starts at 3 s and ends at 6.5 s`, and JSON. If the end comes first, the
+    two are swapped. A reply with several spans is unparsed, unless the last is a conclusion ("So ...").
+    """
 
     def read(self, reply: str) -> str | None:
         return None if (span := read_span(reply)) is None else f"[{written(span.start)}, {written(span.end)}]"
@@ -58,7 +62,10 @@ class SpanFilter(AnswerFilter):
 
 
 def iou(answer: str, target: str, *, threshold: float | None = None) -> float:
-    """Give the length of two spans' overlap over that of their union. With `threshold`, 1 if it is at least that."""
+    """Give the intersection over union of two time spans. With `threshold`, give 1 if it is at least that, or else 0.
+
+    A target is two numbers, as a list or a text. A list of spans holds the accepted ones.
+    """
     given, wanted = read_span(answer), read_span(target)
     if wanted is None:
         problem = f"iou: The target {target!r} is not a start and an end, such as [2.0, 6.5] or 0:02 - 0:06."

@@ -17,7 +17,11 @@ _HEDGE = re.compile(r"\b(?:or|not|neither|nor)\b|n't\b")
 
 
 class LettersFilter(AnswerFilter):
-    """The filter `letters`, which writes an ordered list of letters as "B, A, C"."""
+    """The filter `letters`, which reads an ordered list of letters and writes it as "B, A, C".
+
+    It reads `BAC`, `B -> A -> C` and JSON lists. A target that is a list is one answer. A reply with several answers is
+    unparsed, unless the last is a conclusion ("So ...").
+    """
 
     def read(self, reply: str) -> str | None:
         return read_stated(answer_text(reply.replace("\\rightarrow", ">")), _letter_lists)
@@ -28,9 +32,10 @@ class LettersFilter(AnswerFilter):
 
 
 def anls(answer: str, target: str, *, threshold: float = 0.5) -> float:
-    """Give 1 less the edit distance over the longer length, or 0 if that is below `threshold`.
+    """Give `1 - edit distance / longer length`, or 0 if that is below `threshold`.
 
-    Case and runs of spaces don't count. This is DocVQA's average normalised Levenshtein similarity.
+    Case and repeated spaces are ignored. This is DocVQA's average normalised Levenshtein similarity. A target such as
+    `['a', 'b']` lists the accepted answers, even if it is a text.
     """
     shorter, longer = sorted((" ".join(text.lower().split()) for text in (answer, target)), key=len)
     least = Fraction(str(threshold))
@@ -41,9 +46,10 @@ def anls(answer: str, target: str, *, threshold: float = 0.5) -> float:
 
 
 def open_match(answer: str, target: str) -> float:
-    """Give 1 if the final answer is the target's number to two decimals, or holds its words in any case.
+    """Give 1 if the final answer equals the target's number to two decimals, or contains the target's words.
 
-    This is MMMU's match for open questions, except that a reply gets one answer and not every value that it mentions.
+    Case is ignored. This is MMMU's match for open questions. Unlike MMMU's script, it accepts neither a list of guesses
+    nor part of a word. A target such as `['a', 'b']` lists the accepted answers, even if it is a text.
     """
     text, wanted = answer_text(answer), _normalised(target)
     if answer == INVALID or not wanted:

@@ -58,7 +58,17 @@ def check_environment(
 ) -> None:
     """Run the conformance checks on the first `limit` documents of a task, and raise `UsageError` if any fails.
 
-    The arguments are as in `simple_evaluate`. Every episode is played to its end.
+    The arguments are as in `simple_evaluate`. Every episode is played to its end, with oracle, random, empty and
+    garbage replies. The checks are:
+
+    - Every method returns the right types, with one verdict for each reply and a finite number for each metric.
+    - Every episode ends within 5,000 steps, and no two of its turns have the same numbering (see `Turn`).
+    - No reply causes an exception, and the oracle's and random replies are accepted.
+    - Documents are JSON, stay unchanged, and are the same when read again.
+    - The same replies give the same turns, pictures and outcome, even when all the episodes are replayed side by side.
+
+    `harness validate` makes the same checks. If the environment sets `dry_run_documents`, it checks only the start of
+    each episode.
     """
     if limit < 1:
         raise UsageError(f"limit: Expected 1 or more documents, not {limit}.")
