@@ -23,25 +23,33 @@ class Model(ABC):
     batch_size: int = 1
     """The most requests that `generate` is given at once."""
     num_concurrent: int = 1
-    """The most calls of `generate` at a time. Above 1, each runs on a thread of its own."""
+    """The most calls of `generate` at a time. Above 1, each runs on a thread of its own.
+
+    At 1, Ctrl-C interrupts `generate` at once. Above 1, it calls `cancel` and waits for the replies.
+    """
     takes_cache_marks: bool = False
     """Whether a run should look ahead for shared prefixes, and give them in `Request.cache_marks`."""
     is_local: ClassVar[bool] = False
     """Whether it runs on this machine. It then costs nothing, and takes a study's `device` and `batch_size`."""
     has_price: bool = False
-    """Whether replies state their cost, which `--max_cost` needs."""
+    """Whether replies state their cost in `Reply.usage`, which `--max_cost` needs."""
     gives_loglikelihoods: bool = False
     """Whether `generate` answers requests that have `continuations`. If not, tasks that make them are refused."""
 
     @abstractmethod
     def identity(self) -> Mapping[str, Any]:
-        """JSON that changes whenever the replies could: name, weights, settings. It keys the journal, and is saved."""
+        """Describe the model as JSON, such as its name, weights and settings. This is saved with the results.
+
+        Saved replies are reused while it stays the same, so it must change whenever the replies could.
+        """
 
     @abstractmethod
     def generate(self, requests: Sequence[Request]) -> Iterable[tuple[int, Reply]]:
         """Yield `(position in requests, reply)` once for each request, as soon as it is ready and in any order.
 
-        A request that fails gets `Reply(error=...)`. Raising stops the run.
+        Set `finish_reason="length"` on a reply that was cut off. For a failed request, yield `Reply(error=...)`: its
+        sample is not scored, and the next run asks again. Add `refused=True` if the request was rejected for its
+        content or its length. Raise `UsageError` to stop the run.
         """
 
     def check(self, generation_kwargs: Mapping[str, Any]) -> None:  # noqa: B027 (optional)

@@ -31,7 +31,7 @@ _EXAMPLES = {
         "Run the `models:` of a file three times each": "run --config study.yaml --replicates 3",
     },
     "ls": {
-        "List all that --tasks takes": "ls",
+        "List every task and group": "ls",
         "Search names and descriptions": "ls WORD",
         "Search the models": "ls models gemini",
         "Add your own tasks": "ls --include_path my_tasks",

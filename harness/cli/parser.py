@@ -21,7 +21,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "--model -M": {"help": "hf (default), an API, an alias or a baseline: see `harness ls models`"},
     "--model_args -a": {**_PAIRS, "help": "such as pretrained=NAME,dtype=bfloat16; or one JSON object"},
-    "--limit -L": {"type": float, "metavar": "N", "help": "the first N documents of each task; below 1, that share"},
+    "--limit -L": {
+        "type": float,
+        "metavar": "N",
+        "help": "the first N documents of each task, or a fraction such as 0.1",
+    },
     "--batch_size -b": {"type": int, "metavar": "N", "help": "requests that the model gets at once (default 1)"},
     "--device": {"help": "such as cpu or cuda:1 (default: an accelerator if there is one)"},
     "--gen_kwargs": {**_PAIRS, "help": "changes to generation_kwargs, such as max_gen_toks=64"},
@@ -33,21 +37,21 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "KEY.PATH=VALUE",
         "help": "changes a key of every selected task, such as doc_source.seed=1; repeat it for more",
     },
-    "--seed": {"type": int, "help": "drives sampling and random play, not the tasks' content (default 0)"},
+    "--seed": {"type": int, "help": "for sampling and random play, not the tasks' content (default 0)"},
     "--dry_run": {"action": "store_true", "help": "send nothing, and print the requests, tokens and cost to expect"},
-    "--replicates": {"type": int, "metavar": "N", "help": "run N times, with other generated content and sampling"},
-    "--max_cost": {"type": float, "metavar": "USD", "help": "stop asking once this run has spent so much; resumable"},
+    "--replicates": {"type": int, "metavar": "N", "help": "run N times, with new generated content and sampling"},
+    "--max_cost": {"type": float, "metavar": "USD", "help": "stop after spending this much; you can resume later"},
     "--on_refusal": {
         "choices": ["fail", "wrong"],
         "help": "a request refused for its content or length fails its sample (default), or is scored as wrong",
     },
     "--include_path": {"action": "append", "metavar": "FOLDER", "help": "your own task files; repeat it for more"},
     "--output_path -o": {"metavar": "PATH", "help": "the folder or file to write to"},
-    "--log_samples -s": {"action": "store_true", "help": "accepted for lm-eval's sake: samples are always written"},
+    "--log_samples -s": {"action": "store_true", "help": "has no effect: samples are always written"},
     "--batch_api": {"action": "store_true", "help": "send single-turn tasks as batches: half price, within a day"},
     "--fresh": {"action": "store_true", "help": "ask for every reply again instead of resuming"},
     "--details": {"action": "store_true", "help": "on a terminal, print every score, count and note, not a summary"},
-    "--config -C": {"metavar": "FILE", "help": "a YAML file of these settings, or results to repeat; flags win"},
+    "--config -C": {"metavar": "FILE", "help": "a YAML file of these settings, or a results file to repeat"},
     "--wandb_args": {**_PAIRS, "help": "log to Weights & Biases, such as project=NAME,name=RUN"},
     "--wandb_config_args": {**_PAIRS, "help": "more values for that run's config, such as lr=0.01"},
     "--logger": {
@@ -62,19 +66,20 @@ _OWN_HELP = {
     ("export", "--set"): "changes a key of the tasks, or gives a setting of the format; repeat it for more",
     ("export", "--limit"): "with --format sft, the episodes of each task, however many; else its first N documents",
     ("export", "--seed"): "with --format sft: which training episodes are drawn (default 0)",
+    ("render", "--output_path"): "the folder or zip to write to; several tasks get a subfolder each",
     ("score", "--set"): "changes a key that only affects scoring, such as filter_list; repeat it for more",
-    ("score", "--max_cost"): "stop asking a judge once it has cost so much; resumable",
+    ("score", "--max_cost"): "stop after spending this much on a judge; you can resume later",
     ("show", "--limit"): "the first N documents of each task (default 1)",
     ("threshold", "--tasks"): "one task, by its name or its YAML file",
     ("threshold", "--limit"): "at most the first N documents at each level",
     ("tournament", "--tasks"): "the games (default: all that suit a tournament)",
-    ("tournament", "--config"): "a study's YAML file, whose `models` play; flags win",
-    ("tournament", "--max_cost"): "stop asking once the whole tournament has spent so much; resumable",
+    ("tournament", "--config"): "a study's YAML file, whose `models` play; flags override it",
+    ("tournament", "--max_cost"): "stop after the whole tournament spends this much; you can resume later",
 }
 """Where a flag means something else than in `run`."""
 _CHOOSING = ("--tasks", "--include_path", "--limit", "--set", "--prompt", "--num_fewshot")
 _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
-    "run": ("Evaluate a model. The same command again resumes.", [names.split()[0] for names in _FLAGS]),
+    "run": ("Evaluate a model. Repeat the command to resume.", [names.split()[0] for names in _FLAGS]),
     "ls": ("List or search tasks, models or table layouts.", ["--include_path"]),
     "validate": ("Check the files, documents and media of tasks (by default all).", _CHOOSING),
     "show": (
@@ -111,7 +116,7 @@ _COMMANDS: dict[str, tuple[str, Sequence[str]]] = {
     ),
     "view": ("Look at runs in the browser: their scores, plots and samples.", []),
     "play": (
-        "Play tasks yourself, in the browser. The same command again resumes.",
+        "Play tasks yourself, in the browser. Repeat the command to resume.",
         [*_CHOOSING, "--video_args", "--seed", "--max_cost", "--output_path", "--fresh", "--config", "--details"],
     ),
     "new": ("Start a task of your own, with example data that runs.", []),
@@ -139,11 +144,11 @@ def build_parser(export_formats: Sequence[str] | None = None) -> argparse.Argume
         "words",
         nargs="*",
         metavar="WORD",
-        help="a word that each name or description must have. The first may be a kind instead: groups, subtasks, tags, "
+        help="a word to find in names and descriptions. The first can choose what to list: groups, subtasks, tags, "
         "models, layouts, or tasks (the default: groups, tags and tasks, as in lm-eval)",
     )
     for name in "AB":
-        commands.choices["compare"].add_argument(name, help="a results file, or a folder whose newest run is meant")
+        commands.choices["compare"].add_argument(name, help="a results file, or a folder (for its newest run)")
     search = commands.choices["threshold"]
     search.add_argument("--key", required=True, help="the task's key that sets the difficulty, as in --set")
     search.add_argument("--levels", required=True, help="its values, easiest first: 0..20, 1..4:0.5 or 30,15,8,4")
@@ -177,8 +182,8 @@ def build_parser(export_formats: Sequence[str] | None = None) -> argparse.Argume
     view.add_argument("--html", metavar="FILE", help="write one self-contained report instead of serving")
     play.add_argument("--participant", metavar="NAME", help="the name that your results are saved under")
     for server in (view, play):
-        server.add_argument("--host", help="the address to listen on (default 127.0.0.1, this computer alone)")
-        server.add_argument("--port", type=int, help="0 for any that is free")
+        server.add_argument("--host", help="the address to listen on (default 127.0.0.1: only this computer)")
+        server.add_argument("--port", type=int, help="the port to listen on; 0 picks a free one")
     new.add_argument("name", metavar="NAME", help="the task's name")
     kinds = ["video", "image", "text", "environment"]
     new.add_argument("--kind", choices=kinds, help="what its questions show, or an environment (default video)")

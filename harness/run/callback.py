@@ -28,6 +28,11 @@ class EvaluationCallback(TrainerCallback):  # type: ignore[misc]
 
     Use it as `trainer.add_callback(EvaluationCallback(trainer, tasks="vet_cup", limit=20))`. `arguments` are those of
     `simple_evaluate`. A task's score is `eval_harness/TASK`, and each metric is `eval_harness/TASK/METRIC`.
+    By default, the processor is the trainer's `processing_class`, and the files go to `OUTPUT_DIR/harness`.
+
+    A wrong task stops training before its first step. A later failure, such as a failed sample, is logged instead of
+    the score. Training then continues, unless that score is `metric_for_best_model`. Under DDP, the processes share
+    the work.
     """
 
     def __init__(self, trainer: Any, tasks: str | Sequence[str | Path | KeyValues], **arguments: Any) -> None:

@@ -72,17 +72,29 @@ def simple_evaluate(
 ) -> ResultsWithSamples:
     """Evaluate a model, as `harness run` does. Each argument is the flag of the same name.
 
-    `model` may also be a `harness.api.Model`, or a transformers model in memory with its `processor`. That model is
-    left as it was found. A task may be a mapping with the keys of a task file. `loggers` gives the arguments of each
-    logger by its name. With `output_path=None` nothing is written, so nothing can be resumed.
+    The `key=value` arguments also take a dict. A task may be a mapping with the keys of a task file. `loggers` maps
+    each logger's name to its arguments. With `output_path=None` nothing is written, so nothing can be resumed.
 
-    Returns what the results file holds and, unless `log_samples` is false, the lines of each task under "samples".
-    A notebook shows this dict as a table, and its `to_dataframe()` gives a DataFrame.
+    `model` is a name, a `harness.api.Model`, or a transformers model in memory. For a model in memory:
 
-    With `dry_run=True` nothing is sent or written, and the dict has the "tasks", "total" and "notes" of an estimate.
+    - Pass its `processor` too. lm-eval's form, `model_args={"pretrained": model, "processor": processor}`, also works.
+    - `model_args` also takes `name`, `processor_kwargs`, `too_long` and `cache_gb`.
+    - Pass `prompt` if the model was trained on a prompt variant.
+    - It runs on its own device and dtype. The model, the processor and the global random state are restored
+      afterwards, even after an error.
+    - Saved replies are reused only if the weights, the adapters' settings and the processor are unchanged. They are
+      never reused if the model has your own hooks or modules. If you patch a library's class, pass `fresh=True`.
 
-    Under a launcher, ranks other than 0 get an empty dict. A failed sample raises nothing: look at "failures". A wrong
-    call or spec raises `harness.api.UsageError`.
+    Returns a dict with the content of the results file. Unless `log_samples` is false, "samples" holds each task's
+    samples. A notebook shows the dict as a table, and its `to_dataframe()` gives a DataFrame. A copy or a pickle of it
+    is a plain dict. Under a launcher, ranks other than 0 get an empty dict.
+
+    With `dry_run=True` nothing is sent or written. The dict then has "notes", and `(low, high)` estimates under "tasks"
+    and "total".
+
+    A wrong argument or task raises `harness.api.UsageError`. A failed sample raises nothing: look at "failures".
+    On the main thread, Ctrl-C, SIGTERM and SIGHUP save the replies in progress and then raise `KeyboardInterrupt`,
+    unless your program handles those signals itself.
     """
     given = dict(locals())
     with python_settings(given) as settings:
