@@ -197,6 +197,18 @@ class DecisionEnvironment(Environment):
             ),
         )
 
+    def model_seats(self) -> dict[str, str | None]:
+        """The `Turn.guest` of each seat that isn't scripted, by its `Turn.seat`."""
+        return {str(seat): model_seat.other_model for seat, model_seat in self._model_seats.items()}
+
+    def waiting_turn(self, seat: int) -> Turn:
+        """The rules and the position as a seat sees them, with no question. It is for a person who waits."""
+        game, prompts = self._match.game, self._model_seats[seat].prompts
+        prompts = replace(prompts, templates={**prompts.templates, "waiting": "{{ rules }}\n\n{{ observation }}"})
+        view, frames = game.view(seat), game.frames(seat)
+        messages = prompts.messages(self._context, self._doc, "waiting", seat, view, frames, actions=())
+        return Turn(messages=messages, seat=str(seat))
+
     def oracle_reply(self, turn: Turn) -> str:
         seat = int(turn.seat)
         oracle, rng = policy(spec_of(self._doc), "oracle", "--model"), self._match.rng(seat)
