@@ -2,7 +2,18 @@
 
     python benchmarks/rendering.py
 
-Prints a Markdown table and exits with 1 if a target is missed. It uses a temporary cache of its own.
+Prints a Markdown table and exits with 1 if a target is missed. It uses a temporary cache of its own, and takes about
+6 minutes on 2 cores.
+
+- Speed-up is relative to rendering every frame as `quality: full` does. Five such frames are timed, without Blender's
+  start-up or encoding, and scaled. The times of `fast` include everything. Over a set, `full` itself is quicker than
+  that estimate, because it also reuses swaps.
+- dB is PSNR in 8-bit sRGB against a denoised render with 64 samples. The five frames are two from the start, the outer
+  objects passing the middle one, that pair midway, and two neighbours passing. "Near" is within 10 pixels. In H.264,
+  cards mostly lose the fine pattern of their backs, because colour is stored at half resolution.
+- Popping plays two swaps and the cup's rise at a tenth of their speed. It finds the step that most exceeds its
+  neighbours, and gives the excess as the shift that would change the picture as much.
+- Memory is the sum of the peaks of the main process and the Blender worker, over the 50 videos.
 """
 
 import argparse

@@ -4,6 +4,10 @@
 
 Prints a Markdown table. Nothing is rendered: a frame is the list of props that the renderer would be given. The last
 three clues apply only to shuffles with feints, a pause or a moved ball.
+
+Each clue's likeliest answer is learned from games of another seed, or of `train` if the task has a `split`. Every frame
+index is tried. "Scene" tries each colour, card and camera setting, and the video's length. "Opening" is a frame that
+shows the target. A cell is the best of its clues, and is bold if luck explains it with a probability under 1%.
 """
 
 import argparse

@@ -42,7 +42,26 @@ class FrameRateSummary(TypedDict):
 
 
 class FrameRateAnalysis(Analysis[FrameRateFinding, FrameRateSummary]):
-    """The analysis `frame_rate`, which compares the gaps between a model's frames with `longest_safe_gap`."""
+    """Checks that a model got enough frames of a shell game to follow the swaps.
+
+    Let d be an object's largest move between two frames, and Δ the smallest distance between two objects, both measured
+    on the table. The frames are enough if 2d < Δ. That needs these frame rates, multiplied by `doc_source.speed`:
+
+    | Objects | 2 | 3 | 4 | 5 | 6 | 7 |
+    |---|--:|--:|--:|--:|--:|--:|
+    | Cups | 3 | 4 | 5 | 7 | 10 | 13 |
+    | Cards | 3 | 4 | 5 | 7 | 9 | 10 |
+
+    The table assumes evenly spaced frames. Frames sampled from a file are a whole number of frames apart, so a run may
+    ask for a little more.
+
+    Before the first request, the analysis checks the task's sampling. Afterwards it checks the frames that the model
+    really got. The result is marked `sparse frames` if any video had too few, and `frame rate unknown` if a provider
+    chose the frames without saying which.
+
+    It doesn't allow for a moving camera or a screen. For published videos, it assumes 2 seconds per swap and our
+    geometry, which matches theirs for three objects.
+    """
 
     def describe(self, sample: SampleRecord) -> FrameRateFinding | None:
         gaps = [gap for request in sample["requests"] for gap in _gaps(request, sample["doc"].get("fps", 1))]

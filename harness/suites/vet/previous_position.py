@@ -33,7 +33,14 @@ class PreviousPositionSummary(TypedDict):
 
 
 class PreviousPositionAnalysis(Analysis[PreviousPositionFinding, PreviousPositionSummary]):
-    """The analysis `previous_position`. Its chance level allows for a model that favours some positions."""
+    """Counts the wrong answers that name the position that the target held before its last move.
+
+    The chance level and the p-value come from shuffling the wrong answers among the videos with the same correct
+    answer. So a model that just favours one position doesn't stand out.
+
+    Every shipped task that shows a shuffle and asks for one of three or more positions has this analysis. To add it to
+    an older run, use `harness score RUN --set analyses=[previous_position]`.
+    """
 
     details_column = "Previous"
 

@@ -77,7 +77,26 @@ class TrackOverlay(TypedDict):
 
 
 class TrackAnalysis(Analysis[TrackFinding, TrackSummary]):
-    """The analysis `tracks`, which finds the swap at which a model lost the target."""
+    """Finds the swap at which a model lost the target of a shell game.
+
+    It reads the last `<tracks>` or `<points>` element of the reply, in Molmo2's format. If several objects are tracked,
+    it takes the one that starts nearest to the target. `<points>` count only if there is one point at each time. It
+    ignores malformed frames, and points outside the picture or after the video's end.
+
+    Each sample gets these findings:
+
+    - `points`: the number of points in the track. It is 0 if the reply has no readable track.
+    - `position_error`: the mean distance from the target's centre, with x and y from 0 to 1000.
+    - `lost_at_swap`, `lost_at_seconds`: the first swap at whose end the track is nearer to another object, or has no
+      point within 0.5 seconds. 0 is the start of the shuffle. Null means that the target was never lost.
+    - `lost_at_step`: in harder games, the name of that step, such as `feint 2`. `lost_at_swap` then counts the swaps
+      that were finished.
+    - `answer_follows`: whether the answer is the position nearest to the track's last point. Null without an answer.
+
+    Published videos need their metadata, and are assumed to have 2 seconds per swap and the published camera. The
+    metadata don't say which object passed in front, so these videos have no `position_error`. There are no findings
+    for published videos with more than three objects, or for games with several balls.
+    """
 
     details_column = "Track"
 

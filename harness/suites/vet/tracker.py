@@ -24,7 +24,11 @@ _TRACK = re.compile(r"Track (the .+?) and answer")
 
 
 class TrackerModel(Model):
-    """A model that answers from the sampled frames, their times and the text of the question, and nothing else."""
+    """A model that answers from the sampled frames, their times and the text of the question, and nothing else.
+
+    It answers with a boxed letter or, to the `sgcot` prompt, with a track at steps of 0.5 seconds. Without a video, a
+    sight of the target or a question that it knows, it says that it can't tell. That reply is scored as unparsed.
+    """
 
     def identity(self) -> Mapping[str, str | int]:
         return {"name": "tracker", "version": VERSION}

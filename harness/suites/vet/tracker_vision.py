@@ -1,7 +1,13 @@
 """The classical tracker's computer vision: from frames to each target's path and place.
 
-It fits the empty table, finds the row of objects, matches the objects from frame to frame, and looks for the moment at
-which a ball or the queen can be seen. It knows nothing of how the videos are made.
+It is given no colour, size or position, and knows nothing of how the videos are made. It works in five steps:
+
+1. Fit a smooth surface to the last frame, as the empty table. An object is what differs more than grain or a shadow.
+2. Take the largest such patches of the last frame as the slots.
+3. In each frame, place boxes of that size to cover the most of what differs.
+4. Match the objects from frame to frame, by the least sum of squared moves.
+5. Find the target: a spot of colour under a lifted or clear cup, or the face-up card with by far the most ink. Several
+   balls are named by their hues.
 """
 
 from colorsys import rgb_to_hsv
