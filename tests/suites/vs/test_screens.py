@@ -13,7 +13,7 @@ from tests.models.api.providers import Compatible
 from tests.models.api.server import KEY, Answer, Server
 from tests.run.test_moved_rows import drop_doc_hashes
 from tests.support import Scripted, saved_run, write_yaml
-from tests.web.play.support import decoded, parts_of, words_in
+from tests.web.play.support import decoded, forgive, parts_of, words_in
 
 pytestmark = pytest.mark.games
 
@@ -34,10 +34,6 @@ def journal(workdir):
 
 def played(workdir):
     return [json.loads(entry["reply"]["text"])["action"] for entry in journal(workdir)]
-
-
-def forgive(page, words):
-    page.problems[:] = [problem for problem in page.problems if words not in problem]
 
 
 @pytest.mark.slow
@@ -73,13 +69,13 @@ def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(
 
 
 @pytest.mark.browser
-def test_a_refused_move_can_be_made_again_and_a_double_click_does_not_reach_the_next_turn(play, workdir, open_page):
+def test_a_move_that_comes_too_early_is_sent_again_and_a_double_click_does_not_reach_the_next_turn(
+    play, workdir, open_page
+):
     run = play("--tasks", "vs_coin_dilemma_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
     page = open_page(run.seat.link)
     page.route("**/move", lambda route: route.fulfill(status=409), times=1)  # As from a server that is starting.
-    for _ in range(2):
-        with page.expect_response("**/move"):
-            page.get_by_role("button", name="Stay").click()
+    page.get_by_role("button", name="Stay").click()
     page.get_by_text("this is step 2").wait_for()
     page.get_by_role("button", name="Stay").hover()
     page.mouse.down(click_count=2)

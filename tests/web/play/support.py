@@ -117,3 +117,8 @@ def words_in(content):
     if isinstance(content, list):
         return " ".join(map(words_in, content))
     return "" if str(content).startswith("data:image/") else str(content)
+
+
+def forgive(page, words):
+    """Take the errors that a test has provoked out of a page's problems."""
+    page.problems[:] = [problem for problem in page.problems if words not in problem]

@@ -14,7 +14,7 @@ function puzzle(turn, send) {
   const { slots, overlay, actions, submit, undo } = builder(turn, send);
   const giveUp = () => confirm("Give up your other attempts, and take the last test now?") && send([]);
   const stop = !turn.is_test && el("button", { onclick: giveUp }, "Stop exploring");
-  const controls = moveCard(title(turn), "Sent", slots, actions, el(".row", submit, undo, stop));
+  const controls = moveCard(title(turn), "Sending", slots, actions, el(".row", submit, undo, stop));
 
   const firstAndLast = [...new Set([turn.messages[0], turn.messages.at(-1)])];
   const told = card("What a model is told", prose(textOf(firstAndLast).replace(REPLACED, "")));

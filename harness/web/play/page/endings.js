@@ -34,6 +34,6 @@ export function closing({ status, finished, total }) {
     return note("All done. Thank you!", ["The scores are in the terminal, and in ", el("code", "harness view"), "."]);
   return note(
     "Stopped",
-    `${finished} of ${total} are finished, and every move is saved. This link works again when the run goes on.`,
+    `${finished} of ${total} are finished, and your moves are kept. This link works again when the run goes on.`,
   );
 }

@@ -3,21 +3,22 @@
 import { el, fill } from "/static/dom.js";
 import { closing, ending, unknown, waiting } from "./endings.js";
 import { listen } from "./input.js";
+import { Moves } from "./moves.js";
 import "./question.js";
 import { screens } from "./screens.js";
 import { call, complain, follow } from "./server.js";
 
-const STALE = 409;
 const find = (id) => document.getElementById(id);
 
 let state = null;
 let shown = null;
 let freePanel = null;
 
+const moves = new Moves(drawMove);
+
 function update(next = state) {
-  // A restarted server asks the same turn again, after a moment without one.
-  if (!state?.turn && next.turn && find("turn")) find("turn").disabled = false;
   state = next;
+  moves.follow(state);
   const isOver = ["finished", "stopped"].includes(state.status);
   const isFree = state.has_free_play && !isOver && (location.hash === "#free" || !state.total);
   const unread = state.ending?.id !== sessionStorage.getItem("read") && state.ending;
@@ -26,9 +27,15 @@ function update(next = state) {
   else if (unread) show(unread.id, () => ending(unread, () => markRead(unread)));
   else if (state.turn) show(state.turn.id, () => turnScreen(state.turn));
   else if (isOver) show(state.status, () => closing(state));
-  else if (find("turn"))
-    find("turn").disabled = true; // It stays up until there is something new.
-  else show(state.status, () => waiting(state.status));
+  // The last turn stays up until there is something new.
+  else if (!find("turn")) show(state.status, () => waiting(state.status));
+  drawMove();
+}
+
+/** Lock the turn once its move is made, and say so if that move isn't saved. */
+function drawMove() {
+  Object.assign(find("unsaved"), { textContent: moves.warning, hidden: !moves.warning });
+  if (find("turn")) find("turn").disabled = !state.turn || moves.isMade(state.turn);
 }
 
 function show(name, make) {
@@ -49,17 +56,7 @@ function markRead({ id }) {
 
 function turnScreen(turn) {
   const frame = el("fieldset", { id: "turn", "data-turn": turn.id });
-  async function send(move) {
-    if (frame.disabled) return;
-    frame.disabled = true;
-    try {
-      await call(`turns/${turn.id}/move`, { move });
-    } catch (error) {
-      // A server that has just restarted refuses a turn until it has asked it again.
-      if (error.status !== STALE) complain(error.message);
-      frame.disabled = error.status === STALE && state.turn?.id !== turn.id;
-    }
-  }
+  const send = (move) => frame.disabled || moves.make(turn, move);
   return fill(frame, screens.get(turn.kind)?.turn(turn, send) ?? unknown(turn.kind));
 }
 

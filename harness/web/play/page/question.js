@@ -31,10 +31,10 @@ export function question(turn, send, { onSeen, shorten = (text) => text } = {}) 
   const media = parts.filter((part) => part.type !== "text");
   // Pictures that stand within the text must keep their places.
   if (media.length && media.every((part, index) => part === parts[index])) {
-    return sideBySide(media.map(draw), moveCard("Question", "Sent", prose(shorten(textOf(turn.messages))), controls));
+    return sideBySide(media.map(draw), moveCard("Question", "Sending", prose(shorten(textOf(turn.messages))), controls));
   }
   const message = ({ role, parts }) => [turn.messages.length > 1 && el("h3", role), parts.map(draw)];
-  return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Sent", controls));
+  return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Sending", controls));
 }
 
 function box(send) {

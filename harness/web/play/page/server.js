@@ -1,17 +1,18 @@
 // Talking to the server, under this seat's link.
 
 const RETRY_MS = 1000;
-const UNREACHABLE = "The server doesn't answer. Every move so far is saved, and this page goes on when the run does.";
+const UNREACHABLE = "The server doesn't answer. This page goes on when the run does.";
 
 export const address = (path) => `${location.pathname}/${path}`;
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** GET, or POST if there is a body. Throws an error whose message is for the player. */
-export async function call(path, body) {
+export async function call(path, body, timeoutMs) {
   const options = body && {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
+    signal: timeoutMs && AbortSignal.timeout(timeoutMs),
   };
   const response = await fetch(address(path), options).catch(() => Promise.reject(new Error(UNREACHABLE)));
   const content = await response.json().catch(() => null);
