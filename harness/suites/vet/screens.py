@@ -39,7 +39,7 @@ class ShellGameScreen(Screen):
     kind = "shell_game"
     assets = Path(__file__).with_name("web")
     shows_videos_once = True
-    identifying_keys = ("video", "start", "swaps")
+    has_balanced_answers = True
     free_play = ShellGameFreePlay
 
     @classmethod

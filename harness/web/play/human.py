@@ -18,7 +18,8 @@ from harness.task.episode import Episode, Exchange
 from harness.task.task import Task
 from harness.utils.errors import SampleError
 from harness.utils.hashing import digest
-from harness.web.play.screen import Ending, screen_for
+from harness.web.play.endings import Endings
+from harness.web.play.screen import screen_for
 from harness.web.play.seating import Seat
 from harness.web.play.session import PendingTurn, Session, Status
 from harness.web.play.site import Site
@@ -63,7 +64,7 @@ class BrowserRun:
         }
         self._store = store
         self._episodes = self._in_playing_order(episodes, settings.seed)
-        self._held_back = self._used_again(self._episodes)
+        self._endings = Endings(self._episodes, self.screens, self.seatings)
         self._seats = list(dict.fromkeys(seat for seating in self.seatings.values() for seat in seating.seats()))
         self._free_play_screen = next((screen for screen in self.screens.values() if screen.free_play), None)
         self._is_fresh = settings.fresh
@@ -141,16 +142,6 @@ class BrowserRun:
 
         return sorted(episodes, key=sort_key)
 
-    def _used_again(self, episodes: Sequence[_TaskDoc]) -> set[_TaskDoc]:
-        """The episodes whose document comes again later, so that its answer must not be shown yet."""
-        identities = {
-            (task, doc_id): digest([task.source.doc(doc_id).get(key) for key in keys])
-            for task, doc_id in episodes
-            if (keys := self.screens[task].identifying_keys)
-        }
-        last_use = {identity: episode for episode, identity in identities.items()}
-        return {episode for episode, identity in identities.items() if last_use[identity] != episode}
-
     @contextmanager
     def _stopping_at_ctrl_c(self) -> Iterator[None]:
         """The first Ctrl-C ends play, and leaves the run to be scored and saved."""
@@ -179,17 +170,8 @@ class BrowserRun:
             )
 
     def _show_ending(self, episode: Episode) -> None:
-        if not self._is_live:
-            return
-        for seat_name, seat in self.seatings[episode.task].people(episode):
-            ending: Ending | None
-            if episode.error is not None:  # The message may name a file or a key, so only the terminal gets it.
-                ending = {"kind": "failed"}
-            elif (ending := self.screens[episode.task].ending(episode, seat_name)) is None:
-                continue
-            elif (episode.task, episode.doc_id) in self._held_back:
-                ending = {"kind": "untold"}
-            self._session(seat).show_ending(episode.task.name, ending)
+        for seat, ending in self._endings.after(episode, self._is_live).items():
+            self._session(seat).show_ending(ending)
 
 
 class _PersonPlayer(ModelPlayer):

@@ -108,6 +108,8 @@ class Screen(Extension):
     """Whether a video that has been watched to its end can't be watched again."""
     identifying_keys: ClassVar[Sequence[str]] = ()
     """The keys that identify a document across tasks. Its ending is held back if a later task has the same values."""
+    has_balanced_answers: ClassVar[bool] = False
+    """Whether some answers of a set tell the others. If so, endings wait for the run's last episode of this kind."""
     seating: ClassVar[type[Seating]] = Seating
     """Decides which person answers each turn."""
     free_play: ClassVar[type[FreePlay] | None] = None

@@ -9,7 +9,8 @@ from typing import Literal, NotRequired, TypedDict
 
 from harness.api.messages import Delivery, Reply
 from harness.utils.errors import UsageError
-from harness.web.play.screen import Ending, Move, Screen, TurnContent
+from harness.web.play.endings import TaskEnding
+from harness.web.play.screen import Move, Screen, TurnContent
 
 Status = Literal["preparing", "playing", "finished", "stopped"]
 
@@ -36,11 +37,10 @@ class TurnState(TurnContent):
     videos: list[VideoState]
 
 
-class EndingState(Ending):
+class EndingState(TaskEnding):
     """An ending, as the page gets it. The page remembers the `id` of the last one that was read."""
 
     id: str
-    task: str
 
 
 class RunProgress(TypedDict):
@@ -187,10 +187,10 @@ class Session:
         with self._changing():
             self._progress = progress
 
-    def show_ending(self, task: str, ending: Ending) -> None:
+    def show_ending(self, ending: TaskEnding) -> None:
         """Show an episode's ending, until the person moves or watches a video."""
         with self._changing():
-            self._ending = {**ending, "id": secrets.token_hex(8), "task": task}
+            self._ending = {**ending, "id": secrets.token_hex(8)}
 
     def ask(self, turn: PendingTurn) -> None:
         """Show a turn, and wait until it is answered or the session is closed."""

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from functools import cache
 
 import pytest
 
@@ -57,6 +58,8 @@ def test_neither_a_control_nor_a_video_that_comes_again_is_revealed(play):
     run.seat.move(0)
     assert run.seat.until("turn")["ending"]["kind"] == "untold"
     assert "data:image" not in json.dumps(run.seat.turn())
+    run.seat.move(0)
+    assert run.seat.until("ending")["ending"]["task"] == "vet_cup"
 
 
 @pytest.mark.slow
@@ -107,6 +110,52 @@ def test_a_solved_example_is_neither_clicked_nor_revealed(play, workdir, open_pa
     last_frame = page.get_by_alt_text("The last frame").last.get_attribute("src")
     page.keyboard.press("a")
     assert page.get_by_alt_text("The reveal").get_attribute("src") == last_frame
+
+
+@pytest.fixture
+def blank_videos(workdir, monkeypatch):
+    """Shell games with no rendering."""
+
+    @cache
+    def video(frames):
+        return write_video(workdir / f"{frames}.mp4", frames=frames, fps=30)
+
+    monkeypatch.setattr(ShellGameSource, "locate", lambda _, doc, __: video(doc["total_frames"]))
+    monkeypatch.setattr(ShellGameSource, "check_renderer", lambda *_: None)
+
+
+def play_videos(seat, count):
+    for _ in range(count):
+        seat.watch()
+        assert seat.move(0) == 200
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+def test_no_answer_is_shown_before_the_last_shell_game_of_the_run(play, workdir, open_page, blank_videos):
+    """Two answers of a task would tell its third, and vet_cup has the answers of vet_hard_middle."""
+    flags = ("--tasks", "vet_cup,vet_hard_middle", "--limit", 3, "--video_args", "max_frames=2")
+    run = play(*flags)
+    play_videos(run.seat, 2)
+    run.seat.turn()
+    run.seat.stop()
+    assert (run.end(), "accepted" in words_in(run.seat.heard)) == (1, False)
+
+    run = play(*flags)
+    play_videos(run.seat, 3)
+    page = open_page(run.seat.link)
+    page.get_by_text("Its answer comes later").wait_for()
+    run.seat.watch()
+    assert "accepted" not in words_in(run.seat.heard)
+    run.seat.move(0)
+    verdicts = []
+    for number, task in enumerate(["vet_cup"] * 3 + ["vet_hard_middle"] * 3, start=1):
+        page.get_by_text(f"Answer {number} of 6: {task}").wait_for()
+        verdicts.append(page.inner_text(".verdict"))
+        page.keyboard.press("Enter")
+    page.get_by_text("All done").wait_for()
+    assert run.end() == 0
+    assert verdicts.count("Correct") == sum(line["exact_match"] for line in saved_run(workdir / "results")[1]) == 2
 
 
 def test_a_round_keeps_its_settings_and_never_gets_the_seed_of_a_scored_set(workdir):

@@ -1,6 +1,6 @@
 // The screens between turns.
 
-import { el } from "/static/dom.js";
+import { el, fill } from "/static/dom.js";
 import { keyed } from "./input.js";
 import { card } from "./layout.js";
 import { screens } from "./screens.js";
@@ -8,14 +8,31 @@ import { screens } from "./screens.js";
 const note = (title, text, ...rest) => el(".alone", card(title, el("p.muted", text), rest));
 
 const ENDINGS = {
-  untold: (_, next) => note("Saved", "A later task uses this one again, so its answer isn't shown yet.", next),
+  untold: (_, next) => note("Saved", "Its answer comes later, since it could give away one that you have yet to play.", next),
   failed: (_, next) =>
     note("This episode failed", "It isn't scored. The terminal that runs the server says why.", next),
 };
 
 export function ending(content, onNext) {
+  if (content.kind === "review") return review(content.endings, onNext);
   const draw = ENDINGS[content.kind] ?? screens.get(content.kind)?.ending ?? ((_, next) => unknown(content.kind, next));
   return el(".ending", draw(content, keyed("button.primary.large", "Enter", { onclick: onNext }, "Next")));
+}
+
+/** The endings that were held back, one at a time. */
+function review(endings, onDone) {
+  const frame = el(".stack");
+  function draw(index) {
+    if (index === endings.length) return onDone();
+    const title = el("h2", `Answer ${index + 1} of ${endings.length}: ${endings[index].task}`);
+    const skip = keyed("button", "Escape", { onclick: onDone }, "Skip the rest");
+    return fill(
+      frame,
+      el(".row.apart", title, skip),
+      ending(endings[index], () => draw(index + 1)),
+    );
+  }
+  return draw(0);
 }
 
 /** Stands in for a screen whose script didn't load, or didn't register what the server asks for. */

@@ -2,7 +2,7 @@
 
 import { el } from "/static/dom.js";
 
-const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space", Backspace: "⌫" };
+const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space", Backspace: "⌫", Escape: "Esc" };
 
 /** A button that `key` presses too, and that shows it. */
 export function keyed(name, key, attributes, ...children) {
