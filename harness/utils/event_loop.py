@@ -8,21 +8,62 @@ import asyncio
 import os
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock, Thread
-from typing import Any, TypeVar, TypeVarTuple
+from functools import partial
+from queue import SimpleQueue
+from threading import Lock, Semaphore, Thread
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
+_Parameters = ParamSpec("_Parameters")
 
 _IO_THREADS = 32  # Up to so many replies share one fsync.
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """A pool that only the loop submits to. It has this base class since the loop takes no other.
+
+    Python closes a plain one when the main thread ends, so a run on another thread would lose its paid replies. It also
+    waits for a plain one at exit, and a second Ctrl-C must be able to leave.
+    """
+
+    def __init__(self, most: int, name: str) -> None:
+        super().__init__(most)
+        self._unstarted, self._name = most, name
+        self._idle = Semaphore(0)
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], object]]] = SimpleQueue()
+
+    def submit(
+        self, function: Callable[_Parameters, _Result], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
+    ) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        self._calls.put((future, partial(function, *args, **kwargs)))
+        if self._unstarted and not self._idle.acquire(blocking=False):
+            self._unstarted -= 1
+            Thread(target=self._work, name=self._name, daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        while True:
+            _call(*self._calls.get())
+            self._idle.release()
+
+
+def _call(future: Future[_Result], function: Callable[[], _Result]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except BaseException as error:  # noqa: BLE001 (raised again where it is awaited)
+            future.set_exception(error)
 
 
 class _Background:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         # Apart, or a paid reply would wait for its journal behind a queue of videos.
-        self.io_threads = ThreadPoolExecutor(_IO_THREADS, "io")
-        self.cpu_threads = ThreadPoolExecutor(os.cpu_count(), "cpu")
+        self.io_threads = _DaemonThreads(_IO_THREADS, "io")
+        self.cpu_threads = _DaemonThreads(os.cpu_count() or 1, "cpu")
+        self.loop.set_default_executor(_DaemonThreads(_IO_THREADS, "libraries"))  # Looks up host names, for one.
         Thread(target=self.loop.run_forever, name="event loop", daemon=True).start()
 
 

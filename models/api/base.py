@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -143,6 +144,7 @@ class ApiModel(Model, Generic[Client]):
         self._forbidden = 0
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
+        self._connected_process: int | None = None
 
     @abstractmethod
     def _connect(self, http_client: "httpx2.AsyncClient") -> Client:
@@ -339,6 +341,10 @@ class ApiModel(Model, Generic[Client]):
 
             return self._connect(HttpClient(self._endpoint))
 
+        # A forked child shares the open connections, so either process could read the other's reply.
+        if self._connected_process not in (None, os.getpid()):
+            raise UsageError(f"{self._model} was used before this process was forked. Create it again here.")
+        self._connected_process = os.getpid()
         async with self._connecting:
             if self._client is None:
                 self._client = await event_loop.on_io_thread(connect)

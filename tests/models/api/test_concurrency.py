@@ -3,6 +3,8 @@
 import asyncio
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -185,6 +187,41 @@ def test_a_forked_child_can_ask(connect):
     child.join(PATIENCE)
     child.kill()
     assert (child.exitcode, len(server.calls)) == (0, 2)
+
+
+@pytest.mark.slow
+def test_a_forked_child_never_sends_on_its_parents_connections(connect):
+    model, server = connect("openai", timeout=1, max_retries=0)
+    ask(model)
+
+    def ask_again():
+        with pytest.raises(UsageError, match="Create it again"):
+            ask(model)
+
+    child = multiprocessing.get_context("fork").Process(target=ask_again)
+    child.start()
+    child.join(PATIENCE)
+    child.kill()
+    assert (child.exitcode, len(server.calls)) == (0, 1)
+
+
+@pytest.mark.slow
+def test_a_run_on_a_thread_outlives_the_main_thread(serve, workdir):
+    """Python closes every `ThreadPoolExecutor` as soon as the main thread ends."""
+    server, task = serve("openai"), write_task(workdir)
+    arguments = {"model": "some-model", "base_url": server.base_url}
+    script = f"""
+import threading
+from harness import simple_evaluate
+
+def run():
+    threading.main_thread().join()
+    print(simple_evaluate("openai", {arguments!r}, [{str(task)!r}])["summary"]["quiz"]["n"])
+
+threading.Thread(target=run).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=3 * PATIENCE)
+    assert (done.stdout, len(server.calls)) == ("4\n", 4), done.stderr
 
 
 def test_a_subclass_is_asked_through_its_own_generate(serve, workdir):
