@@ -6,7 +6,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
@@ -115,7 +116,9 @@ class Message:
     parts: tuple[Part, ...]
 
     def __init__(self, role: Role, parts: "Content | Iterable[Content]") -> None:
-        several = parts if isinstance(parts, Sequence | Iterator) and not isinstance(parts, str | bytes) else [parts]
+        # An array is one picture. A mapping or a set is left for `as_part` to refuse.
+        is_one = isinstance(parts, str | bytes | Mapping | AbstractSet) or hasattr(parts, "__array__")
+        several = parts if isinstance(parts, Iterable) and not is_one else [parts]
         object.__setattr__(self, "role", role)
         object.__setattr__(self, "parts", tuple(map(as_part, several)))
 

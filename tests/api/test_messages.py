@@ -10,7 +10,7 @@ from harness.api.messages import Message, Text, before_stop, open_image, opens_t
 
 
 def test_a_message_takes_one_part_or_several():
-    ways = ["Hi", ["Hi"], Text("Hi"), (Text("Hi"),), iter(["Hi"])]
+    ways = ["Hi", ["Hi"], Text("Hi"), (Text("Hi"),), iter(["Hi"]), {1: "Hi"}.values()]
     assert {Message("user", parts) for parts in ways} == {Message(role="user", parts=(Text("Hi"),))}
 
 
@@ -44,6 +44,7 @@ def test_a_picture_is_taken_as_it_is_shown_at_that_moment():
         (PIL.Image.new("F", (8, 8)), "has no fixed range"),
         (Path("a.png"), "Open a file with PIL.Image.open"),
         ({"type": "text", "text": "Hi"}, "not dict"),
+        ({"Hi", "Ho"}, "not set"),
         (None, "not NoneType"),
     ],
 )
