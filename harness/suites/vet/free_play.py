@@ -20,6 +20,8 @@ from harness.utils.errors import HarnessError, UsageError
 from harness.web.play.screen import FreePlay
 
 _LARGEST_BATCH = 50
+_LAST_EXPORT = "export"
+"""The id by which a page that has just loaded asks for the newest batch."""
 
 # The seed is random, so that nobody can export the answers of a set that they are being scored on.
 _SEEDS = range(2**20, 2**32)
@@ -43,6 +45,7 @@ class RoundProgress(TypedDict):
     """How many of a round's videos are made, with what the page needs to ask about the first."""
 
     id: str
+    game: str
     made: int
     total: int
     is_ready: bool
@@ -61,7 +64,7 @@ class RoundOutcome(TypedDict):
 
 
 class Rendering:
-    """The videos of one round or batch, which its `thread` renders."""
+    """The videos of one round or batch, which a thread renders."""
 
     def __init__(self, settings: RoundSettings, zip_path: Path) -> None:
         """Raises `UsageError` for settings that the shell game doesn't allow."""
@@ -78,13 +81,22 @@ class Rendering:
         self._made: list[Path] = []
         self._file: Path | None = None
         self._error: str | None = None
-        self.thread = Thread(target=self._render, daemon=True)
+        self._is_replaced = False
+        self._thread: Thread | None = None
+
+    def start(self, replacing: "Rendering | None") -> None:
+        """Start to render. The rendering that it replaces first finishes its current video, and then stops."""
+        if replacing:
+            replacing._is_replaced = True
+        self._thread = Thread(target=self._render, args=[replacing and replacing._thread], daemon=True)
+        self._thread.start()
 
     def progress(self) -> RoundProgress:
         """How far the rendering has come."""
         doc = self._set.docs[0]
         return {
             "id": self.id,
+            "game": doc["task"],
             "made": len(self._made),
             "total": len(self._set.docs),
             "is_ready": self._file is not None,
@@ -104,10 +116,15 @@ class Rendering:
         plan = plan_of(self._set.docs[0])
         return {"chosen": chosen, "accepted": [plan.answer], "hidden": hidden(plan), "are_slots": True}
 
-    def _render(self) -> None:
+    def _render(self, earlier: Thread | None) -> None:
+        if earlier:
+            earlier.join()
         try:
             self._set.check_renderer(self._set.media)
-            self._made.extend(map(self._set.make, self._set.media))
+            for name in self._set.media:
+                if self._is_replaced:
+                    return
+                self._made.append(self._set.make(name))
             if self._zip_path:
                 write_zip(self._zip_path, self._set.zip_entries(self._set.media))
             self._file = self._zip_path or self._made[0]
@@ -119,23 +136,25 @@ class Rendering:
 
 
 class ShellGameFreePlay(FreePlay):
-    """Free play for one link. It renders one round or batch at a time, and keeps only the last."""
+    """Free play for one link. It keeps the newest round and the newest batch, which render side by side."""
 
     def __init__(self) -> None:
         self._scratch = TemporaryDirectory(prefix="harness-play-")
-        self._latest: Rendering | None = None
+        self._newest: dict[str, Rendering] = {}
         self._lock = Lock()
 
     def start(self, settings: Mapping[str, object]) -> RoundProgress:
         checked = TypeAdapter(RoundSettings).validate_python(settings)
+        rendering = Rendering(checked, Path(self._scratch.name, "batch.zip"))
+        kind = "round" if checked.batch is None else _LAST_EXPORT
         with self._lock:
-            if self._latest and self._latest.thread.is_alive():
-                raise UsageError("Your last order is still being rendered. Try again when it is done.")
-            self._latest = Rendering(checked, Path(self._scratch.name, "batch.zip"))
-            self._latest.thread.start()
-            return self._latest.progress()
+            rendering.start(replacing=self._newest.get(kind))
+            self._newest[kind] = rendering
+        return rendering.progress()
 
-    def progress(self, round_id: str) -> RoundProgress:
+    def progress(self, round_id: str) -> Mapping[str, object]:
+        if round_id == _LAST_EXPORT:
+            return self._newest[_LAST_EXPORT].progress() if _LAST_EXPORT in self._newest else {}
         return self._rendering(round_id).progress()
 
     def file(self, round_id: str) -> Path:
@@ -148,6 +167,7 @@ class ShellGameFreePlay(FreePlay):
         self._scratch.cleanup()
 
     def _rendering(self, round_id: str) -> Rendering:
-        if self._latest is None or self._latest.id != round_id:
-            raise UsageError("That round is over. Start another.")
-        return self._latest
+        for rendering in list(self._newest.values()):
+            if rendering.id == round_id:
+                return rendering
+        raise UsageError("A newer round or export has replaced that one.")

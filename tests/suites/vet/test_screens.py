@@ -3,6 +3,7 @@
 import json
 import zipfile
 from functools import cache
+from threading import Event
 
 import pytest
 
@@ -12,6 +13,7 @@ from harness.suites.vet.motion import slot_positions
 from harness.suites.vet.overlay import hidden, table
 from harness.suites.vet.source import ShellGameSource
 from tests.support import saved_run, write_video
+from tests.web.patience import PATIENCE
 from tests.web.play.support import words_in
 
 ONE_VIDEO = ("--tasks", "vet_cup", "--limit", 1, "--video_args", "max_frames=3")
@@ -194,3 +196,39 @@ def test_free_play_is_unscored_and_exports_a_bounded_batch(play, workdir, open_p
         settings = json.loads(batch.read("manifest.json"))["settings"]
     assert (settings["game"], settings["count"]) == ("cup", 1)
     assert not list(workdir.glob("results/*/journal/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+def test_an_export_outlasts_a_reload_and_cards_are_played_meanwhile(play, open_page, blank_videos, monkeypatch):
+    locate, may_finish, made = ShellGameSource.locate, Event(), []
+
+    def slow_cups(source, doc, name):
+        if doc["task"] == "cup":
+            made.append(name)
+            may_finish.wait(PATIENCE)
+        return locate(source, doc, name)
+
+    run = play("--tasks", "vet_cup_no_video", "--limit", 1)
+    monkeypatch.setattr(ShellGameSource, "locate", slow_cups)
+    page = open_page(f"{run.seat.link}#free")
+    for count in ("50", "2"):
+        page.get_by_label("Videos, up to 50").fill(count)
+        page.get_by_role("button", name="Export a zip").click()
+        page.get_by_text(f"0 of {count} rendered").wait_for()
+        page.reload()
+        page.get_by_text(f"0 of {count} rendered").wait_for()
+
+    page.get_by_label("Game").select_option("card")
+    page.get_by_role("button", name="New round").click()
+    page.get_by_text("Follow the Queen of Hearts.").wait_for()
+    page.locator("video").dispatch_event("ended")
+    page.get_by_text("Where is the Queen of Hearts now?").wait_for()
+
+    with page.expect_download() as download:
+        may_finish.set()
+    with zipfile.ZipFile(download.value.path()) as batch:
+        assert (download.value.suggested_filename, "cup_002.mp4" in batch.namelist()) == ("vet_cup.zip", True)
+    assert set(made) == {"cup_001.mp4", "cup_002.mp4"}
+    page.reload()
+    page.get_by_text("Download 2 videos").wait_for()

@@ -9,6 +9,10 @@ import { places, reveal, verdict } from "./table.js";
 
 const POLL_MS = 300;
 const LARGEST_BATCH = 50;
+const WORDS = {
+  cup: { task: "Follow the cup with the ball.", question: "Which cup has the ball now?" },
+  card: { task: "Follow the Queen of Hearts.", question: "Where is the Queen of Hearts now?" },
+};
 
 export function freePlay() {
   const game = el(
@@ -28,58 +32,34 @@ export function freePlay() {
   );
   const answer = el("div", { hidden: true });
   const exported = el(".row");
+  const newRound = el("button.primary.large", { onclick: round }, "New round");
   const panel = el(
-    "fieldset.stack",
-    card(
-      "Free play",
-      field("Game", game),
-      Object.values(sliders),
-      el("button.primary.large", { onclick: round }, "New round"),
-    ),
+    ".stack",
+    card("Free play", field("Game", game), Object.values(sliders), newRound),
     card(
       "Export a batch",
       el(".row.level", field(`Videos, up to ${LARGEST_BATCH}`, size), el("button", { onclick: batch }, "Export a zip")),
       exported,
     ),
   );
+  let exportCount = 0;
 
-  /** The finished job, or null. */
-  async function render(more, showProgress) {
+  function order(more) {
     const numbers = Object.entries(sliders).map(([name, row]) => [name, row.querySelector("input").valueAsNumber]);
-    const began = Date.now();
-    panel.disabled = true;
     complain(null);
-    try {
-      let job = await call("free", { game: game.value, ...Object.fromEntries(numbers), ...more });
-      while (!job.is_ready) {
-        if (job.error) throw new Error(job.error);
-        showProgress(job, Math.round((Date.now() - began) / 1000));
-        await pause(POLL_MS);
-        job = await call(`free/${job.id}`);
-      }
-      return job;
-    } catch (error) {
-      complain(error.message);
-      return null;
-    } finally {
-      panel.disabled = false;
-    }
-  }
-
-  function clear() {
-    answer.hidden = true;
-    fill(exported);
-    fill(stage, curtain());
+    return call("free", { game: game.value, ...Object.fromEntries(numbers), ...more });
   }
 
   async function round() {
-    clear();
-    const [bar, words] = [el("progress"), el("p")];
-    fill(stage, curtain(bar, words));
-    const job = await render({}, (_, seconds) =>
-      fill(words, `Rendering: ${seconds} s. A new kind of table takes about a minute.`),
+    const [began, words] = [Date.now(), el("p")];
+    const seconds = () => Math.round((Date.now() - began) / 1000);
+    answer.hidden = newRound.disabled = true;
+    fill(stage, curtain(el("progress"), words));
+    const job = await rendered(order({}), () =>
+      fill(words, `Rendering: ${seconds()} s. A new kind of table takes about a minute.`),
     );
-    if (!job) return clear();
+    newRound.disabled = false;
+    if (!job) return fill(stage, curtain());
     const video = el("video.picture", {
       src: address(`free/${job.id}/file`),
       playsinline: true,
@@ -87,7 +67,8 @@ export function freePlay() {
       onended: () => ask(job, video),
     });
     const start = () => fill(stage, Object.assign(video, { hidden: false, muted: true })) && video.play();
-    fill(stage, video, curtain(keyed("button.primary.large", "Enter", { onclick: start }, "Start")));
+    const button = keyed("button.primary.large", "Enter", { onclick: start }, "Start");
+    fill(stage, video, curtain(button, el("p", WORDS[job.game].task)));
     stage.scrollIntoView({ block: "nearest" });
   }
 
@@ -99,28 +80,49 @@ export function freePlay() {
       fill(answer, card(null, verdict({ ...job, ...told })));
     }
     fill(stage, video, places(job.table, job.choices, choose));
-    fill(answer, card("Where is it now?", choiceButtons(job.choices, choose))).hidden = false;
+    fill(answer, card(WORDS[job.game].question, choiceButtons(job.choices, choose))).hidden = false;
   }
 
-  async function batch() {
-    if (!size.reportValidity()) return;
-    clear();
+  function batch() {
+    if (size.reportValidity()) followExport(order({ batch: size.valueAsNumber || 1 }), true);
+  }
+
+  /** Show an export's progress, and then its link. A newer export takes its place. */
+  async function followExport(ordered, downloads) {
+    const number = ++exportCount;
+    const isWanted = () => number === exportCount;
     const show = ({ made, total }) =>
       fill(exported, el("progress", { max: total, value: made }), el("span.muted", `${made} of ${total} rendered`));
-    const job = await render({ batch: size.valueAsNumber || 1 }, show);
-    fill(
-      exported,
-      job &&
-        el(
-          "a",
-          { href: address(`free/${job.id}/file`), download: `vet_${game.value}.zip` },
-          `Download ${job.total} videos, with their answers`,
-        ),
-    );
-    exported.querySelector("a")?.click();
+    const job = await rendered(ordered, show, isWanted);
+    if (!isWanted()) return;
+    const attributes = job && { href: address(`free/${job.id}/file`), download: `vet_${job.game}.zip` };
+    fill(exported, job && el("a", attributes, `Download ${job.total} videos, with their answers`));
+    if (downloads) exported.querySelector("a")?.click();
   }
 
+  // The server keeps the newest export, so a reload doesn't lose it.
+  call("free/export").then(
+    (job) => job.id && !job.error && !exportCount && followExport(job, !job.is_ready),
+    (error) => complain(error.message),
+  );
   return sideBySide(stage, answer, panel);
+}
+
+/** The job once it is ready, or null if it fails or is no longer wanted. */
+async function rendered(ordered, showProgress, isWanted = () => true) {
+  try {
+    let job = await ordered;
+    while (!job.is_ready && isWanted()) {
+      if (job.error) throw new Error(job.error);
+      showProgress(job);
+      await pause(POLL_MS);
+      if (isWanted()) job = await call(`free/${job.id}`);
+    }
+    return job.is_ready ? job : null;
+  } catch (error) {
+    if (isWanted()) complain(error.message);
+    return null;
+  }
 }
 
 const curtain = (...children) => el(".curtain", children);
