@@ -99,7 +99,7 @@ def test_saved_results_run_the_code_only_when_its_task_is_named(cli, workdir):
 @pytest.mark.slow
 def test_an_environment_needs_no_oracle(cli, workdir):
     path = task_with(workdir, ORACLE, "return super().oracle_reply(turn)")
-    assert "It has no oracle." in cli("show", "--tasks", path).out
+    assert "This task has no oracle." in cli("show", "--tasks", path).out
     assert "This task has no oracle" in cli("run", "--tasks", path, "--model", "oracle").err
     assert run(path, Scripted("left"))["summary"]["mine"]["n"] == 3
 
