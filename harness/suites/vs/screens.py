@@ -96,7 +96,7 @@ class GameScreen(PositionScreen):
         returns = episode.outcome.details["returns"]
         return {
             "kind": cls.kind,
-            "picture": image_url(episode.task.context.image(episode.doc, game.frames(own)[-1])),
+            "picture": image_url(episode.task.context.image(episode.doc, game.final_frame(own))),
             "own": returns[own],
             "other": returns[other(own)],
         }

@@ -35,6 +35,8 @@ class TurnState(TurnContent):
 
     id: str
     videos: list[VideoState]
+    is_single_turn: bool
+    """If so, a second click is a slip, and never the next move."""
 
 
 class EndingState(TaskEnding):
@@ -101,7 +103,12 @@ class PendingTurn:
             )
             for number, frames in enumerate(self.screen.frames)
         ]
-        return {**self.content, "id": self.id, "videos": videos}
+        return {
+            **self.content,
+            "id": self.id,
+            "videos": videos,
+            "is_single_turn": self.screen.episode.task.is_single_turn,
+        }
 
     def watch(self, number: int) -> VideoFrames:
         """Record a viewing of a video, and only then return its frames."""

@@ -72,17 +72,17 @@ def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(
 def test_a_move_that_comes_too_early_is_sent_again_and_a_double_click_does_not_reach_the_next_turn(
     play, workdir, open_page
 ):
-    run = play("--tasks", "vs_coin_dilemma_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
+    run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, careful]")
     page = open_page(run.seat.link)
     page.route("**/move", lambda route: route.fulfill(status=409), times=1)  # As from a server that is starting.
-    page.get_by_role("button", name="Stay").click()
-    page.get_by_text("this is step 2").wait_for()
-    page.get_by_role("button", name="Stay").hover()
+    page.click("[data-choice='(Play 0)']")
+    page.get_by_text("This is turn 3").first.wait_for()
+    page.hover("[data-choice='(Play 0)']")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    page.keyboard.press("ArrowLeft")
-    page.get_by_text("this is step 3").wait_for()
-    assert played(workdir) == ["<STAY>", "<LEFT>"]
+    page.click("[data-choice='(Play 1)']")
+    page.get_by_text("This is turn 5").first.wait_for()
+    assert played(workdir) == ["(Play 0)", "(Play 1)"]
     forgive(page, "409")
 
 
@@ -271,4 +271,4 @@ def test_a_released_journal_resumes_without_drawing_games_to_look_for_its_moves(
 
 def test_an_experiment_without_a_person_is_not_played(cli, workdir):
     experiment = {"experiment": {}, "environment": "kuhn_poker", "agents": [{"type": "random_agent"}] * 2}
-    assert "No seat is a person's" in cli("play", "--config", write_yaml(workdir / "exp.yaml", experiment)).err
+    assert "No seat has a human player" in cli("play", "--config", write_yaml(workdir / "exp.yaml", experiment)).err

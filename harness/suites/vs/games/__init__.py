@@ -89,6 +89,10 @@ class Game(ABC, Generic[ViewT]):
         """The pictures that a seat is shown, oldest first."""
         return [self.view(seat)]
 
+    def final_frame(self, seat: int) -> Frame:
+        """The picture that shows a person how the game ended."""
+        return self.frames(seat)[-1]
+
     def measures(self, tested: Sequence[int]) -> Mapping[str, float]:
         """The results of the seats under test, once the game is over: `return`, and any other figures to report."""
         return {"return": fmean(self.returns()[seat] for seat in tested)}

@@ -214,6 +214,10 @@ class AtariPong(Game[PongView]):
     def frames(self, seat: int) -> Sequence[PongFrame]:
         return [screen for screen, _ in self._shown]
 
+    def final_frame(self, seat: int) -> PongFrame:
+        """One frame later, when the screen is sure to show the last point."""
+        return run(self._state, [_INPUTS[STAY]]).screen
+
     def returns(self) -> Sequence[float]:
         return list(self._points)
 

@@ -27,6 +27,10 @@ export function choiceButtons(choices, choose) {
   );
 }
 
+/** Whether a turn is one of many small steps, which a player makes faster than the server can ask for them. */
+export const isSteering = (turn) =>
+  !turn.is_single_turn && actionsOf(turn.choices ?? []).some(({ word }) => word in DIRECTIONS);
+
 /** Each choice, with the attributes of a button that makes it. */
 export function actionsOf(choices, choose) {
   return choices.map((label, index) => ({

@@ -1,6 +1,7 @@
 // Follows the state of this seat, and shows the screen that it calls for.
 
 import { el, fill } from "/static/dom.js";
+import { isSteering } from "./choices.js";
 import { closing, ending, unknown, waiting } from "./endings.js";
 import { listen } from "./input.js";
 import { Moves } from "./moves.js";
@@ -35,7 +36,11 @@ function update(next = state) {
 /** Lock the turn once its move is made, and say so if that move isn't saved. */
 function drawMove() {
   Object.assign(find("unsaved"), { textContent: moves.warning, hidden: !moves.warning });
-  if (find("turn")) find("turn").disabled = !state.turn || moves.isMade(state.turn);
+  const frame = find("turn");
+  if (!frame) return;
+  const isMade = frame.classList.toggle("made", !state.turn || moves.isMade(state.turn));
+  frame.disabled = isMade && !frame.classList.contains("steering");
+  frame.querySelector(".sent")?.setAttribute("data-queued", moves.queuedCount);
 }
 
 function show(name, make) {
@@ -55,8 +60,8 @@ function markRead({ id }) {
 }
 
 function turnScreen(turn) {
-  const frame = el("fieldset", { id: "turn", "data-turn": turn.id });
-  const send = (move) => frame.disabled || moves.make(turn, move);
+  const frame = el("fieldset", { id: "turn", class: isSteering(turn) && "steering", "data-turn": turn.id });
+  const send = (move) => frame.disabled || moves.make(turn, move, isSteering(turn));
   return fill(frame, screens.get(turn.kind)?.turn(turn, send) ?? unknown(turn.kind));
 }
 

@@ -4,6 +4,7 @@ import { call, complain, pause } from "./server.js";
 
 const RETRY_MS = 500;
 const TIMEOUT_MS = 10000;
+const MOST_QUEUED = 10;
 const STALE = 409;
 const FIRST_GATEWAY_ERROR = 502;
 const UNSAVED = "Your last move is not saved yet. This page sends it again as soon as the server answers.";
@@ -11,6 +12,8 @@ const STORED = `unsent ${location.pathname}`;
 
 export class Moves {
   #unsent = JSON.parse(sessionStorage.getItem(STORED));
+  #queued = [];
+  #episode = null;
   #turn = null;
   #taken = null;
   #isSending = false;
@@ -30,19 +33,34 @@ export class Moves {
     return [this.#unsent?.turn, this.#taken].includes(turn.id);
   }
 
-  make(turn, move) {
-    if (this.isMade(turn)) return;
+  get queuedCount() {
+    return this.#queued.length;
+  }
+
+  /** Make a move or, if this turn has one already and `mayQueue`, keep it for a next turn of the episode. */
+  make(turn, move, mayQueue = false) {
+    if (this.isMade(turn)) {
+      if (mayQueue && this.#queued.length < MOST_QUEUED) this.#queued.push(turn.choices[move]);
+      return this.#onChange();
+    }
     this.#keep({ turn: turn.id, move });
     this.#deliver();
     this.#onChange();
   }
 
   /** Take note of a new state. Any other turn means that the kept move has arrived, or is no longer wanted. */
-  follow({ turn, status }) {
+  follow({ turn, status, finished, ending }) {
+    if (status !== "playing" || finished !== this.#episode) this.#queued = [];
+    this.#episode = finished;
     // A run that starts over asks a turn again, after a moment without one.
     if (turn && turn.id !== this.#turn?.id) this.#taken = null;
     this.#turn = turn;
     if (status === "finished" || (turn && turn.id !== this.#unsent?.turn)) this.#keep(null);
+    if (turn && !this.isMade(turn) && this.#queued.length) {
+      const move = turn.choices.indexOf(this.#queued.shift());
+      if (move < 0) this.#queued = [];
+      else this.#keep({ turn: turn.id, move });
+    }
     this.#deliver();
   }
 
