@@ -42,11 +42,12 @@ def command(flags: Flags) -> int:
         return 0
     again = "again without --fresh" if settings.fresh else "again"
     if settings.max_cost is not None and results["spent"] is not None and results["spent"] >= settings.max_cost:
-        logger.error("Stopped at --max_cost, having spent $%.4f. Run it %s to go on.", results["spent"], again)
-    elif results["failures"]:
         logger.error(
-            "The scores are incomplete. Fix the causes above and run it %s: only what is missing is asked.", again
+            "Stopped at --max_cost, having spent $%.4f. Run the command %s to resume.", results["spent"], again
         )
+    elif results["failures"]:
+        hint = f"Fix the causes above and run the command {again}. Only the missing requests are sent."
+        logger.error("The scores are incomplete. %s", hint)
     else:  # People have stopped playing.
         logger.info("The scores are of the finished episodes. Run it %s to go on, with the same links.", again)
     return 1

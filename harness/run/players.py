@@ -273,7 +273,7 @@ def load_other_models(tasks: Sequence[Task], overrides: Overrides, *, dry_run: b
                 if isinstance(model := built[key].model, Model):
                     check_model(model, task.other_model_kwargs[name], dry_run=dry_run)
                 if task.is_question and (isinstance(model, Person) or settings.model == "random"):
-                    raise UsageError(f"{settings.model} can't be one. Name a model.")
+                    raise UsageError(f"{settings.model} can't be a judge. Name a model.")
             except UsageError as error:
                 if task.is_question:
                     problem = str(error).replace("--model_args ", "--set judge.model_args.")
