@@ -36,6 +36,7 @@ class Recipe:
     max_clock_start: float | None
     reply: str
     jitter: int
+    round_to: int | None
     track_points: Sequence[int] | None
     arcs: Sequence[str]
     allow_evaluation_arcs: bool

@@ -67,7 +67,10 @@ def _samples(games: Sequence[DealtGame], recipe: Recipe, tracer: Tracer, kind: s
     for number, game in enumerate(games, 1):
         plan, start = game.plan, _clock_start(recipe, rng)
         last = recipe.track_points[(number - 1) % len(recipe.track_points)] if recipe.track_points else None
-        replies = _replies(game, recipe, track_text(plan, tracer(plan, rng), recipe.jitter, rng, start, last))
+        trajectory = tracer(plan, rng)
+        if recipe.round_to:
+            trajectory = (trajectory / recipe.round_to).round() * recipe.round_to
+        replies = _replies(game, recipe, track_text(plan, trajectory, recipe.jitter, rng, start, last))
         reply = replies[plan.answer]
         if loss_start(reply, recipe.loss_after) is None:
             hint = " It makes only the held-out samples: give --held_out 0." if recipe.data else ""
@@ -79,8 +82,8 @@ def _samples(games: Sequence[DealtGame], recipe: Recipe, tracer: Tracer, kind: s
 
 
 def _clock_start(recipe: Recipe, rng: Random) -> float:
-    """Evaluation starts at zero, so half of the samples do too."""
-    if not recipe.max_clock_start or rng.random() < 0.5:
+    """Evaluation starts at zero, so a quarter of the samples do too."""
+    if not recipe.max_clock_start or rng.random() < 0.25:
         return 0
     return STEP * rng.randint(1, int(recipe.max_clock_start / STEP))
 

@@ -11,3 +11,5 @@ matrix:
     4: {doc_source.swaps: 4, doc_source.count: 54}
     5: {}
     6: {doc_source.swaps: 6, doc_source.count: 54}
+    7: {doc_source.swaps: 7, doc_source.count: 54}
+    8: {doc_source.swaps: 8, doc_source.count: 54}

@@ -32,6 +32,7 @@ def test_a_users_rows_replace_the_synthesised_ones(script, workdir, encoding, ne
         ('{"prompt": "Where?"}', "Expected a row such as"),
         (row(roles=("assistant", "user")), "The messages must end with"),
         (row(roles=("human", "gpt")), 'Each message needs a "role"'),
+        ('{"clock_start": "5", ' + row()[1:], '"clock_start" is a number of seconds'),
         (row(question=None), 'Each message needs a "content"'),
         (row(question=[{"type": "image", "image": "a.png"}]), "A part is"),
         (row(question=[{"type": "video", "video": "a.mp4"}]), "It has a video, and the recipe is text only"),

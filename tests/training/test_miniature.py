@@ -33,11 +33,13 @@ def arguments(tmp_path_factory):
     folder = tmp_path_factory.mktemp("miniature")
     for stage in STAGES:
         few = {"samples": {"vet_cup_mini": 6}, "max_steps": 3, "batch_size": 2, "held_out": 2}
+        few["task_overrides"] = {"doc_source.scene": 0, "doc_source.speed": 1}  # Each scene takes seconds to render.
+        few["text_share"] = 0.34 if stage == "tracking" else None
         write_yaml(folder / f"{stage}.yaml", {"include": str(SETTINGS / f"{stage}.yaml"), **few})
     sizes = yaml.safe_load((SETTINGS / "model.yaml").read_text())
-    sizes["config"]["text_config"] |= {"num_hidden_layers": 1, "max_position_embeddings": 352}
+    sizes["config"]["text_config"] |= {"num_hidden_layers": 1, "max_position_embeddings": 192}
     write_yaml(folder / "model.yaml", sizes)
-    return ["--settings", str(folder), "--limit", "1", "--output_dir", str(folder / "out")]
+    return ["--settings", str(folder), "--limit", "1", "--seed", "7", "--output_dir", str(folder / "out")]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +54,10 @@ def finished(arguments):
 def test_it_ends_with_the_table_and_the_plot(finished):
     folder, printed = finished
     rows = table_rows(printed[printed.index("|Recipe") :])
-    assert [(row["Recipe"], row["n"]) for row in rows] == [("sgcot", "1"), ("direct", "1")]
+    videos = ["5 swaps", "6 swaps", "7 swaps", "8 swaps", "Unseen scenes"]
+    expected = [(stage, kind, "1") for stage in ("sgcot", "direct") for kind in videos]
+    assert [(row["Recipe"], row["Videos"], row["n"]) for row in rows] == expected
+    assert {record_of(folder / stage)["recipe"]["seed"] for stage in STAGES} == {7}
     assert (folder / "accuracy.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -67,13 +72,15 @@ def test_each_model_is_asked_as_it_was_trained(finished):
 
 
 @pytest.mark.blender
-def test_tracking_has_no_answers_and_direct_has_the_same_videos(finished):
+def test_tracking_has_no_answers_sgcot_has_no_videos_and_direct_has_its_base(finished):
     folder, _ = finished
     tracking, sgcot, direct = (rows_of(folder / stage / "train.jsonl") for stage in STAGES)
     assert all(text_in(reply).endswith("</tracks>") for _, reply in tracking)
     assert all("</tracks> Answer: " in text_in(reply) for _, reply in sgcot)
-    assert [prompt["content"][0]["video"] for prompt, _ in tracking] == [p["content"][0]["video"] for p, _ in direct]
-    assert record_of(folder / "tracking")["base"] == record_of(folder / "direct")["base"]
+    videos = [[prompt["content"][0].get("video") for prompt, _ in rows] for rows in (tracking, sgcot, direct)]
+    assert videos[0] == [None, None, *videos[2][2:]]
+    assert not any(videos[1])
+    assert record_of(folder / "sgcot")["base"] == record_of(folder / "direct")["base"]
 
 
 @pytest.mark.blender
@@ -83,7 +90,7 @@ def test_without_an_adapter_vision_and_the_output_layer_learn_each_at_its_own_ra
     blank, trained = (load_file(finished[0] / stage / "model.safetensors") for stage in ("blank", "tracking"))
     assert blank.keys() == trained.keys()
     settings = record_of(finished[0] / "tracking")["recipe"]
-    for part, rate in {"patch_embedding.weight": "vision_learning_rate", "lm_head": "learning_rate"}.items():
+    for part, rate in {"patch_embedding.bias": "vision_learning_rate", "lm_head": "learning_rate"}.items():
         (name,) = (name for name in blank if part in name)
         # Adam moves a weight by at most about the rate, and the three steps have 0, 1 and 0.5 of the peak.
         assert (blank[name] - trained[name]).abs().max().item() == pytest.approx(1.5 * settings[rate], rel=0.1)
@@ -106,7 +113,7 @@ def test_settings_that_are_not_there_are_refused(workdir, capsys):
     assert "is no folder with any of model.yaml" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", ["tracking", "direct"])
 def test_molmo2s_defaults_leave_the_miniature_each_frame_once_in_training_and_in_evaluation(stage):
     defaults, times = find_family("molmo2").video, [index / 4 for index in range(50)]
     (game,) = Dealer(recipe(str(SETTINGS / f"{stage}.yaml")), defaults).deal("training", {"vet_cup_mini": 1})
@@ -128,11 +135,24 @@ def test_no_stage_trains_or_is_checked_on_the_tests_48_series(stage):
     assert len(tested | trained | checked) == len(tested) + len(trained) + len(checked)
 
 
-def test_the_two_stages_on_video_have_one_budget():
-    tracking, direct = (recipe(str(SETTINGS / f"{stage}.yaml")).settings() for stage in ("tracking", "direct"))
-    differing = {key for key in tracking if tracking[key] != direct[key]}
-    assert differing <= {"base_model", "output_dir", "prompt", "reply", "jitter", "end_token", "epochs"}
-    assert tracking["max_steps"]
+@pytest.mark.parametrize("stage", STAGES)
+def test_no_stage_has_a_scene_of_validation_or_the_test(stage):
+    def plans(name):
+        (spec,) = select([name]).tasks.values()
+        return [plan_of(Task(spec, Overrides()).source.doc(index)) for index in range(4)]
+
+    shipped = recipe(str(SETTINGS / f"{stage}.yaml"))
+    trained = [game.plan for game in Dealer(shipped).deal("training", {"vet_cup_mini": 200})]
+    sets = trained, plans(str(SETTINGS.with_name("validation_scenes.yaml"))), plans("vet_cup_mini_unseen")
+    looks = [{plan.appearance for plan in plans} for plans in sets]
+    assert ([len(part) for part in looks], len(set().union(*looks))) == ([32, 4, 4], 40)
+
+
+def test_the_control_gets_the_games_of_tracking_and_more_steps_than_sgcot():
+    tracking, sgcot, direct = (recipe(str(SETTINGS / f"{stage}.yaml")) for stage in STAGES)
+    for key in ("samples", "task_overrides", "video", "seed"):
+        assert getattr(direct, key) == getattr(tracking, key)
+    assert direct.max_steps * direct.batch_size > sgcot.epochs * sgcot.samples["vet_cup_mini"]
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +164,11 @@ def tokenizer():
 
 def test_a_point_is_three_tokens(tokenizer):
     assert [tokenizer.decode(token) for token in tokenizer.encode(";0.5 1 222 316")] == [";0.5 1", " 222", " 316"]
+
+
+def test_a_frame_and_its_point_have_one_token_for_their_time(tokenizer):
+    frames = tokenizer.encode("0.0 <frame_start><im_patch><frame_end> 0.5 <frame_start><im_patch><frame_end>")
+    assert [tokenizer.decode(token) for token in frames] == ["0.0 1", "<im_patch>", ";0.5 1", "<im_patch>"]
 
 
 @given(st.text())

@@ -1,5 +1,6 @@
 """A small Molmo2 with random weights, built from transformers' own classes and the sizes in model.yaml."""
 
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 import yaml
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from harness.config.node import ConfigNode
@@ -17,27 +18,32 @@ from harness.config.yaml_file import load_yaml
 
 _MARKERS = (
     *("<im_start>", "<im_end>", "<im_patch>", "<im_col>", "<low_res_im_start>", "<im_low>"),
-    *("<frame_start>", "<frame_end>", "<|image|>", "<|video|>"),
+    *("<|image|>", "<|video|>"),
 )
 """Molmo2's special tokens. They come last in the vocabulary, since it reads them but can't write them."""
 
-# Molmo2's processor writes a time before each frame. These cover videos of up to 20 seconds.
-_FRAME_TIMES = ("0.0 ", *(f" {tenths / 10} " for tenths in range(1, 200)))
+# Molmo2's processor writes frames as `0.0 <frame_start><im_patch><frame_end> 0.5 <frame_start>...`. They are read as
+# `0.0 1<im_patch>;0.5 1...`, so that a frame has two tokens, and its time is the same token as that of its point.
+_FRAME_MARKS = {"<frame_end> ": ";", " <frame_start>": " 1", "<frame_end>": ""}
+_FRAME_TIMES = [f";{quarters / 4:.1f} 1" for quarters in range(4 * 40)]
+_TIME = r";?(\d+\.\d) \d"  # With the number of the object.
 _PIECES = (
-    r'[";]\d+\.\d \d',  # A point's time and object.
-    r" ?\d+\.\d ",  # A frame's time.
+    _TIME,
     r" \d{3}",  # A coordinate.
     r'">[^<]*</tracks>',  # As one token, the label leaves the answer close to the last point.
+    r'<tracks coords="',
+    r"[A-Z][a-z]+(?: [a-z]+){3,}",  # The questions never change, and a token for each word would only cost time.
     r" ?[A-Za-z]+:?",
 )
+
+_TIME_PERIODS = (64.0, 24.0, 10.0, 4.5)  # In seconds.
+_SHARPNESS = _LOCAL_BIAS = 1.5
 
 _MARKER_IDS = {
     "image_start_token_id": "<im_start>",
     "image_end_token_id": "<im_end>",
     "image_patch_id": "<im_patch>",
     "low_res_image_start_token_id": "<low_res_im_start>",
-    "frame_start_token_id": "<frame_start>",
-    "frame_end_token_id": "<frame_end>",
 }
 
 
@@ -66,6 +72,7 @@ def save_blank_model(folder: Path, sizes: ConfigNode, corpus: Iterable[str], see
     )
     torch.manual_seed(seed)
     model = transformers.Molmo2ForConditionalGeneration(config)
+    _initialise_for_lookup_by_time(model.model.language_model, tokenizer)
     model.generation_config.eos_token_id = tokenizer.eos_token_id
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
@@ -73,8 +80,31 @@ def save_blank_model(folder: Path, sizes: ConfigNode, corpus: Iterable[str], see
     return int(model.num_parameters())
 
 
+@torch.no_grad()
+def _initialise_for_lookup_by_time(language_model: Any, tokenizer: Any) -> None:
+    """Make it easy to learn to find a point's frame by its time. Nothing here depends on the game.
+
+    From plain random weights, the model finds the frame by its place in the prompt, which fails in a longer video.
+    """
+    rates = 2 * torch.pi / torch.tensor(_TIME_PERIODS)
+    for token, row in enumerate(language_model.embed_tokens.weight):
+        if time := re.fullmatch(_TIME, tokenizer.decode(token)):  # Near times get similar embeddings.
+            angles = float(time[1]) * rates
+            row.zero_()[: 2 * len(rates) + 1] = torch.cat([angles.sin(), angles.cos(), torch.ones(1)])
+    first, *later = attentions = [layer.self_attn for layer in language_model.layers]
+    for attention in attentions:
+        attention.q_norm.weight.fill_(_SHARPNESS)
+        attention.k_norm.weight.fill_(_SHARPNESS)
+    if first.config.attention_bias:  # Under RoPE, a constant query and key attend to the nearest tokens.
+        first.q_proj.bias.fill_(_LOCAL_BIAS)
+        first.k_proj.bias.fill_(_LOCAL_BIAS)
+    for attention in later:  # Equal queries and keys attend to similar tokens.
+        heads = attention.k_proj.weight.unflatten(0, (-1, attention.head_dim))
+        attention.q_proj.weight.copy_(heads.repeat_interleave(attention.num_key_value_groups, 0).flatten(0, 1))
+
+
 def new_tokenizer(corpus: Iterable[str]) -> Any:
-    """A tokenizer with one token for each word, time and coordinate of `corpus`. Other text is spelt in bytes."""
+    """A tokenizer with one token for each time, coordinate and phrase of `corpus`. Other text is spelt in bytes."""
     splitter = pre_tokenizers.Sequence(
         [
             pre_tokenizers.Split(Regex("|".join(_PIECES)), "isolated"),
@@ -84,6 +114,7 @@ def new_tokenizer(corpus: Iterable[str]) -> Any:
     pieces = {piece for text in {*corpus, *_FRAME_TIMES} for piece, _ in splitter.pre_tokenize_str(text)}
     vocabulary = {piece: number for number, piece in enumerate(sorted({*pre_tokenizers.ByteLevel.alphabet(), *pieces}))}
     backend = Tokenizer(models.BPE(vocabulary, merges=[], ignore_merges=True))
+    backend.normalizer = normalizers.Sequence([normalizers.Replace(*change) for change in _FRAME_MARKS.items()])
     backend.pre_tokenizer, backend.decoder = splitter, decoders.ByteLevel()
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|end|>", pad_token="<|pad|>")
     tokenizer.add_tokens(list(_MARKERS), special_tokens=True)

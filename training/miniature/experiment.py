@@ -1,11 +1,7 @@
 """The stages of the miniature experiment. Each is an ordinary training run or evaluation, and is skipped if done."""
 
 import logging
-import os
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,15 +17,17 @@ from harness.run.evaluate import simple_evaluate
 from harness.suites.vet.plan import Split
 from harness.training.fine_tuning import fine_tune
 from harness.training.miniature.blank_model import read_sizes, save_blank_model
-from harness.training.output_folder import OutputFolder
 from harness.training.recipe import load_recipe
 from harness.training.synthesis import prepare_data
 from harness.utils.errors import UsageError
 from harness.utils.files import atomic_path
 
-_TASK, _SWEEP = "vet_cup_mini", "vet_cup_mini_swaps"
+_TASK, _SWEEP, _UNSEEN = "vet_cup_mini", "vet_cup_mini_swaps", "vet_cup_mini_unseen"
+_LONGER = {f"{swaps} swaps": f"{_SWEEP}_{swaps}" for swaps in (6, 7, 8)}
+_REPORTED = {"5 swaps": _TASK, **_LONGER, "Unseen scenes": _UNSEEN, "Validation scenes": f"{_TASK}_validation_scenes"}
+_VALIDATION_SCENES = Path(__file__).with_name("validation_scenes.yaml")
 
-_BASES = {"tracking": "blank", "sgcot": "tracking", "direct": "blank"}
+_BASES = {"tracking": "blank", "sgcot": "tracking", "direct": "tracking"}
 """The stages of training, each with the model that it starts from."""
 _FILES = ("model.yaml", *(f"{stage}.yaml" for stage in _BASES))
 _EVALUATED = ("sgcot", "direct")
@@ -39,59 +37,38 @@ logger = logging.getLogger(__name__)
 
 
 class Experiment:
-    """Builds a blank model, trains it with and without SGCoT, and evaluates both."""
+    """Builds a blank model, teaches it to track, trains that to answer with and without SGCoT, and evaluates both."""
 
-    def __init__(self, settings: Sequence[Path], folder: Path) -> None:
+    def __init__(self, settings: Sequence[Path], folder: Path, seed: int | None = None) -> None:
         """Each file of settings comes from the first folder of `settings` that has it. All are checked now."""
         if not any((settings[0] / name).is_file() for name in _FILES):
             raise UsageError(f"--settings: {settings[0]} is no folder with any of {', '.join(_FILES)}.")
-        self._files = {name: next(path / name for path in settings if (path / name).is_file()) for name in _FILES}
+        files = {name: next(path / name for path in settings if (path / name).is_file()) for name in _FILES}
         self._folder = folder
-        self._sizes = read_sizes(self._files["model.yaml"])
+        self._sizes = read_sizes(files["model.yaml"])
         self._recipes = {
             stage: load_recipe(
-                str(self._files[f"{stage}.yaml"]),
-                {"base_model": str(folder.absolute() / base), "output_dir": str(folder / stage)},
+                str(files[f"{stage}.yaml"]),
+                {"base_model": str(folder.absolute() / base), "output_dir": str(folder / stage)}
+                | ({} if seed is None else {"seed": seed}),
             )
             for stage, base in _BASES.items()
         }
 
-    def run(self, split: Split, limit: int | None) -> int:
+    def run(self, split: Split, limit: int | None, only: str | None = None) -> int:
         """Run each stage that is not done yet, print the scores, and give the exit status."""
         self._build()
-        torch.set_num_threads(1)  # A model this small gains more from a second process than from a second thread.
-        with self._in_background("direct"):
-            self._train("tracking")
-            self._train("sgcot")
-        self._train("direct")  # This does nothing if it succeeded in the background, and shows the error if not.
-        runs = {stage: self._evaluate(stage, split, limit) for stage in _EVALUATED}
+        torch.set_num_threads(1)  # A model this small gains little from more, and seeds can then run side by side.
+        evaluated = [only] if only else _EVALUATED
+        for stage in ("tracking", *evaluated):
+            logger.info("Training %s.", stage)
+            fine_tune(self._recipes[stage])
+        runs = {stage: self._evaluate(stage, split, limit) for stage in evaluated}
         print(_scores_table(runs))
         if split == "test":
             _save_plot(runs, self._folder / "accuracy.png")
             print(f"Accuracy against the number of swaps: {self._folder / 'accuracy.png'}")
         return int(any(summary["incomplete"] for results in runs.values() for summary in results["summary"].values()))
-
-    def _train(self, stage: str) -> None:
-        logger.info("Training %s.", stage)
-        fine_tune(self._recipes[stage])
-
-    @contextmanager
-    def _in_background(self, stage: str) -> Iterator[None]:
-        """Train a stage in another process during the block, and wait for it at the end."""
-        recipe, log = self._recipes[stage], self._folder / f"{stage}.log"
-        if OutputFolder(recipe).is_finished:
-            yield
-            return
-        command = [sys.executable, "-m", "harness.training.sgcoot", f"--recipe={self._files[f'{stage}.yaml']}"]
-        command += [f"--base_model={recipe.base_model}", f"--output_dir={recipe.output_dir}"]
-        logger.info("Training %s meanwhile. Its progress is in %s.", stage, log)
-        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-        with log.open("w") as file, subprocess.Popen(command, env=one_thread, stdout=file, stderr=file) as process:
-            try:
-                yield
-                process.wait()
-            finally:
-                process.terminate()
 
     def _build(self) -> None:
         blank = self._folder / "blank"
@@ -114,12 +91,13 @@ class Experiment:
 
     def _evaluate(self, stage: str, split: Split, limit: int | None) -> Results:
         logger.info("Evaluating %s.", stage)
-        is_test = split == "test"
+        # The shortest shuffles of the sweep have no series for validation.
+        tasks = [_TASK, _SWEEP, _UNSEEN] if split == "test" else [_TASK, *_LONGER.values(), str(_VALIDATION_SCENES)]
         results = simple_evaluate(
             "hf",
             {"pretrained": str(self._folder / stage)},
-            [_TASK, _SWEEP] if is_test else [_TASK],
-            set=None if is_test else {"doc_source.split": split},
+            tasks,
+            set=None if split == "test" else {"doc_source.split": split},
             limit=limit,
             batch_size=_BATCH_SIZE,
             output_path=self._folder / split,
@@ -130,12 +108,20 @@ class Experiment:
 
 
 def _scores_table(runs: Mapping[str, Results]) -> str:
-    summaries = {name: results["summary"][_TASK] for name, results in runs.items()}
     rows = [
-        [name, number(summary["score"]), interval(summary["ci95"]), number(summary["chance"]), str(summary["n"])]
-        for name, summary in summaries.items()
+        [
+            name,
+            videos,
+            number(summary["score"]),
+            interval(summary["ci95"]),
+            number(summary["chance"]),
+            str(summary["n"]),
+        ]
+        for name, results in runs.items()
+        for videos, task in _REPORTED.items()
+        if (summary := results["summary"].get(task))
     ]
-    return markdown_table(["Recipe", _TASK, "95% CI", "Chance", "n"], rows, left_aligned=1)
+    return markdown_table(["Recipe", "Videos", "Accuracy", "95% CI", "Chance", "n"], rows, left_aligned=2)
 
 
 def _save_plot(runs: Mapping[str, Results], path: Path) -> None:

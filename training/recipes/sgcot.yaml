@@ -13,6 +13,7 @@ text_share: null
 max_clock_start: null
 reply: "{{ track }} Answer: {{ option | lower }}."
 jitter: 5
+round_to: null
 track_points: null
 arcs: []
 allow_evaluation_arcs: false

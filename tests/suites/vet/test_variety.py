@@ -1,12 +1,15 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations, islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from harness.suites.vet.documents import plan_of
 from harness.suites.vet.generation import generate_plans, with_distinct_cups, with_varied_scenes
 from harness.suites.vet.scene import COLOURS, DISTINCT_CUPS, TABLES
+from harness.suites.vet.source import ShellGameSource
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {
@@ -58,3 +61,19 @@ def test_distinct_cups_differ_with_any_colour_vision(vision):
     seen = [np.sqrt(np.clip(np.dot(VISION[vision], COLOURS[name]), 0, 1)) for name in DISTINCT_CUPS]
     assert min(np.linalg.norm(one - other) for one, other in combinations(seen[:3], 2)) > 0.5
     assert min(np.linalg.norm(one - other) for one, other in combinations(seen, 2)) > 0.1
+
+
+def mixed(**settings):
+    source = ShellGameSource(Path(), "cup", count=12, **settings)
+    return [plan_of(source.doc(index)) for index in range(12)]
+
+
+def test_scenes_and_speeds_are_mixed_evenly_and_leave_the_games_alone():
+    plans = mixed(scene=[0, 1, 2], speed=[1, 2])
+    assert list(Counter(plan.look for plan in plans).values()) == [4, 4, 4]
+    assert Counter(plan.speed for plan in plans) == {1: 6, 2: 6}
+    assert [replace(plan, look=None, speed=1.0) for plan in plans] == mixed()
+
+
+def test_a_scenes_number_decides_its_look_whatever_the_seed():
+    assert len({plan.look for seed in (0, 1) for plan in mixed(scene=7, seed=seed)} - {None}) == 1
