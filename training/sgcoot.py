@@ -14,7 +14,7 @@ from harness.training.recipe import DEFAULT_RECIPE, SHIPPED, load_recipe
 from harness.training.synthesis import prepare_data
 from harness.utils.errors import require
 
-RESUME_HINT = "the same command goes on from the last checkpoint"
+RESUME_HINT = "the same command resumes from the last checkpoint"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="accelerate launch training/sgcoot.py",
         usage="%(prog)s [--recipe RECIPE] [--KEY VALUE ...]",
-        description="Fine-tune a vision-language model on the shell game. The same command again resumes.",
+        description="Fine-tune a vision-language model on the shell game. Repeat the command to resume.",
         allow_abbrev=False,
     )
     parser.add_argument(

@@ -36,9 +36,11 @@ def command(flags: Flags) -> int:
 
 def _free_play(flags: Flags) -> int:
     if unused := sorted(flags.keys() - {"host", "port"}):
-        raise UsageError(f"--{unused[0]} needs --tasks, such as --tasks vet_cup. Alone, `harness play` is free play.")
+        raise UsageError(
+            f"--{unused[0]} needs --tasks, such as --tasks vet_cup. Without --tasks, `harness play` starts free play."
+        )
     with Site(RunConfig.check({**flags, "model": HUMAN}), stop=lambda: None) as site:
         site.add_free_play()
-        logger.info("For scored tasks, add --tasks. Ctrl-C stops.")
+        logger.info("For scored tasks, add --tasks. Press Ctrl-C to stop.")
         site.server.wait()
     return 0

@@ -91,7 +91,7 @@ def _read(paths: Sequence[Path], assignments: KeyValues) -> list[Rescoring]:
             imported.append(task)
         else:
             kinds = [*(reader.description for reader in readers.values()), "a results or samples file of harness"]
-            raise UsageError(f"{path}: Expected {', or '.join(kinds)}, under the name that it was given.")
+            raise UsageError(f"{path}: Expected {', or '.join(kinds)}, under its original file name.")
     return [saved_rescoring(path, assignments) for path in runs] + (_as_runs(imported) if imported else [])
 
 

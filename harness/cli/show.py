@@ -37,7 +37,7 @@ def command(flags: Flags) -> int:
                 try:
                     print(f"oracle's reply: {episode.environment.oracle_reply(exchange.turn)}\n")
                 except NoOracleError:
-                    print("It has no oracle.\n")
+                    print("This task has no oracle.\n")
     return status
 
 

@@ -36,8 +36,8 @@ def study_command(study: Study, *, details: bool) -> int:
         return 0
     again = "again without --fresh" if settings.fresh else "again"
     if settings.max_cost is not None and incomplete and outcome.spent >= settings.max_cost:
-        logger.error("Stopped at --max_cost. Run it %s to finish %s.", again, some_names(unfinished))
+        logger.error("Stopped at --max_cost. Run the command %s to finish %s.", again, some_names(unfinished))
     else:
-        hint = f"Fix the causes above and run it {again}: only what is missing is asked."
+        hint = f"Fix the causes above and run the command {again}. Only the missing requests are sent."
         logger.error("Unfinished: %s. %s", some_names(unfinished), hint)
     return 1

@@ -59,19 +59,19 @@ def parse_levels(text: str) -> list[float]:
             raise UsageError(f"--levels: The limit is {MAX_LEVELS} levels. Take larger steps, as in 0..1000:20.")
         levels += [first + index * step.copy_sign(last - first) for index in range(count)]
     if {left.compare(right) for left, right in pairwise(levels)} not in ({1}, {-1}):
-        raise UsageError(f"--levels: Expected two or more, which only rise or only fall. {_FORMS}")
+        raise UsageError(f"--levels: Expected two or more levels, which only rise or only fall. {_FORMS}")
     return [float(level) if level % 1 else int(level) for level in levels]
 
 
 def _explain_ending(result: ThresholdResult, again: str) -> int:
     if result["ending"] == "max_cost":
-        logger.error("Stopped at --max_cost, so this is incomplete. Run it %s to go on.", again)
+        logger.error("Stopped at --max_cost, so the search is incomplete. Run the command %s to resume.", again)
     elif result["incomplete"]:
-        logger.error("Incomplete: failed episodes are left out. Fix the causes above and run it %s.", again)
+        logger.error("Incomplete: failed episodes are left out. Fix the causes above and run the command %s.", again)
     elif result["verdict"] == "reversed":
-        logger.error("--levels goes from easiest to hardest. Reverse it: the replies so far are kept.")
+        logger.error("--levels must go from easiest to hardest. Reverse the order: the replies so far will be reused.")
     elif result["ending"] == "episodes":
-        logger.info("For a narrower interval, run it again with --episodes above %d.", result["max_episodes"])
+        logger.info("For a narrower interval, run the command again with --episodes above %d.", result["max_episodes"])
     elif result["ending"] == "documents":
-        logger.info("The levels that matter have no new documents. More documents would narrow the interval.")
+        logger.info("The levels near the threshold have no unused documents. More documents would narrow the interval.")
     return int(result["incomplete"] or result["verdict"] == "reversed")

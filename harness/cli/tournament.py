@@ -39,9 +39,13 @@ def command(flags: Flags) -> int:
         return 0
     again = "again without --fresh" if settings.fresh else "again"
     if settings.max_cost is not None and (result["spent"] or 0) >= settings.max_cost:
-        logger.error("Stopped at --max_cost. Run it %s to go on.", again)
+        logger.error("Stopped at --max_cost. Run the command %s to resume.", again)
     else:
-        logger.error("Incomplete. Fix the causes above and run it %s: only what is missing is asked.", again)
+        logger.error(
+            "The tournament is incomplete. Fix the causes above and run the command %s. Only the missing requests "
+            "are sent.",
+            again,
+        )
     return 1
 
 

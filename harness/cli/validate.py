@@ -131,11 +131,11 @@ class _Validation:
         if builder.issues and not task.is_question:
             return builder.issues
         if not builder.can_load_documents:
-            note = "Its documents can be checked once the keys that load them are right."
+            note = "The documents were not checked. First correct the keys that load them."
             return [*builder.issues, task.spec.issue([], note)]
         if task.needs_outside_data and not self._opens_outside_data:
             if not builder.issues:
-                print(f"{task.name}: The spec is fine. Name it with --tasks to check its data too.")
+                print(f"{task.name}: The YAML is fine. Name the task with --tasks to check its data too.")
             return builder.issues
         try:
             doc_ids = task.doc_ids(self._limit)
@@ -151,7 +151,7 @@ class _Validation:
         except UsageError as error:
             return [*builder.issues, *issues_of(error)]
         self._warn_of_variants(task)
-        some = f"The openings of {len(doc_ids[: task.dry_run_documents])} of its " if task.dry_run_documents else ""
+        some = f"The first turns of {len(doc_ids[: task.dry_run_documents])} of its " if task.dry_run_documents else ""
         print(f"{task.name}: {some}{len(doc_ids)} documents are fine.")
         return []
 

@@ -155,7 +155,9 @@ def merge_includes(spec: ConfigNode, load: Callable[[Path], ConfigNode] = _load_
 def expand_matrix(spec: ConfigNode) -> list[ConfigNode]:
     """Expand a sweep into a task for each point, with the last axis changing fastest, and then their group."""
     if "group" in spec.data:
-        raise spec.error(["matrix"], "A matrix makes a group of a task. Move it to a task's file.")
+        raise spec.error(
+            ["matrix"], "`matrix` turns a task into a sweep, so a group can't have it. Move it to a task's file."
+        )
     if not isinstance(spec.data["matrix"], dict) or not spec.data["matrix"]:
         raise spec.error(["matrix"], "Expected keys and their values, such as {video.fps: [1, 2, 4]}.")
     axes = {str(axis): _matrix_points(spec, axis) for axis in spec.data["matrix"]}
@@ -194,7 +196,10 @@ def check_point(spec: ConfigNode) -> None:
     point = spec.data.get("metadata", {}).get("matrix_point", {})
     for dotted, value in point.items():
         if spec.get(setting_path(dotted)) != value:
-            problem = f"{spec.data['task']} is the point of a sweep where this is {value}. Change it in another task."
+            problem = (
+                f"{spec.data['task']} is a point of a sweep that fixes this key at {value}. To change the key, choose "
+                "another task."
+            )
             raise spec.error(setting_path(dotted), problem)
 
 

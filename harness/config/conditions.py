@@ -54,7 +54,9 @@ def applies(spec: ConfigNode, path: KeyPath, doc: Doc) -> bool:
     except TemplateError as error:
         raise spec.error(place, str(error)) from error
     if not isinstance(verdict, bool):
-        raise spec.error(place, """It must give true or false. Compare, as in "{{ kind == 'count' }}".""")
+        raise spec.error(
+            place, "This condition must give true or false. Use a comparison, as in \"{{ kind == 'count' }}\"."
+        )
     return verdict
 
 

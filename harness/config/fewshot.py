@@ -75,7 +75,9 @@ class FewshotSampler:
                 found.append(index)
             if len(found) == self._count:
                 return found
-        raise self._config.spec.error(["num_fewshot"], f"There are only {len(found)} examples to draw from. Lower it.")
+        raise self._config.spec.error(
+            ["num_fewshot"], f"There are only {len(found)} examples to draw from. Lower num_fewshot."
+        )
 
     def _is_own(self, index: int, doc: Doc) -> bool:
         """Whether the example is the question, even under another id or with other columns."""

@@ -91,7 +91,10 @@ class Fields:
             are_moved = self.rotates or choices != self.choices_with_gaps(doc)[: len(choices)]
             turned = self.description(doc, 1) + self._question(doc, 1) if are_moved else None
             if len(set(choices)) > 1 and turned == self.description(doc) + text:
-                problem = "The options change their letters, but this doesn't. Show them with {{ choices | lettered }}."
+                problem = (
+                    "The options' letters change, but this template doesn't show the change. List the options with "
+                    "{{ choices | lettered }}."
+                )
                 raise self.config.spec.error(["doc_to_text"], problem)
         return text
 
@@ -161,7 +164,10 @@ class Fields:
                 yield self.config.spec.issue(["doc_to_choice"], problem)
             for target in self.targets(doc) if has_target else ():
                 if option := reworded_option(target, choices, self._options(doc).written):
-                    problem = f"The target {target!r} is no option. It is read as {option!r}. Check that."
+                    problem = (
+                        f"The target {target!r} matches no option exactly, so it is read as {option!r}. Check that "
+                        "this is right."
+                    )
                     yield self.config.spec.issue(["doc_to_target"], problem)
 
     def media(self, key: MediaKey, doc: Doc) -> list[Any]:
@@ -333,7 +339,7 @@ def check_target_column(fields: Fields, docs: Iterable[Doc]) -> None:
             ["doc_to_target"], f"No target is 0, and {past_the_end}. Do they count from 1? {_COUNTING_HINT}"
         )
     if count > 1:  # One end of the options is unused either way, so counting from 0 fits them as well as from 1.
-        problem = f"None of the {count} targets is 0. Do they count from 1? They are read from 0."
+        problem = f"None of the {count} targets is 0. Do they count from 1? They are read as 0-based indices."
         logger.warning(spec.describe(["doc_to_target"], f"{problem} {_COUNTING_HINT}"))
 
 

@@ -39,7 +39,7 @@ def generation_settings(config: TaskConfig) -> Mapping[str, Any]:
         settings.pop("thinking_tags", None)
     for index, (opening, closing) in enumerate(given.get("thinking_tags") or ()):
         if closing in opening:
-            problem = "The opening tag holds the closing one, so thinking would end as it began. Give two that differ."
+            problem = "The opening tag contains the closing tag, so thinking would end at once. Give two distinct tags."
             raise spec.error(["generation_kwargs", "thinking_tags", index], problem)
     temperature = given.get("temperature")
     settings["do_sample"] = given.get("do_sample", bool(temperature)) and temperature != 0
@@ -64,6 +64,8 @@ def _check_stop_after(spec: ConfigNode, pattern: str) -> None:
     try:
         matches_nothing = re.search(pattern, "")
     except (re.error, OverflowError, RecursionError) as error:
-        raise spec.error(path, f"Not a regular expression: {error}. Put a backslash before a literal sign.") from error
+        raise spec.error(
+            path, f"Not a regular expression: {error}. Put a backslash before a literal special character."
+        ) from error
     if matches_nothing:
         raise spec.error(path, "This matches empty text, so a reply could end before it began. Make it need some text.")

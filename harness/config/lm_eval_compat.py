@@ -52,7 +52,10 @@ def warn_of_differences(config: TaskConfig) -> None:
     """Warn where lm-eval would run the same file differently."""
     spec = config.spec
     if config.gen_prefix:
-        problem = "It ends the user's message and doesn't start the reply, so a chat model may repeat it."
+        problem = (
+            "This text is added to the end of the user's message, not to the start of the reply, so a chat model may "
+            "repeat it."
+        )
         logger.warning(spec.describe(["gen_prefix"], f"{problem} Check that filter_list allows for that."))
     if config.output_type != "generate_until" or not _suits_lm_eval(config):
         return
@@ -65,7 +68,7 @@ def warn_of_differences(config: TaskConfig) -> None:
         implicit["max_gen_toks: 256"] = "max_gen_toks: null"
     if implicit:
         problem = f"lm-eval would assume {' and '.join(implicit)}, and harness doesn't, so scores may differ."
-        hint = f"Set that to match it, or {' and '.join(implicit.values())} for no limit."
+        hint = f"Set the same to match lm-eval, or {' and '.join(implicit.values())} for no limit."
         logger.warning(spec.describe(["generation_kwargs"], f"{problem} {hint}"))
 
 

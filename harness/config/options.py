@@ -149,16 +149,16 @@ def target_options(target: str, options: Sequence[str], way: str | None, written
 def oddities(options: Sequence[str], accepted: Sequence[int]) -> Iterator[str]:
     """Say what is odd about a question's options, and how it is read. No text is quoted, so that rows add up."""
     if len(options) == 1:
-        yield "There is only one option. It is asked as written, and any choice is right."
+        yield "There is only one option. The question is asked as written, and any choice is right."
     if not all(map(str.strip, options)):
         kind = "An option" if all(options[index].strip() for index in accepted) else "The right option"
-        yield f"{kind} is empty. It is asked as written."
+        yield f"{kind} is empty. The question is asked as written."
     elif len(set(map(str.strip, options))) < len(options):
         repeated = {index for index in range(len(options)) if _with_repeats(index, options)[1:]}
         if repeated.intersection(accepted):
             yield "The right option is there twice. Either is accepted."
         elif repeated:
-            yield "A wrong option is there twice. It is asked as written."
+            yield "A wrong option is there twice. The question is asked as written."
 
 
 def reworded_option(target: str, options: Sequence[str], written: Sequence[str] = ()) -> str | None:

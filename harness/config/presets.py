@@ -99,7 +99,7 @@ _RETIREMENTS = {
     ("gemini-2.5-pro",): _Retirement("Google", "gemini-4-carbon"),
     ("gemini-2.5-flash",): _Retirement("Google", "gemini-3.8-flash"),
     ("gemini-3-pro-preview",): _Retirement(
-        "Google", "gemini-3.1-pro-preview", date(2026, 3, 9), " Another model answers to its id."
+        "Google", "gemini-3.1-pro-preview", date(2026, 3, 9), " Requests with its id now go to another model."
     ),
     ("kimi-k2.5",): _Retirement("Moonshot", "kimi-k3"),
     ("meta-llama/Llama-3.2-90B-Vision-Instruct",): _Retirement(

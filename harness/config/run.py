@@ -75,7 +75,7 @@ class RunConfig:
         node = given_node(given).over(config) if config else given_node(given)
         check_schema(node, "run")
         for key in node.data.keys() & STUDY_KEYS:
-            raise node.error([key], "This makes a study, which only `harness run` can do. Remove it.")
+            raise node.error([key], "This key defines a study, which only `harness run` can run. Remove the key.")
         values = {name: getattr(cls, name) for name in _ALWAYS_SAVED} | node.data
         values |= {name: parse_arguments(values.get(name), f"--{name}") for name in KEY_VALUE_FLAGS}
         return cls(**values, values=values)

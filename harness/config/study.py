@@ -49,7 +49,10 @@ def study_of(given: Mapping[str, object], config: ConfigNode) -> Study:
     if not chosen:
         extra = _settings(flags.without(*flags.data.keys() - {"model"}), shared, flags)
         if extra.model_name in labels:
-            raise UsageError(f"--model: The study has a model named {extra.model_name}. Give just --model with that.")
+            raise UsageError(
+                f"--model: The study has a model named {extra.model_name}. To run that model, give its name to "
+                "--model, without --model_args."
+            )
         return [replicates_of(extra, count)]
     models = {label: _settings(entry, shared, flags) for label, entry in chosen}
     _check_distinct(models, config)
@@ -131,4 +134,6 @@ def _check_distinct(models: Mapping[str, RunConfig], config: ConfigNode) -> None
     for run, count in Counter(runs.values()).items():
         if count > 1:
             same = " and ".join(label for label in runs if runs[label] == run)
-            raise config.error(["models"], f"{same} would be the same run. Remove one, or the flag that equates them.")
+            raise config.error(
+                ["models"], f"{same} would be the same run. Remove one, or the flag that makes them the same."
+            )

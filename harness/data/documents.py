@@ -78,7 +78,9 @@ class _Prepared(Source):
         if config.doc_filter is not None:
             kept = {index: doc for index, doc in enumerate(self._docs) if self._is_kept(doc, self._rows[index])}
             if len(kept) == len(self._docs) > 1:
-                problem = "It keeps every document. Check the types: 1 is not '1', and a CSV file's true is 'true'."
+                problem = (
+                    "This filter keeps every document. Check the types: 1 is not '1', and a CSV file's true is 'true'."
+                )
                 logger.warning(config.spec.describe(["doc_filter"], problem))
             self._rows, self._docs = [self._rows[index] for index in kept], list(kept.values())
 
@@ -129,7 +131,7 @@ class _Prepared(Source):
         # Any text would count as true, "false" included.
         if not isinstance(verdict := self._evaluate(("doc_filter",), doc, f" (row {index + 1})"), bool):
             problem = f"Expected true or false, not {verdict!r}."
-            raise self._spec.error(["doc_filter"], f"""{problem} Compare, as in "{{{{ kind == 'count' }}}}".""")
+            raise self._spec.error(["doc_filter"], f"{problem} Use a comparison, as in \"{{{{ kind == 'count' }}}}\".")
         return verdict
 
     def _evaluate(self, path: KeyPath, doc: Doc, where: str = "") -> Any:
@@ -178,7 +180,10 @@ def example_pool(config: TaskConfig, scored: Source) -> Sequence[Doc]:
     if not place or (spec.get(place) == config.test_split and not fewshot.get("process_docs")):
         return Rows(scored)
     if config.doc_source is not None:
-        raise spec.error(place, "A doc_source has no splits. Remove this, and its other documents are the examples.")
+        raise spec.error(
+            place,
+            "A doc_source has no splits. Remove this key: the few-shot examples then come from its other documents.",
+        )
     own = example_config(config).spec.replace(("test_split",), spec.get(place), spec.place(*place))
     return Rows(load_dataset(TaskConfig.from_spec(own)))
 

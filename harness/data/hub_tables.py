@@ -78,7 +78,7 @@ def _table(config: TaskConfig, repository: Repository) -> tuple[dict[str, Any], 
     except HubError:
         with suppress(UsageError):
             options, paths = _table_in(config, copy)
-            logger.warning("Can't get %s from the Hub, so its table is taken to be %s.", repository.name, paths[0])
+            logger.warning("Can't get %s from the Hub, so its table is assumed to be %s.", repository.name, paths[0])
             return options, paths
         raise
 

@@ -72,7 +72,9 @@ def read_plain_rows(config: TaskConfig) -> list[Doc] | None:
     kind, options = config.dataset_path, config.dataset_kwargs or {}
     rows = _plain_rows(config, kind) if kind in _PLAIN_OPTIONS and "data_files" in options else None
     if rows is None and "key_columns" in options:
-        problem = "It needs uncompressed JSON files in data_files, and no other option but `field` and `encoding`."
+        problem = (
+            "key_columns needs uncompressed JSON files in data_files, and no other option but `field` and `encoding`."
+        )
         raise config.spec.error(["dataset_kwargs", "key_columns"], problem)
     return rows
 

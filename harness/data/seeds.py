@@ -15,8 +15,8 @@ class SeedSource(Source):
     schema = "seeds"
     is_seeded = True
     training_warning = (
-        "Training uses other seeds than the evaluation. If the environment has few starts, it still meets the same "
-        "episodes."
+        "Training uses other seeds than the evaluation. If the environment has few starting states, training may "
+        "still include the evaluation's episodes."
     )
 
     def __init__(self, folder: Path, *, count: int, seed: int = 0) -> None:

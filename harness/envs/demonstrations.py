@@ -36,7 +36,7 @@ class Demonstrator:
         try:
             return self.episode.environment.oracle_reply(turn)
         except NoOracleError as error:
-            problem = "It has no best reply to demonstrate. Define `oracle_reply` in its class."
+            problem = "This environment has no best reply to demonstrate. Define `oracle_reply` in its class."
             raise self.episode.task.spec.error(["environment"], problem) from error
 
 
@@ -44,11 +44,13 @@ def demonstrator_for(episode: Episode) -> Demonstrator:
     """The player of an episode. Raises `UsageError` if its task has no replies to learn from."""
     task = episode.task
     if task.needs_loglikelihoods:
-        raise task.spec.error(["output_type"], "This scores log-likelihoods, not replies. Use `generate_until`.")
+        raise task.spec.error(["output_type"], "This task scores log-likelihoods, not replies. Use `generate_until`.")
     if task.lacks_targets:
         raise task.spec.error(["submission"], "The task has no answers to demonstrate. Leave it out.")
     if task.sampling.control:
-        raise task.spec.error(["video", "control"], "A control hides what its answers rest on. Leave it out.")
+        raise task.spec.error(
+            ["video", "control"], "This task is a control, which hides what is needed to answer. Leave the task out."
+        )
     kind = task.spec.get(("doc_source" if task.is_question else "environment", "type"))
     demonstrator_type: type[Demonstrator] = DEMONSTRATORS.get(kind) if kind in DEMONSTRATORS.names() else Demonstrator
     return demonstrator_type(episode)

@@ -73,8 +73,8 @@ class GRPOTasks:
             check_reward(task, metric)
             if not task.is_single_turn:
                 raise UsageError(
-                    f"{task.name} may take several turns, and GRPOTrainer gives one reply. Step it with make_env. "
-                    "If its environment always ends after one reply, set `is_single_turn = True` in that class."
+                    f"{task.name} may take several turns, and GRPOTrainer gives one reply. Use make_env instead. If "
+                    "its environment always ends after one reply, set `is_single_turn = True` in that class."
                 )
 
     def dataset(self, split: Split = "train") -> IterableDataset:
@@ -134,7 +134,7 @@ class GRPOTasks:
             setting = '"repeats": 1' if task.config.repeats > 1 else '"choices.rotate": False'
             raise UsageError(
                 f"{task.name} scores {requests} replies together, and GRPOTrainer rewards each one alone. "
-                + (f"Pass set={{{setting}}}." if task.is_question else "Step it with make_env.")
+                + (f"Pass set={{{setting}}}." if task.is_question else "Use make_env instead.")
             )
         return rollout
 

@@ -126,7 +126,7 @@ def _vacant(folder: Path) -> Path:
     """The folder's real path. Raises `UsageError` unless a finished export can be renamed to it."""
     target = folder.resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir()) or target.is_mount() or target == Path.cwd()):
-        raise UsageError(f"{folder} is in use. Give --output_path a new folder.")
+        raise UsageError(f"{folder} is not empty, or can't be replaced. Give --output_path a new folder.")
     return target
 
 

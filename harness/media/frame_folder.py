@@ -81,5 +81,8 @@ def _encode(frames: Sequence[Path], fps: float, video: Path) -> None:
             raise
         raise SampleError(f"{frames[0].parent}: Can't make a video of these images ({error.strerror}).") from error
     if resized:
-        message = "%s: Frames of another size are fitted to the first one's, with black bars: %d, from %s on."
+        message = (
+            "%s: Frames that differ in size from the first frame are resized, with black bars: %d in all, starting "
+            "with %s."
+        )
         logger.warning(message, frames[0].parent, len(resized), resized[0])

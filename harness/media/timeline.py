@@ -69,7 +69,8 @@ def read_timeline(path: Path) -> Timeline:
     )
     if timeline.declared_frames > len(timeline.times):
         logger.warning(
-            "%s declares %d frames but holds %d. Sampling from those; check that the clip is whole.",
+            "%s declares %d frames but holds %d. Sampling from the frames that it holds. Check that the file is "
+            "complete.",
             *(path, timeline.declared_frames, len(timeline.times)),
         )
     return timeline

@@ -77,7 +77,7 @@ class Comparison:
             return None
         a, b = (run.scored_documents(name) for run, name in sides)
         if not all(run.is_mean(name) for run, name in sides):
-            self.warnings.append(f"{label}: Not compared, since {metric} is no mean over the documents.")
+            self.warnings.append(f"{label}: Not compared, since {metric} is not a mean over the documents.")
             return None
         pairs = _pairs(a, b)
         if any(old.strata != new.strata for old, new in pairs):
@@ -192,7 +192,10 @@ def _document_warnings(a: Documents, b: Documents, pairs: Pairs, ignored: Collec
         yield f"{unpaired} documents are scored in only one run, and are left out."
     known = {stratum for side in (a, b) for document in side.values() for stratum in document.strata}
     if missing := known - {stratum for old, _ in pairs for stratum in old.strata}:
-        yield f"The macro average leaves out what no pair has: {some_names(sorted(map(str, missing)), 6)}."
+        yield (
+            "The macro average leaves out the values that have no document in both runs: "
+            f"{some_names(sorted(map(str, missing)), 6)}."
+        )
     if count := sum(old.row_hash != new.row_hash for old, new in pairs):
         yield f"The contents of {count} documents differ."
     for index, what in enumerate(_HASHED_PARTS):

@@ -85,7 +85,7 @@ def _runs(source: Path) -> Iterator[Results]:
     for path in filterfalse(is_unfinished, results_files(source)) if source.is_dir() else [source]:
         results = SavedRun.open(path).results
         if results["model_source"] == HUMAN:
-            logger.warning("Left out %s, which is a person's.", path)
+            logger.warning("Left out %s, which holds a person's results.", path)
         else:
             yield results
 

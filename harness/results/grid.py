@@ -138,7 +138,7 @@ def grid_of(runs: Sequence[Run], tasks: Sequence[str] | None = None) -> ScoreGri
             columns.append(column)
             cells |= {(row, column): cell for row, cell in _cells(column, _by_row(cohort, rows, name)).items()}
     names = ", ".join(dict.fromkeys(superseded))
-    notes = [f"Runs on fewer documents are left out, since the same models ran more: {names}."] if names else []
+    notes = [f"Runs on fewer documents are left out, since the same models have larger runs: {names}."] if names else []
     shown = sorted({row for row, _ in cells}, key=lambda row: (row.is_baseline, natural_order(row.label), row.label))
     return ScoreGrid(tuple(shown), tuple(columns), cells, tuple(notes))
 

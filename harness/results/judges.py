@@ -21,7 +21,7 @@ def judge_shares(results: Results, task: str) -> Iterator[tuple[str, tuple[int, 
     elif judge["decided"]:
         yield "replies were scored by exact match, since no judge was named", (judge["decided"], summary["requests"])
     elif summary["unparsed"] and results["configs"][task]["judge"].get("reads") == "unparsed":
-        text = f"replies are unparsed, and so wrong. To have a judge read them, add {NAME_A_JUDGE}"
+        text = f"replies are unparsed, so they count as wrong. To have a judge read them, add {NAME_A_JUDGE}"
         yield text, (summary["unparsed"], summary["requests"])
 
 

@@ -87,8 +87,8 @@ def open_buffer(
                     break
             if attempt == 0:
                 logger.warning(
-                    "Another run is making the same requests (%s). Waiting for it to end, to reuse its replies. "
-                    "To ask again regardless, choose another --output_path.",
+                    "Another run is making the same requests (%s). Waiting for it to end, to reuse its replies. To "
+                    "send them again anyway, choose another --output_path.",
                     duplicate,
                 )
             time.sleep(_POLL_SECONDS)

@@ -68,7 +68,7 @@ class AskedModels:
             if (asked, model) not in self._warned:
                 self._warned.add((asked, model))
                 logger.warning(
-                    "The provider served %s when asked for %s. The results are marked.", printable(model), asked
+                    "The provider served %s when asked for %s. The results record this.", printable(model), asked
                 )
 
     def mismatches(self, task: str, served: Iterable[Served]) -> Iterator[tuple[str, str]]:

@@ -50,6 +50,8 @@ def submission_gaps(results: Results, task: str) -> Iterator[str]:
         "not asked, left out": record["not_asked"],
     }
     if gaps := [f"{count:,} {what}" for what, count in counts.items() if count]:
-        start = "The submission has answers for" if record["file"] else "No submission is written, with answers for"
+        start = (
+            "The submission has answers for" if record["file"] else "No submission was written. There are answers for"
+        )
         total = record["answered"] + sum(counts.values())
         yield f"{start} {record['answered']:,} of {total:,} documents: {'; '.join(gaps)}."

@@ -104,7 +104,7 @@ def macro_gaps(results: Results, task: str) -> Iterator[str]:
             problem = f"{metric} is not the full score. Its macro average has no scored document for"
             yield f"{problem} {some_names(missing, 6)}."
         elif record["may_miss_more"]:
-            yield f"{metric} may not be the full score. Its macro average has only the values that the run asked."
+            yield f"{metric} may not be the full score. Its macro average covers only the categories in this run."
 
 
 def score_of(results: Results, name: str, measure: str) -> float | None:
@@ -182,7 +182,7 @@ def _notes(results: Results, task: str) -> Iterator[str]:
     if answers := results["answers"].get(task):
         given = ", ".join(f"{_option(letter, count['text'])}: {count['given']}" for letter, count in answers.items())
         right = ", ".join(str(count["right"]) for count in answers.values())
-        yield f"answers given: {given} (the right ones: {right})"
+        yield f"predicted: {given}; correct answers: {right}"
     yield from macro_gaps(results, task)
     if (submission := results.get("submissions", {}).get(task)) and submission["file"]:
         yield f"submission file {submission['file']}"
@@ -209,7 +209,10 @@ def _facts(results: Results, task: str) -> Iterator[str]:
 
 def _cluster_note(summary: TaskSummary) -> Iterator[str]:
     if summary["distinct"] < summary["n"]:
-        yield f"the {summary['n']} documents count as {summary['distinct']} in the interval and the test"
+        yield (
+            f"the {summary['n']} documents form {summary['distinct']} cluster{'s' * (summary['distinct'] != 1)}, and "
+            "intervals and tests count each cluster once"
+        )
 
 
 def _option(letter: str, text: str | None) -> str:

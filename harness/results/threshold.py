@@ -94,10 +94,13 @@ def finding(result: ThresholdResult) -> str:
     is_outside = (easier, harder) in ((None, easiest), (hardest, None))
     doubt = "" if is_outside else f" That is not certain ({bounds})."
     if result["threshold"] is not None:
-        return f"Halfway to chance at {key} = {_rounded(result['threshold'], result)} ({bounds})."
+        return f"The score falls halfway to chance at {key} = {_rounded(result['threshold'], result)} ({bounds})."
     return {
         "above": f"Above the range: the score has not fallen halfway to chance at {key} = {hardest:g}.{doubt}",
-        "below": f"Below the range: the score beats chance, but is under halfway even at {key} = {easiest:g}.{doubt}",
+        "below": (
+            f"Below the range: the score beats chance, but has already fallen over halfway to chance at {key} = "
+            f"{easiest:g}.{doubt}"
+        ),
         "at_chance": f"At chance throughout: no level's score can be told from guessing, not even at {key} = "
         f"{easiest:g}.{'' if is_outside else f' The threshold may still be in the range ({bounds}).'}",
         "reversed": f"No threshold: the score rises from {key} = {easiest:g} to {hardest:g}.",
@@ -136,7 +139,7 @@ def draw_threshold(result: ThresholdResult) -> "Figure":
     labels = [f"{levels[place]['level']:g}" for place in ticks]
     axes.set_xticks(ticks, labels, fontsize=8, rotation=90 * (sum(map(len, labels)) > 56))
     axes.plot(places, chances, **chance_style())
-    entries = [(Line2D([], [], **marker_style(0), linestyle=""), "Score, under its count")]
+    entries = [(Line2D([], [], **marker_style(0), linestyle=""), "Score (n at the top)")]
     if has_curve(result):
         entries.append((axes.plot(places, [level["fitted"] for level in levels], color=COLOURS[0])[0], "Fit"))
         entries.append((axes.plot(places, (1 + chances) / 2, color=GREY, linestyle=":")[0], "Halfway"))

@@ -119,7 +119,9 @@ def tournament_tables(result: TournamentResult) -> str:
         for number, player in zip(numbers, players, strict=True):
             cells = ("-".join(map(str, tallies.get((player["name"], other["name"]), ()))) for other in players)
             rows.append([number, printable(player["name"]), *cells])
-        parts.append(f"{task}: the row's wins-draws-losses\n{markdown_table(['#', 'Player', *numbers], rows, 2)}")
+        parts.append(
+            f"{task}: wins-draws-losses of the row's player\n{markdown_table(['#', 'Player', *numbers], rows, 2)}"
+        )
     each = tasks if tasks[1:] else []
     rows = [
         [
@@ -165,7 +167,7 @@ def _draw_ratings(axes: "Axes", players: Sequence[PlayerRecord]) -> None:
             if end is None:
                 axes.plot(edge, row, marker=arrow, markersize=5, color=COLOURS[0], clip_on=False)
     axes.set_xlim(left, right)
-    axes.set_xlabel("Rating. Grey: fixed. An arrow: no limit.", fontsize=8)
+    axes.set_xlabel("Rating (grey: fixed; arrow: unbounded)", fontsize=8)
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -181,7 +183,7 @@ def _draw_matrix(axes: "Axes", result: TournamentResult) -> None:
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", fontsize=8)
     axes.imshow(shares, cmap="RdBu", vmin=-40, vmax=140, aspect="auto")  # Its pale middle, for black text.
     axes.set_xticks(range(len(names)), [str(number + 1) for number in range(len(names))], fontsize=8)
-    axes.set_xlabel("The row's % of the points", fontsize=8)
+    axes.set_xlabel("% of points won by the row", fontsize=8)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
@@ -202,19 +204,22 @@ def tournament_notes(result: TournamentResult) -> Iterator[str]:
     pairings = result["pairings"]
     ratings = [rating for player in result["players"] for rating in player["games"].values()]
     if any(None in (rating["low"], rating["high"]) for rating in ratings):
-        yield "?: The matches set no limit, as when a player won or lost them all. Go by the interval's other end."
+        yield "?: The interval is unbounded on this side, as when a player won or lost every match. Use its other end."
     finished = sum(result["matches"] - pairing["missing"] for pairing in pairings)
     if missing := sum(pairing["missing"] for pairing in pairings):
         yield f"{missing:,} of {missing + finished:,} matches are unfinished. They count for neither player."
     if repeats := finished - sum(pairing["distinct"] for pairing in pairings):
         yield (
-            f"{repeats:,} of {finished:,} matches repeated another move for move, and don't narrow the intervals. "
-            "Models that sample (--gen_kwargs temperature=1) repeat less."
+            f"{repeats:,} of {finished:,} matches had exactly the same moves as an earlier one, so they don't narrow "
+            "the intervals. Models that sample (--gen_kwargs temperature=1) repeat less."
         )
     moves, fallbacks = Counter[str](), Counter[str]()
     for pairing in pairings:
         moves.update(dict(zip(pairing["players"], pairing["moves"], strict=True)))
         fallbacks.update(dict(zip(pairing["players"], pairing["fallbacks"], strict=True)))
     for name, count in (+fallbacks).items():
-        mostly = " So its rating is mostly that of the fallback." * (count > _MOSTLY * moves[name])
-        yield f"{name} named no legal action for {count:,} of {moves[name]:,} moves, which were played for it.{mostly}"
+        mostly = " Its rating mostly measures those fallback moves." * (count > _MOSTLY * moves[name])
+        yield (
+            f"{name} named no legal action for {count:,} of {moves[name]:,} moves, so fallback moves were "
+            f"played.{mostly}"
+        )

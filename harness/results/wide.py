@@ -190,11 +190,11 @@ def _legend(grid: ScoreGrid, headers: Sequence[_Header], layout: Layout, replica
             by_metric.setdefault(column.metric, {})[label] = None
     metrics = [f"{metric} ({', '.join(labels)})" for metric, labels in by_metric.items()]
     yield f"Scores{' in percent' * layout.percent}: {'; '.join(metrics if len(metrics) > 1 else by_metric)}."
-    yield f"Each is the mean of {replicates} replicates." if replicates > 1 else ""
+    yield f"Each score is the mean of {replicates} replicates." if replicates > 1 else ""
     yield "In brackets: the 95% confidence interval." if layout.intervals else ""
     if any(cell.is_best for cell in grid.cells.values()):
         yield _BOLD_RULE
-        yield "Baselines don't compete." if any(row.is_baseline for row in grid.rows) else ""
+        yield "Baselines are never bold." if any(row.is_baseline for row in grid.rows) else ""
     yield from (*grid.notes, layout.note)
 
 

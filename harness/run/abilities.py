@@ -20,7 +20,7 @@ def check_abilities(model: Model, task: Task) -> None:
             if task.config.output_type == "multiple_choice"
             else "To compare a written reply with the target instead, remove output_type, and use exact_match."
         )
-        problem = f"{task.name} needs the probabilities of given texts, and {who} gives none. Use --model hf."
+        problem = f"{task.name} needs the probabilities of given texts, and {who} doesn't provide them. Use --model hf."
         raise task.spec.error(["output_type"], f"{problem} {other}")
     if isinstance(model, HFModel) and model.is_text_only and _shows_media(task):
         key = next(key for key in ("doc_to_video", "doc_to_image", "environment") if key in task.spec.data)

@@ -60,7 +60,10 @@ class BatchRecords:
             except (ValueError, KeyError, TypeError, AttributeError):
                 is_whole = False
             if not is_whole or path != self.path(record):
-                raise UsageError(f"{path}: This record of a batch is damaged. Restore it, or delete it to pay again.")
+                raise UsageError(
+                    f"{path}: This record of a batch is damaged. Restore the file, or delete it to send the requests "
+                    "and pay for them again."
+                )
             if record["model"] == model:
                 yield record
 

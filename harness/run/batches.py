@@ -60,7 +60,8 @@ def warn_of_uncollected(batches: Collection[str]) -> None:
     """Name the batches that a command leaves behind, if there are any."""
     if batches:
         logger.warning(
-            "Still at the provider, and billed unless you cancel there: %s. A rerun collects the replies.",
+            "These batches are still at the provider, and will be billed unless you cancel them there: %s. Run the "
+            "command again to collect the replies.",
             ", ".join(batches),
         )
 
@@ -71,7 +72,7 @@ def check_batch_api(settings: RunConfig, model: Model | Baseline, tasks: Sequenc
         return
     if not isinstance(model, ApiModel):
         if warns:
-            logger.warning("--batch_api is ignored for %s, which is no API model.", settings.model_name)
+            logger.warning("--batch_api is ignored for %s, which is not an API model.", settings.model_name)
         return
     if not (isinstance(model, BatchModel) and model.has_batch_api):
         raise UsageError(
@@ -280,7 +281,9 @@ class BatchRun:
         try:
             record["id"] = self._model.create_batch(record, lines)
         except UnreachableError as error:
-            logger.warning("It is unclear whether a batch arrived, so it is looked for first. %s", error)
+            logger.warning(
+                "It is unclear whether a batch arrived, so harness will look for it before sending it again. %s", error
+            )
         except BatchTooLargeError as error:
             self._close(batch)
             if self._is_ahead:
@@ -288,7 +291,7 @@ class BatchRun:
             self._make_room(batch, str(error))
         except UsageError as error:
             self._close(batch)
-            raise UsageError(f"The provider turned the batch down. {error}") from None
+            raise UsageError(f"The provider rejected the batch. {error}") from None
         else:
             self._records.save(record)
             logger.info("Submitted %s, with %d requests. It can take a day.", _name(record), len(lines))
@@ -299,7 +302,7 @@ class BatchRun:
         if batch.ahead == 0:
             self._max_requests = batch.record["size"] // 2
         if self._max_requests == 0:
-            raise UsageError(f"The provider takes no batch now. Try later, or remove --batch_api. {reason}")
+            raise UsageError(f"The provider is not accepting batches now. Try later, or remove --batch_api. {reason}")
         self._notices.warn_once("queue", f"Sending fewer requests at a time, to fit the provider's limit. {reason}")
 
     def _wait_for_one(self) -> None:
@@ -310,7 +313,9 @@ class BatchRun:
             if len(self._open) < count:
                 return
             if pause == FIRST_POLL_SECONDS:
-                logger.info("Waiting for the provider. You may stop this run, and collect the batches with a rerun.")
+                logger.info(
+                    "Waiting for the provider. You may stop now, and repeat the command later to collect the batches."
+                )
             time.sleep(pause)
             pause = min(1.5 * pause, MAX_POLL_SECONDS)
 
@@ -324,8 +329,8 @@ class BatchRun:
             return
         except UsageError as error:
             raise UsageError(
-                f"Couldn't check on {_name(record)}. {error}\nUse a key of the account that submitted it. "
-                f"To give it up and pay again, delete {self._records.path(record)}."
+                f"Couldn't check on {_name(record)}. {error}\nUse a key of the account that submitted it. To abandon "
+                f"the batch and pay again, delete {self._records.path(record)}."
             ) from None
         if batch_id and ended:
             self._collect(batch, batch_id, ended)

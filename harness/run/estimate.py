@@ -39,8 +39,9 @@ from harness.task.task import Task
 from harness.utils.errors import SampleError
 
 _UNFETCHED = (
-    "warning: The input and the cost are a guess, and may be many times too low. Videos that aren't fetched count as "
-    f"{ASSUMED_SECONDS} s of {ASSUMED_SIZE[1]}p. For true counts, fetch them first with `harness validate --tasks`."
+    "warning: The input tokens and the cost are a guess, and may be many times too low. Videos that aren't fetched "
+    f"count as {ASSUMED_SECONDS} s of {ASSUMED_SIZE[1]}p. For true counts, fetch them first with "
+    "`harness validate --tasks`."
 )
 _ENOUGH_REPLIES = 3
 _ASSUMED_CAP = 8192
@@ -154,11 +155,11 @@ class _Meter:
         if plays.awaits_batch:
             self._note(f"{task.name}: Some replies that count as saved are still in a batch, and will be billed.")
         if plays.played < episodes:
-            self._note("Tasks with many episodes are scaled up from a sample.")
+            self._note("For tasks with many episodes, the estimate is extrapolated from some of them.")
         if any(request.seat.name for script in plays.requests for request in script) and task.is_question:
             self._note_judge(task, plays)
         if not task.is_single_turn and any(plays.requests):
-            self._note("Tasks with several turns range over best, random, wordy and unreadable play.")
+            self._note("With several turns, the range covers best play, random play, long and unparsed replies.")
         costs = [[counted.cost for counted in script] for script in counts]
         is_priced = all(cost is not None for script in costs for cost in script)
         requests = [math.fsum(request.weight for request in script) for script in plays.requests]
@@ -182,7 +183,7 @@ class _Meter:
         if all(cost is not None for script in costs for cost in script):
             cost = _span(_sum(list(filter(None, script))) for script in costs)
             part += f" and {'-'.join(dict.fromkeys(map(dollars, cost)))} of the cost"
-        self._note(f"{task.name}: The judge has {part}.")
+        self._note(f"{task.name}: The judge accounts for {part}.")
 
     def _count_all(self, task: Task, requests: Sequence[ExpectedRequest], plays: Plays) -> Iterator[_Counted]:
         by_model: dict[int, list[ExpectedRequest]] = defaultdict(list)
@@ -215,19 +216,20 @@ class _Meter:
             usages = (Usage(input_tokens=tokens, output_tokens=length) for length in lengths)
             cost = Range(*(weight * (model.price.charge(usage, batch=batch).cost or 0) for usage in usages))
             if batch:
-                self._note("Single-turn tasks are at batch rates, where the price list has them.")
+                self._note("Single-turn tasks are priced at batch rates, where the price list has them.")
         return _Counted(weight * tokens, Range(*(weight * length for length in lengths)), cost)
 
     def _reply_lengths(self, scripted: int, request: Request, saved: Sequence[int]) -> tuple[int, int]:
         cap = request.generation_kwargs["max_gen_toks"]
         if len(saved) >= _ENOUGH_REPLIES:
-            self._note("Where a task has saved replies, output runs from half to twice their mean length.")
+            self._note("Where a task has saved replies, new replies are assumed to be half to twice their mean length.")
             return round(fmean(saved) / 2), min(round(fmean(saved) * 2), cap or sys.maxsize)
         self._note(
-            f"Output runs from a bare answer to max_gen_toks. To narrow it, run --limit {_ENOUGH_REPLIES} first."
+            "Output tokens range from a bare answer to max_gen_toks. For a narrower range, run with --limit "
+            f"{_ENOUGH_REPLIES} first."
         )
         if cap is None:
-            self._note(f"Where there is no max_gen_toks, replies are taken to end by {_ASSUMED_CAP:,} tokens.")
+            self._note(f"Where there is no max_gen_toks, replies are assumed to have at most {_ASSUMED_CAP:,} tokens.")
         return min(scripted, cap or _ASSUMED_CAP), cap or _ASSUMED_CAP
 
     def _counter(self, seat: ScriptedSeat) -> TokenCounter:

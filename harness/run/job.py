@@ -80,7 +80,7 @@ class Job:
         self.people = [player for player in self.models().values() if isinstance(player, InteractivePerson)]
         self.has_people = bool(self.people)
         if self.has_people and ranks.size > 1:
-            raise UsageError("People play in one process. Start this without a launcher.")
+            raise UsageError("Human play runs in one process. Start the command without a launcher.")
         self.has_price = self._check_prices()
         check_batch_api(settings, model, self.tasks, warns=ranks.rank == 0)
         if settings.batch_api and ranks.rank == 0 and any(task.config.judge for task in self.tasks):

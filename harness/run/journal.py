@@ -347,7 +347,7 @@ def _reserve(folder: Path) -> Callable[[], object]:
 def _unwritable(folder: Path, error: OSError) -> DiskError:
     return DiskError(
         f"Can't write to {folder}: {error.strerror}. Make room, or move the results to another --output_path. "
-        "Finished work is kept: the same command goes on from here."
+        "Finished work is kept: the same command resumes from here."
     )
 
 

@@ -87,7 +87,7 @@ class Judging:
         if self._models:
             logger.info("%s", self._store.total())
             if not self._store.may_ask():
-                logger.warning("Reached --max_cost. The same command goes on from here.")
+                logger.warning("Reached --max_cost. Run the command again to resume.")
 
     def _is_the_saved_judge(self, task: Task) -> bool:
         before, now = (model_settings(spec) for spec in (task.written_spec, task.spec))

@@ -33,7 +33,9 @@ def open_loggers(arguments: Mapping[str, KeyValues]) -> Iterator[Callable[[Resul
         try:
             yield
         except Exception as error:  # noqa: BLE001 (another package's code must not cost the user a run)
-            logger.warning("The logger %s failed, which changes no result or file. %s", name, describe(error))
+            logger.warning(
+                "The logger %s failed. The results and saved files are not affected. %s", name, describe(error)
+            )
 
     def log(results: Results, samples: SampleStreams) -> None:
         for name, sink in opened.items():

@@ -41,7 +41,7 @@ class MediaSet:
         if task.source_type is None or not (source := task.source).generates_media:
             raise task.spec.error([], _why_nothing_to_render(task))
         if task.sampling.control or not task.has_media:
-            problem = f"{task.name} withholds what the files would show. Render the task that it is a control for."
+            problem = f"{task.name} is a control that hides or alters its media. Render the original task instead."
             raise task.spec.error([], problem)
         self.name, self._source = task.name, source
         self.docs = [source.doc(doc_id) for doc_id in task.doc_ids(limit)]

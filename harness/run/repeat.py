@@ -85,7 +85,7 @@ def repeat_settings(flags: Flags) -> RunConfig:
     _check_tasks(run, selection, settings, given)
     if "model" not in given:
         _check_identity(run, settings, given)
-    folder = f"Replies that are journaled in {settings.output_path} are reused, unless you add --fresh."
+    folder = f"Replies that are saved in {settings.output_path} are reused, unless you add --fresh."
     logger.info("Repeating %s. %s", printable(settings.model_name), folder)
     return settings
 
@@ -248,7 +248,7 @@ def _check_tasks(run: SavedRun, selection: Selection, settings: RunConfig, given
     for name in run.tasks:
         if name not in selection.tasks:
             if "tasks" not in given:
-                by_change["Gone from its tasks"].append(name)
+                by_change["No longer among the run's tasks"].append(name)
             continue
         # As a run builds it, since a replicate and a baseline each change a setting.
         overrides = replace(settings.overrides, prompt=results["prompts"][name], is_baseline=is_baseline)
@@ -302,5 +302,5 @@ def _check_identity(run: SavedRun, settings: RunConfig, given: Mapping[str, Any]
         problem = f"{run.path}: The model differs from the one that ran, in {printable(', '.join(changed))}."
         if not given.get("model_args", {}).keys() - {"api_key", "api_key_env"}:
             hint = shlex.join(["--model", settings.model])
-            raise UsageError(f"{problem} See model_identity there. To run it as it is now, add {hint}")
+            raise UsageError(f"{problem} See model_identity in that file. To run the model as it is now, add {hint}")
         logger.warning("%s", problem)

@@ -107,7 +107,7 @@ class SavedTask(Task):
         for dotted in assignments:
             if key_path(dotted)[0] not in _RESCORABLE_KEYS and dotted != _THINKING_TAGS:
                 raise UsageError(
-                    f"--set: {dotted} can't be changed once the replies are given. These can: "
+                    f"--set: {dotted} can't be changed when scoring saved replies. These keys can: "
                     f"{', '.join(_RESCORABLE_KEYS)}, {_THINKING_TAGS}. For the rest, use `harness run`."
                 )
         self._episodes = episodes
@@ -169,7 +169,11 @@ class SavedTask(Task):
             for episode in ended:
                 replayed = sum(not is_for_judge(episode.environment, made.turn) for made in episode.transcript)
                 if replayed < len(by_doc_id[episode.doc_id].requests):
-                    raise _mismatch(self._episodes.path, episode, episode.error or "It now ends before its last reply.")
+                    raise _mismatch(
+                        self._episodes.path,
+                        episode,
+                        episode.error or "The episode now ends before its last saved reply.",
+                    )
                 lines[episode.doc_id] = sample_lines(episode)
         return [line for doc_id in sorted(lines) for line in lines[doc_id]]
 
@@ -297,7 +301,7 @@ class _SavedPlayer:
         if saved is None and played.error is not None:
             return Reply(error=played.error)
         if saved is None or not _is_same(saved.messages, exchange.request.messages, episode.task):
-            raise _mismatch(path, episode, f"The prompt at step {exchange.turn.step} is not one that was answered.")
+            raise _mismatch(path, episode, f"The prompt at step {exchange.turn.step} differs from the saved prompt.")
         if (asked := exchange.request.continuations) and asked.texts != saved.continuations:
             raise _mismatch(path, episode, "The texts to score are not those whose log-likelihoods were saved.")
         # The saved messages also describe the media, for which the environment had only stand-ins.

@@ -144,7 +144,9 @@ class RunStore:
         with self._lock:
             self._count("asked")
         if self._max_cost is not None and reply["details"].get("cost_unknown"):
-            raise UsageError("The server reports no token counts, so --max_cost can't be kept. Remove it to go on.")
+            raise UsageError(
+                "The server reports no token counts, so --max_cost can't be enforced. Remove the flag to continue."
+            )
 
     @property
     def asked(self) -> int:
@@ -156,7 +158,8 @@ class RunStore:
         asked, counts = self.asked, self._request_counts
         tokens = f" ({self._tokens['input']:,} tokens in, {self._tokens['output']:,} out)" * bool(+self._tokens)
         cost = f" for {dollars(self.spent)}" if self.spent else ""
-        saved = f" Saved replies answered {free:,}." if (free := counts["resumed"] + counts["reused"]) else ""
+        reused = counts["resumed"] + counts["reused"]
+        saved = f" Reused {reused:,} saved {'reply' if reused == 1 else 'replies'}." if reused else ""
         return f"Made {asked:,} request{'s' * (asked != 1)}{tokens}{cost}.{saved}"
 
     def finish(self, task: str, samples: list[SampleRecord]) -> None:

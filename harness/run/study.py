@@ -26,7 +26,7 @@ from harness.run.signals import interrupting_signals
 from harness.utils.errors import HarnessError, UsageError, some_names
 from harness.utils.redaction import Secrets
 
-_OTHER_RANK = "It failed in another process. See that one's output."
+_OTHER_RANK = "The run failed in another process. See that process's output."
 
 logger = logging.getLogger(__name__)
 
@@ -121,7 +121,9 @@ def _submit_batches(jobs: Sequence[Job], recent: RecentReplies) -> None:
             if job.settings.batch_api and isinstance(job.model, BatchModel):
                 submit_ahead(job, recent)
     except Exception as error:  # noqa: BLE001 (the model's own run tries again, and reports it)
-        logger.warning("%s will submit its other batches in its turn. %s", jobs[0].settings.label, error)
+        logger.warning(
+            "%s will submit its remaining batches when its own run starts. %s", jobs[0].settings.label, error
+        )
 
 
 def _run_model(

@@ -99,7 +99,8 @@ class ThresholdSearch:
         total = add_up(part["total"] for part in parts)
         notes = [note for part in parts for note in part["notes"]]
         notes.append(
-            f"This is for {total['episodes']} episodes, spread evenly over the levels. A search may stop sooner."
+            f"This estimate is for {total['episodes']} episodes, spread evenly over the levels. A search may stop "
+            "sooner."
         )
         tasks = {self._levels[0].task.name: total}
         return {"model_name": self._settings.model_name, "tasks": tasks, "total": total, "notes": notes}
@@ -138,7 +139,7 @@ class ThresholdSearch:
 
     def _check_settings(self) -> None:
         if len(names := list(self._selection.tasks)) > 1 or self._selection.groups:
-            raise UsageError(f"--tasks: A search takes one task, and no group. Choose one of {some_names(names)}.")
+            raise UsageError(f"--tasks: A search takes one task, not a group. Choose one of {some_names(names)}.")
         if setting_path(self._key) in map(setting_path, self._settings.set or {}):
             raise UsageError(f"--set: The search chooses {self._key}. Remove it, and give its values with --levels.")
         with closing(Ranks.join()) as ranks:

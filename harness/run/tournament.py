@@ -280,7 +280,7 @@ def _referees(selection: Selection, settings: RunConfig) -> dict[str, Referee]:
         spec = settings.overrides.apply(written)
         try:
             if (kind := spec.get(("environment", "type"))) not in REFEREES.names():
-                raise UsageError("It isn't a game that two models play against each other.")
+                raise UsageError("This task isn't a game that two models play against each other.")
             referees[name] = REFEREES.get(kind)(spec)
         except UsageError as error:
             refused[str(error)].append(name)
@@ -300,7 +300,7 @@ def _entrants(study: Study, scripted: set[str]) -> Study:
     for replicates in study:
         label, model_type = replicates[0].label, MODELS.get(replicates[0].preset.model)
         if issubclass(model_type, Baseline):
-            logger.info("%s needs no entry: every model plays the scripted players.", label)
+            logger.info("You don't need to list %s: every model plays the scripted players.", label)
         elif issubclass(model_type, Person):
             raise UsageError(f"{label}: People can't play a tournament. Let them play a game with `harness play`.")
         elif label in scripted:

@@ -199,7 +199,7 @@ def _check_letter_is_kept(spec: ConfigNode, steps: Sequence[FilterStep]) -> None
     names = [step.name for step in steps]
     if _CHOICE in names and (later := set(names[names.index(_CHOICE) + 1 :]).difference(SELECTORS)):
         problem = f"{min(later)} would change the letter that is compared with the target."
-        hint = "Move it before choice, or keep it from these documents with `when`."
+        hint = "Move it before choice, or skip it for these documents with `when`."
         raise spec.error(steps[0].path[:-1], f"{problem} {hint}")
 
 

@@ -110,14 +110,14 @@ def likelihood_scorer(config: TaskConfig) -> LikelihoodScorer:
     for index, entry in enumerate(config.metric_list):
         name = entry["metric"]
         if isinstance(name, Function) or not (config.process_results or name in known):
-            hint = "Work out any other with process_results."
+            hint = "Compute other metrics with process_results."
             raise spec.error(
                 ["metric_list", index], f"{unknown_name(f'{config.output_type} metric', name, known)} {hint}"
             )
         for key in entry.keys() & {"name", "when"}:
-            raise spec.error(["metric_list", index, key], "It needs output_type: generate_until. Remove it.")
+            raise spec.error(["metric_list", index, key], "This key needs output_type: generate_until. Remove the key.")
         if name in _DEFAULTS and not config.process_results and entry["aggregation"] in MEANS:
-            raise spec.error(["metric_list", index, "aggregation"], f"{name} is not a mean. Remove this.")
+            raise spec.error(["metric_list", index, "aggregation"], f"{name} is not a mean. Remove this key.")
         # With a function as the aggregation, `average` only describes what that function does.
         unused = (*_WITHOUT_EFFECT, *(["average"] if isinstance(entry.get("aggregation"), Function) else []))
         path = ("metric_list", index)

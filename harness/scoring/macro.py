@@ -89,7 +89,7 @@ def check_breakdowns(spec: ConfigNode, breakdowns: Collection[str]) -> None:
     for index, entry in enumerate(spec.data.get("metric_list", [])):
         for name in listed(entry.get("macro_average", [])):
             if name not in breakdowns:
-                problem = unknown_name("breakdown", name, breakdowns) if breakdowns else f"{name!r} is no breakdown."
+                problem = unknown_name("breakdown", name, breakdowns) if breakdowns else f"{name!r} is not a breakdown."
                 raise spec.error(["metric_list", index, "macro_average"], f"{problem} List it under `breakdowns`.")
 
 

@@ -27,7 +27,7 @@ from harness.utils.errors import unknown_name
 
 CIRCULAR = "circular"
 
-_ROTATION_NEEDS = "It needs a metric such as exact_match, and the mean for each metric."
+_ROTATION_NEEDS = "Rotating the options needs a metric such as exact_match, and every metric must use the mean."
 _BINARY_LABELS = {"1": 1, "yes": 1, "true": 1, "0": 0, "no": 0, "false": 0}
 
 Aggregation = Callable[[Sequence[Any]], float]
@@ -176,7 +176,10 @@ def _user_scorer(spec: ConfigNode, entries: Sequence[MetricEntry]) -> Scorer:
     """Build the scorer of a task whose `process_results` gives the values."""
     for entry in entries:
         if entry.metric == MEAN_OVER_REPEATS:
-            problem = "With process_results, the function gives every metric. Work out the mean there, or remove it."
+            problem = (
+                "With process_results, the function gives every metric. Compute the mean in that function, or remove "
+                "this metric."
+            )
             raise entry.settings.error(["metric"], problem)
     metrics = [_metric(entry.name, entry.settings, is_optional=True) for entry in _first_of_each_name(entries)]
     return Scorer(spec, metrics, entries, [], partial(_processed, spec))
@@ -190,7 +193,9 @@ def _own_scorer(config: TaskConfig, written: Sequence[MetricEntry]) -> Scorer:
     derived = {*repeated, *([CIRCULAR] if rotates else [])}
     for entry in entries:
         if rotates and entry.name == CIRCULAR and (entry.is_conditional or entry.metric != CIRCULAR):
-            raise spec.error(entry.path, "circular follows from the first other metric. Write only `metric: circular`.")
+            raise spec.error(
+                entry.path, "circular is computed from the first of the other metrics. Write only `metric: circular`."
+            )
     if not (measured := [entry for entry in entries if entry.name not in derived]):
         if not repeated:
             raise spec.error(["choices", "rotate"], _ROTATION_NEEDS)
@@ -321,15 +326,18 @@ def _pair_function(name: str, entry: ConfigNode) -> MetricFunction:
     if aggregation not in lm_eval_compat.PAIR_AGGREGATIONS and not isinstance(aggregation, Function):
         if name == "acc":
             raise entry.error(
-                ["metric"], "acc needs output_type: multiple_choice. For a written reply, use exact_match."
+                ["metric"],
+                "The metric `acc` needs `output_type: multiple_choice`. For generated text, use exact_match.",
             )
-        raise entry.error(["metric"], f"{name} compares nothing by itself. Remove its aggregation.")
+        raise entry.error(["metric"], f"{name} can't score a reply with this aggregation. Remove the aggregation.")
     return lambda answer, targets: [targets[0] if len(targets) == 1 else list(targets), answer.output]
 
 
 def _only_label(entry: ConfigNode, targets: Sequence[str]) -> str:
     if len(targets) > 1:
-        raise entry.error(["metric"], f"It takes one target for each document, not {list(targets)}. Use exact_match.")
+        raise entry.error(
+            ["metric"], f"This metric takes one target for each document, not {list(targets)}. Use exact_match."
+        )
     return targets[0]
 
 
@@ -361,7 +369,9 @@ def _by_function(
             arguments = {"references": [target], "predictions": [answer.output], **options}
             value = function(**arguments) if _takes(function, arguments) else function([target, answer.output])
             if isinstance(value, Mapping) and name not in value:
-                raise entry.error(path, f"It gives {list(value)}, but not {name!r}. List those with process_results.")
+                raise entry.error(
+                    path, f"The function returns {list(value)}, but not {name!r}. List those with process_results."
+                )
             values.append(as_plain(value[name] if isinstance(value, Mapping) else value))
     return values[0] if len(values) == 1 else float(any(values))
 

@@ -28,7 +28,10 @@ from harness.utils.errors import UsageError
 Size = tuple[int, int]
 """A width and a height, in pixels."""
 
-NEEDS_POINT_FILTER = "A point metric needs the filter point as the last step that reads. Add it, with its scale."
+NEEDS_POINT_FILTER = (
+    "A point metric needs the `point` filter as the last step that extracts the answer. Add that filter, with its "
+    "scale."
+)
 
 _NUMBER = re.compile(r"-?(?:\d{1,9}(?:\.\d{0,30})?|\.\d{1,30})(?:e-\d\d?)?")
 

@@ -41,7 +41,7 @@ def over_repeats(entry: ConfigNode, repeats: int) -> list[OverRepeats]:
     name = entry.data["metric"]
     allowed = ("metric", *SHARED_KEYS, *(["k"] if name == PASS_AT_K else []))
     if options := entry.without(*allowed).data:
-        hint = "Options of scoring go with the metric that scores each reply, such as exact_match."
+        hint = "Put scoring options on the metric that scores each reply, such as exact_match."
         raise entry.error([], f"{name} doesn't take {', '.join(options)}. {hint}")
     if name == MEAN_OVER_REPEATS:
         return [OverRepeats()]

@@ -38,7 +38,8 @@ def check_submission(spec: ConfigNode, lacks_targets: bool) -> None:
         raise spec.error(["submission", "group_by"], "Give id for one entry under each key, or group_by for a list.")
     if not any("{" in text and "prediction" in text for _, text in texts_in(settings["value"])):
         raise spec.error(
-            ["submission", "value"], 'It leaves out the answer. Use a template such as "{{ prediction }}".'
+            ["submission", "value"],
+            'This value leaves out the model\'s answer. Use a template such as "{{ prediction }}".',
         )
     if (spec.data.get("choices") or {}).get("rotate"):
         raise spec.error(["choices", "rotate"], "A submission has one answer to each question. Remove this.")

@@ -100,7 +100,7 @@ def _check_documents(task: Task, doc_ids: Sequence[int]) -> None:
     for doc_id in reversed(doc_ids):
         if json.dumps(dict(other.source.doc(doc_id))) != first[doc_id]:
             hint = "Make it from the settings and the index alone, as with Random(f'{seed} {index}')."
-            raise task.spec.error(path, f"Document {doc_id} is another one when it is read again. {hint}")
+            raise task.spec.error(path, f"Document {doc_id} changes when it is read again. {hint}")
 
 
 class _Trial:
@@ -183,7 +183,7 @@ class _Trial:
             raise self._differs(first, "its verdicts or its length differ")
         for field in fields(first.outcome) if first.outcome else ():
             if repr(getattr(episode.outcome, field.name, None)) != repr(getattr(first.outcome, field.name)):
-                raise self._differs(first, f"its outcome has other {field.name}")
+                raise self._differs(first, f"its outcome differs in {field.name}")
 
     def _differs(self, episode: Episode, what: str) -> ConfigError:
         problem = f"When document {episode.doc_id} is played again with the same replies, {what}."

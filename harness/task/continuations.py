@@ -119,9 +119,9 @@ def check_keys(spec: ConfigNode) -> None:
 def _key_issues(spec: ConfigNode) -> Iterator[Issue]:
     output_type, has_options = spec.data["output_type"], "doc_to_choice" in spec.data
     if "environment" in spec.data:
-        yield spec.issue(["output_type"], "An environment reads written replies. Remove this.")
+        yield spec.issue(["output_type"], "An environment needs generated text. Remove this key.")
     elif output_type == "multiple_choice" and not has_options:
-        yield spec.issue(["output_type"], "It ranks the options of doc_to_choice. Add that key.")
+        yield spec.issue(["output_type"], "multiple_choice ranks the options of doc_to_choice. Add that key.")
     elif output_type == "loglikelihood" and has_options:
         yield spec.issue(["doc_to_choice"], "Only the target is scored. Remove this, or use multiple_choice.")
     for path in (("filter_list",), ("judge",), ("submission",), ("repeats",), ("choices", "rotate")):
@@ -167,7 +167,9 @@ def _with_options_as_contexts(prompt: QuestionPrompt) -> QuestionPrompt:
     for doc in prompt.examples:
         if (index := _context_index(shown, doc)) is None:
             raise config.spec.error(
-                ["doc_to_text"], "It gives an option's index for a question, but not for an example."
+                ["doc_to_text"],
+                "This key gives an option's index for a question, but not for a few-shot example. Give an index "
+                "for both.",
             )
         examples.append({**doc, _CONTEXT: shown.choices(doc)[index]})
     own = {key: value for key, value in config.fewshot_config.items() if key not in ("doc_to_text", "doc_to_choice")}

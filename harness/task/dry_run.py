@@ -141,7 +141,10 @@ def _try_aggregations(task: Task, scores: Sequence[Score]) -> None:
             if values := [score.metrics[name] for score in scores if score.metrics.get(name) is not None]:
                 aggregate(values)
         except UsageError as error:
-            note = "That was on the oracle's replies. A run would meet it only once the model has answered."
+            note = (
+                "This error came from scoring the oracle's replies. In a run, it would appear only after the model "
+                "has answered."
+            )
             logger.warning("%s %s", error, note)
 
 

@@ -51,11 +51,18 @@ def check_judge(config: TaskConfig) -> None:
             hint = "Add {metric: judge} to metric_list, or have it read replies with `reads: unparsed` or `reads: all`."
             raise spec.error([JUDGE], f"Nothing uses this judge. {hint}")
     elif "grades" in judge:
-        raise spec.error([JUDGE, "grades"], "A judge that reads gives no grades. Remove this, or `reads`.")
+        raise spec.error(
+            [JUDGE, "grades"], "A judge with `reads` extracts answers, and gives no grades. Remove `grades` or `reads`."
+        )
     elif not config.filter_list:
-        raise spec.error([JUDGE, "reads"], "What the judge reads goes through the first filter. Add a filter_list.")
+        raise spec.error(
+            [JUDGE, "reads"], "The answer that the judge extracts goes through the first filter. Add a filter_list."
+        )
     elif (choices.get("rotate") or choices.get("drop_empty")) and not _uses(judge["prompt"], "choices"):
-        problem = "The options change their letters, but this doesn't. Show them with {{ choices | lettered }}."
+        problem = (
+            "The options' letters change, but this template doesn't show the change. List the options with "
+            "{{ choices | lettered }}."
+        )
         raise spec.error([JUDGE, "prompt"], problem)
 
 
@@ -216,7 +223,8 @@ class JudgedQuestion(QuestionEnvironment):
             prompt = fill(self._judge["prompt"], variables)
         except TemplateError as error:
             is_hidden = isinstance(error, UnknownVariableError) and error.name in ("target", *self._doc)
-            problem = "A judge that reads is not shown the target. Remove it, or `reads`." if is_hidden else str(error)
+            hidden = "A judge with `reads` is not shown the target. Remove that variable, or remove `reads`."
+            problem = hidden if is_hidden else str(error)
             raise self.prompt.fields.config.spec.error([JUDGE, "prompt"], problem) from error
         if "reads" not in self._judge:
             expected = f"one of these: {', '.join(self._grades)}"

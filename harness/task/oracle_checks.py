@@ -39,7 +39,7 @@ def oracle_misses(question: Environment, score: Score) -> Iterator[Miss]:
         is_bounded = entry.metric in METRICS.built_in and not question.scorer.ignores_targets
         if not higher_is_better[entry.name] or value is None or (value == 1 if is_bounded else value):
             continue
-        problem = f"The target {score.target!r} doesn't survive the filters: given as a reply, it is read as"
+        problem = f"The target {score.target!r} is changed by the filters: given as a reply, it is read as"
         problem += f" {score.extracted!r}."
         if question.scorer.region is not None and index == 0:
             problem = f"No point of the picture is in the target {score.target!r}, so no reply can score. Check it"

@@ -86,7 +86,7 @@ class QuestionPrompt:
             media: list[list[Part]] = [[self.context.image(doc, value)] for value in values]
         else:
             if fields.config.subtitles and len(values) != 1:
-                problem = f"They need one video in doc_to_video, and this document has {len(values)}."
+                problem = f"Subtitles need one video in doc_to_video, and this document has {len(values)}."
                 raise fields.config.spec.error(["subtitles"], problem)
             media = [self._video(fields.config, doc, value) for value in values]
         return zip(_spans(fields, key, doc, text, len(media)), media, strict=True)
@@ -109,7 +109,7 @@ def _spans(fields: Fields, key: MediaKey, doc: Doc, text: str, count: int) -> Se
     if count and len(plain) == count:
         return plain
     if count and plain:
-        problem = f"It has {len(plain)} <{kind}> marks for {count} {kind}s. Give each a mark, or none."
+        problem = f"The prompt has {len(plain)} <{kind}> marks for {count} {kind}s. Mark every {kind}, or none."
         raise spec.error(["doc_to_text"], problem)
     first_marks: dict[int, _Span] = {}
     for mark in re.finditer(rf"<{kind}[ _]?([0-9]{{1,4}})>", text, re.IGNORECASE):
@@ -119,7 +119,9 @@ def _spans(fields: Fields, key: MediaKey, doc: Doc, text: str, count: int) -> Se
     numbers = _numbers(fields, key, doc)
     for number in sorted(first_marks.keys() - numbers):
         end = first_marks[number][1]
-        problem = spec.describe([key], f"A mark names {kind} {number}, which its document lacks. It is sent as text")
+        problem = spec.describe(
+            [key], f"A mark names {kind} {number}, which its document lacks. The mark is sent as text"
+        )
         _notices.warn_once(problem, f"{problem}, first in {text[max(end - 70, 0) : end]!r}.")
     # An empty cell in a list has no number. Only a dry run gets here with one, since it opens no media.
     return [first_marks.get(number) for number in numbers] + [None] * (count - len(numbers))

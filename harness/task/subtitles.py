@@ -95,7 +95,9 @@ class Subtitles:
                 raise SampleError(f'{problem} If some videos have none, add if_missing: "" to subtitles.')
             # Said at once, since a wrong folder would otherwise show only after the whole run is paid for.
             topic = self.spec.describe(["subtitles", "file"], "")
-            _notices.warn_once(topic, f"{topic}: {problem} Such questions go without, and the results count them.")
+            _notices.warn_once(
+                topic, f"{topic}: {problem} Such questions are asked without subtitles, and the results say how many."
+            )
         return cues
 
     def _file_name(self, doc: Doc) -> str:

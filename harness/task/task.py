@@ -196,7 +196,9 @@ class Task:
         """Return the first `limit` documents or, if it is below 1, that share of them, rounded up."""
         if (size := len(self.source)) == 0:
             if self.config.doc_filter is not None:
-                raise self.spec.error(["doc_filter"], "The task has no documents. Check that this is true for some.")
+                raise self.spec.error(
+                    ["doc_filter"], "The task has no documents. Check that this filter keeps at least one."
+                )
             raise self.spec.error([], f"{self.name or 'The task'} has no documents.")
         if limit is None or limit >= size:
             return range(size)
@@ -327,7 +329,7 @@ def measures_of(group: Group, tasks: Mapping[str, Task]) -> dict[Measure, bool]:
     for label, contrast in group.config.contrasts.items():
         metric = contrast.get("metric", tasks[contrast["from"]].metrics[0].name)
         if metric in tasks[contrast["from"]].aggregations:
-            raise group.spec.error(["contrasts", label], f"{metric} is no mean, so it has no paired difference.")
+            raise group.spec.error(["contrasts", label], f"{metric} is not a mean, so it has no paired difference.")
         first, *other = (tasks[side] for side in (contrast["from"], contrast["to"]) if isinstance(side, str))
         if any(task.macro_averages.get(metric) != first.macro_averages.get(metric) for task in other):
             problem = f"The two tasks average {metric} in different ways. Give them the same macro_average."

@@ -91,7 +91,9 @@ class Retrier:
         if isinstance(error, RateLimitError):
             self._notices.warn_once("rate limit", f"Slowing down for a rate limit. {self._endpoint.explain(error)}")
         else:
-            self._notices.warn_once("retry", f"Retrying, as with any later fault. {self._endpoint.explain(error)}")
+            self._notices.warn_once(
+                "retry", f"Retrying. Later errors are retried without a warning. {self._endpoint.explain(error)}"
+            )
 
 
 class CacheWriters:

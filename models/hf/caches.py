@@ -80,7 +80,7 @@ def why_uncacheable(model: Any, caching: CacheSupport) -> str | None:
         return "it runs its own code"
     # `generate` never complains of this argument, so a model that didn't take it would answer without its pictures.
     if "mm_encoder_outputs" not in inspect.signature(type(model).forward).parameters:
-        return "this version of transformers takes no ready features of pictures"
+        return "this version of transformers doesn't accept precomputed image features"
     if text.model_type != caching.language_model:
         return f"its language model is {text.model_type}, not {caching.language_model}"
     if "longrope" in str(getattr(text, "rope_parameters", None)):

@@ -179,7 +179,7 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
 
 def _find(name: str, revision: str | None) -> Checkpoint:
     if name in _PUBLISHED and not Path(name).is_dir():
-        logger.info("There is no folder %s here, so that is %s on the Hub.", name, _PUBLISHED[name].repository)
+        logger.info("There is no folder %s here, so %s is loaded from the Hub.", name, _PUBLISHED[name].repository)
         name = _PUBLISHED[name].repository
     return find_checkpoint(name, revision)
 
@@ -225,7 +225,7 @@ def _hub_snapshot(repository: str, revision: str | None) -> Path:
     except Exception as error:  # The Hub's errors and its HTTP client's have no common base.
         at = f" at revision {revision}" if revision else ""
         raise UsageError(
-            f"{repository!r} is not a folder, and no such model{at} can be had from the Hugging Face Hub "
+            f"{repository!r} is not a folder, and no such model{at} could be downloaded from the Hugging Face Hub "
             f"({type(error).__name__}). Check the name and your connection; a gated model needs HF_TOKEN."
         ) from error
 

@@ -169,7 +169,9 @@ class Batcher:
                 yield batch[0], failure
             elif out_of_memory:
                 self._max_batch_size = len(batch) // 2
-                logger.warning("A batch of %d ran out of memory. Going on with %d.", len(batch), self._max_batch_size)
+                logger.warning(
+                    "A batch of %d ran out of memory. Continuing with batches of %d.", len(batch), self._max_batch_size
+                )
                 batches.appendleft(batch)
             else:  # One request is at fault, or the processor can't stack media of different shapes.
                 batches.extendleft([position] for position in reversed(batch))

@@ -276,8 +276,9 @@ class ContextFitter:
         if not self._warned:
             self._warned = True
             logger.warning(
-                "Thinning %d frames evenly to %d, to leave %d of the context's %d tokens for the reply. Later requests "
-                "are thinned without a warning, and each reply records its frames. too_long=refuse turns this off.",
+                "Reducing %d frames to %d evenly spaced ones, to leave %d of the context's %d tokens for the reply. "
+                "Later requests are reduced without a warning, and each reply records its frames. too_long=refuse "
+                "turns this off.",
                 *(whole.frames, prompt.frames, self.context - limit, self.context),
             )
         return prompt

@@ -89,7 +89,9 @@ class ContinuationScorer:
                 f"The text has {len(tokens.read):,} tokens, and the model's context holds {holds:,}. "
                 f"{hint if excess < len(tokens.context) else 'The text to score is too long by itself.'}"
             )
-        self._notices.warn_once("cut", f"Some texts lose their start, to fit the context of {holds:,} tokens.")
+        self._notices.warn_once(
+            "cut", f"Some texts are truncated at the start, to fit the context of {holds:,} tokens."
+        )
         return tokens._replace(context=tokens.context[excess:])
 
     def _logits(self, rows: Sequence[tuple[int, ...]], first: int) -> torch.Tensor:

@@ -138,7 +138,7 @@ def check_machine(checkpoint: Checkpoint, config: Any, options: HFOptions, devic
         raise UsageError(
             f"{checkpoint.source} won't fit on this machine, so its weights were not downloaded.\n"
             + "\n".join(problems)
-            + "\nTo try regardless, add skip_machine_check=true to --model_args."
+            + "\nTo try anyway, add skip_machine_check=true to --model_args."
         )
     if problems:
         logger.warning("%s may not fit on this machine. %s", checkpoint.source, " ".join(problems))

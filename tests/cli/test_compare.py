@@ -114,7 +114,9 @@ def test_a_group_counts_a_shared_document_once(cli, workdir, rows, distinct):
     assert both["ci95"][0] == pytest.approx(distinct / (distinct + 1.96**2), abs=1e-4)
     quiz, _, group = table_rows(cli("compare", "a", "b").out)
     is_shared = distinct == 12
-    assert (group["95% CI"] == quiz["95% CI"], "both: the 24 documents count as 12" in done.out) == (is_shared,) * 2
+    assert (group["95% CI"] == quiz["95% CI"], "both: the 24 documents form 12 clusters" in done.out) == (
+        is_shared,
+    ) * 2
 
 
 @pytest.mark.slow

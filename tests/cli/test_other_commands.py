@@ -89,7 +89,7 @@ def test_validate_reports_every_task(cli, workdir):
 
 def test_validate_warns_of_a_target_that_cannot_get_through(cli, workdir):
     digits = [{"name": "x", "filter": [{"function": "regex", "regex_pattern": "[0-9]+"}]}]
-    assert "doesn't survive the filters" in cli("validate", "--tasks", write_task(workdir, filter_list=digits)).err
+    assert "is changed by the filters" in cli("validate", "--tasks", write_task(workdir, filter_list=digits)).err
 
 
 def test_lettered_options_without_the_choice_filter_get_a_warning(cli, workdir):

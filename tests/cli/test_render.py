@@ -186,7 +186,7 @@ def test_an_empty_file_is_made_again_and_stated_defaults_change_nothing(render, 
 
 @pytest.mark.parametrize("task", ["vet_cup_shuffled", "vet_card_no_video"])
 def test_a_control_is_not_exported_as_the_ordinary_videos(cli, made, task):
-    assert "control for" in cli("render", "--tasks", task, "--output_path", "out").err
+    assert "is a control that hides" in cli("render", "--tasks", task, "--output_path", "out").err
 
 
 @pytest.mark.games

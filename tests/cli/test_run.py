@@ -77,7 +77,7 @@ def test_ctrl_c_ends_quietly(cli, workdir, monkeypatch):
     monkeypatch.setattr(OracleBaseline, "reply", interrupt)
     done = cli("run", "--tasks", write_task(workdir), "--model", "oracle")
     assert (done.status, done.out) == (130, "")
-    assert "the same command goes on from here" in done.err
+    assert "the same command resumes from here" in done.err
 
 
 @pytest.mark.slow

@@ -127,7 +127,7 @@ def test_a_terminal_gets_a_summary_and_a_pipe_gets_the_tables(terminal, cli, wor
     short, tall, whole = terminal(*run, lines=20), terminal(*run, lines=30), terminal(*run, "--details")
     assert re.search(r"quiz \(12 tasks\) exact_match 1.000 .* --details shows 12 more rows", short.text)
     assert ("quiz_p11" in short.text, "quiz_p11" in tall.text, "quiz_p11" in whole.text) == (False, True, True)
-    assert ("Requests" in tall.text, "Requests" in whole.text, "answers given" in whole.text) == (False, True, True)
+    assert ("Requests" in tall.text, "Requests" in whole.text, "predicted:" in whole.text) == (False, True, True)
     assert max(short.width, tall.width, whole.width) <= 100
     assert len(table_rows(piped := cli(*run).out)) == 13
     assert cli(*run, "--details").out == piped

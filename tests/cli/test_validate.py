@@ -88,7 +88,7 @@ BROKEN = {
     "the metrics of multiple_choice without that output type": (
         {"metric: exact_match": "metric: acc\n  - metric: acc_norm"},
         [
-            ("metric: acc", "acc needs output_type: multiple_choice.*exact_match"),
+            ("metric: acc", "`acc` needs `output_type: multiple_choice`.*exact_match"),
             ("acc_norm", "'acc_norm'.*exact_match"),
         ],
     ),
@@ -137,7 +137,7 @@ BROKEN = {
     ),
     "no split": (
         {"test_split: test\n": "", "function: choice": "function: mcq"},
-        [("task:", "Name the split"), ("mcq", "Unknown filter.*choice"), (None, "can be checked once")],
+        [("task:", "Name the split"), ("mcq", "Unknown filter.*choice"), (None, "The documents were not checked")],
     ),
     "no name": (
         {"task: broken": "name: broken", "down,C": "down,"},
@@ -174,10 +174,7 @@ BROKEN = {
     "a filter that loses every answer, beside an error": (
         {CHOICE: "[{function: regex, regex_pattern: '[0-9]+'}]", "media/1.mp4": "media/one.mp4"},
         [
-            *[
-                ("filter_list", f"target '{way}' doesn't survive the filters")
-                for way in ("left", "right", "up", "down")
-            ],
+            *[("filter_list", f"target '{way}' is changed by the filters") for way in ("left", "right", "up", "down")],
             ("doc_to_video", "No such video"),
         ],
     ),

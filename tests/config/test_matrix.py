@@ -27,7 +27,7 @@ def test_one_point_runs_alone_and_a_file_runs_whole(workdir):
 
 def test_a_flag_may_not_change_what_a_point_is_named_after(workdir):
     write_task(workdir, matrix=MATRIX)
-    with pytest.raises(UsageError, match="--set: repeats: quiz_1_kind is the point of a sweep where this is 1"):
+    with pytest.raises(UsageError, match="--set: repeats: quiz_1_kind is a point of a sweep that fixes this key at 1"):
         simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"repeats": 2})
     assert simple_evaluate("oracle", tasks="quiz", include_path=workdir, set={"doc_to_text": "question"})["summary"]
 

@@ -40,7 +40,7 @@ def test_each_kind_of_odd_row_gets_one_warning_in_a_run(tmp_path, caplog):
         "The right option is there twice": row(["x1", "y1", "y1"], "y1"),
         "An option is empty": row(["x1", "", "y1"], "y1"),
         "The right option is empty": row(["x1", "", "y1"], ""),
-        "It is read as 'Lifting the box'": row(["Dropping the box", "Lifting the box"], "Lifting a heavy box"),
+        "so it is read as 'Lifting the box'": row(["Dropping the box", "Lifting the box"], "Lifting a heavy box"),
     }
     summary = score(tmp_path, "oracle", [row(["x1", "y1"], "y1"), *[*odd.values()] * 3], choices={"target": "text"})
     assert (summary["n"], summary["score"]) == (19, 1)

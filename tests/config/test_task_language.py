@@ -85,10 +85,10 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
     ("keys", "message"),
     [
         (COLUMNS | {"doc_to_target": "{{ 'B' }}"}, "is an empty option"),
-        (COLUMNS | {"doc_to_text": "(A) {{ a }} (C) {{ c }}"}, "The options change their letters"),
+        (COLUMNS | {"doc_to_text": "(A) {{ a }} (C) {{ c }}"}, "The options' letters change"),
         (COLUMNS | {"doc_to_choice": ["{{ a }}", "{{ z }}"]}, "Unknown variable 'z'"),
         (COLUMNS | {"doc_to_choice": ["a", "c"]}, "would show the names of these columns"),
-        ({"choices": {"rotate": True}, "doc_to_text": "question"}, "The options change their letters"),
+        ({"choices": {"rotate": True}, "doc_to_text": "question"}, "The options' letters change"),
         ({"choices": {"rotate": True}, "metric_list": [{"metric": "circular"}]}, "needs a metric such as"),
         ({"metric_list": [{"metric": "circular"}]}, "It needs choices: {rotate: true}"),
         ({"choices": {"lettered": True}}, "start with A, B, C"),
@@ -101,12 +101,12 @@ def test_a_target_follows_its_option_past_an_empty_one(tmp_path, target):
         ({"clip": {"start": 1}}, "Add doc_to_video"),
         ({"num_fewshot": 1, "fewshot_split": "dev"}, "Unknown split 'dev'"),
         ({"num_fewshot": 1, "fewshot_config": {"sampler": "balanced"}}, "Unknown value 'balanced'"),
-        ({"metric_list": [{"metric": "acc"}]}, "acc needs output_type: multiple_choice"),
+        ({"metric_list": [{"metric": "acc"}]}, "`acc` needs `output_type: multiple_choice`"),
         ({"metric_list": [{"metric": "exact_match", "aggregation": "bypass"}]}, "Unknown aggregation 'bypass'"),
         ({"metric_list": [{"metric": "f1", "hf_evaluate": True}]}, "hf_evaluate is not supported"),
         ({"metric_list": [{"metric": "f1"}]}, "f1 needs targets that are 1 and 0.*not 'A'"),
         ({"metric_list": [{"metric": "mcc"}], "doc_to_target": [0, 1]}, "one target for each document"),
-        ({"metric_list": [{"metric": "bleu", "aggregation": "median"}]}, "Remove its aggregation"),
+        ({"metric_list": [{"metric": "bleu", "aggregation": "median"}]}, "Remove the aggregation"),
         ({"metric_list": [{"metric": "exact_match", "aggregation": "f1"}]}, "f1 needs the targets and answers"),
         ({"metric_list": [{"metric": "error"}]}, "can't hold a metric named 'error'"),
         ({"unsafe_code": True}, "unsafe_code: .*not supported"),
@@ -236,7 +236,7 @@ def test_derived_columns_keep_their_types_and_build_on_each_other(tmp_path):
 
 def test_a_filter_that_keeps_everything_gets_a_warning(tmp_path, caplog):
     assert run(tmp_path, Scripted(), doc_filter="{{ answer != '1' }}")["n"] == 4
-    assert "It keeps every document" in caplog.text
+    assert "This filter keeps every document" in caplog.text
 
 
 def test_a_generated_task_can_be_filtered_and_rotated_without_rendering(cli):

@@ -73,7 +73,7 @@ def test_each_layout_fetches_only_what_it_must_and_then_serves_offline(hub, clip
     priced = ("--model", "openai", "--model_args", f"model=m,base_url={hub.environment['HF_ENDPOINT']}/v1")
     output = hub.harness("run", *priced, *tasks, "2", "--dry_run")
     assert "to download" in output
-    assert "|\n\nwarning: The input and the cost are a guess" in output
+    assert "|\n\nwarning: The input tokens and the cost are a guess" in output
     assert "will fail" not in output
     assert [name for _, name in hub.downloads] == ["questions.json"] * 4
     clip = max(map(len, clips.values()))

@@ -79,7 +79,7 @@ def test_a_shape_that_does_not_fit_is_named(tmp_path, content, options, keys, me
 
 def test_key_columns_on_a_file_that_datasets_reads(tmp_path):
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b"{}"))
-    with pytest.raises(UsageError, match="key_columns: It needs uncompressed JSON"):
+    with pytest.raises(UsageError, match="key_columns: key_columns needs uncompressed JSON"):
         docs_of(write_task(tmp_path, dataset_kwargs={"data_files": {"test": "a.json.gz"}, "key_columns": ["id"]}))
 
 

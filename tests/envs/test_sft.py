@@ -185,7 +185,7 @@ def test_a_failure_midway_leaves_nothing(export, workdir):
 def test_only_an_empty_folder_is_replaced(export, workdir):
     (workdir / "demos").mkdir()
     assert export("vet_hard_as_text", "--limit", 1).status == 0
-    assert "is in use" in export("vet_hard_as_text", "--limit", 2).err
+    assert "is not empty, or can't be replaced" in export("vet_hard_as_text", "--limit", 2).err
     assert len(rows_in(workdir / "demos")) == 1
 
 
@@ -199,7 +199,7 @@ def test_a_new_export_in_the_same_place_is_not_hidden_by_the_cache_of_datasets(e
 @pytest.mark.parametrize(
     ("task", "flags", "problem"),
     [
-        ("vet_cup_last_frame", [], "A control hides"),
+        ("vet_cup_last_frame", [], "is a control, which hides"),
         ("vet_cup_no_video", [], "neither the video nor the swaps"),
         ("quiz.yaml", [], "training_split"),
         ("vet_cup", ["--num_fewshot", 1], "doesn't take --num_fewshot"),

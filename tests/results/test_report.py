@@ -17,7 +17,7 @@ def run(model, workdir, tasks="quiz", **arguments):
 def test_a_model_that_always_says_the_same_is_plain_to_see(workdir):
     write_task(workdir, quiz_rows(7))
     text = report(run(Scripted(lambda request: "?" if "6?" in text_of(request) else "green"), workdir))
-    assert "answers given: (A) red: 0, (B) green: 6, (C) blue: 0 (the right ones: 3, 2, 2)" in text
+    assert "predicted: (A) red: 0, (B) green: 6, (C) blue: 0; correct answers: 3, 2, 2" in text
     assert (table_rows(text)[0]["p"], table_rows(text)[0]["Unparsed"]) == ("0.737", "1")
 
 
@@ -62,7 +62,7 @@ def test_a_repeated_video_counts_once(workdir, questions, keys, distinct):
     assert (summary["n"], summary["distinct"]) == (12, distinct)
     assert summary["ci95"][0] == pytest.approx(distinct / (distinct + 1.96**2), abs=1e-4)
     assert summary["p_value"] == pytest.approx(3**-distinct)
-    assert ("the 12 documents count as 3" in report(results)) == (distinct == 3)
+    assert ("the 12 documents form 3 clusters" in report(results)) == (distinct == 3)
     saved = SavedRun.open(workdir / "results")
     assert list(Comparison(saved, saved).differences[0].a.ci95) == summary["ci95"]
 

@@ -130,7 +130,7 @@ def test_validate_and_the_baselines(workdir, cli):
         ({"id": "idd"}, "Did you mean 'id'"),
         ({"id": "options"}, "a text or a whole number"),
         ({"group_by": "clip"}, "Give id for one entry"),
-        ({"value": "{{ question }}"}, "leaves out the answer"),
+        ({"value": "{{ question }}"}, "leaves out the model's answer"),
         ({"value": "{{ prediction_idx }}"}, "prediction_index"),
         ({"unparsed": "{{ prediction }}"}, "submission.unparsed"),
         ({"keys": {"metric_list": [{"metric": "exact_match"}]}}, "nothing is scored"),

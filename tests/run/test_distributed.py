@@ -168,7 +168,7 @@ def test_a_study_stays_in_step_when_a_model_fails_in_one_process(launch, workdir
     write_yaml(workdir / "study.yaml", {"tasks": str(numbers_task(workdir, 4)), "models": models, "replicates": 2})
     statuses, errors = launch(2, "--config", "study.yaml")
     assert statuses == [1, 0]
-    assert ("broken failed: It failed in another process" in errors[0], "Unfinished: broken." in errors[0]) == (
+    assert ("broken failed: The run failed in another process" in errors[0], "Unfinished: broken." in errors[0]) == (
         True,
         True,
     )

@@ -143,7 +143,7 @@ def test_a_run_states_its_requests_first_and_its_spending_last(workdir, caplog, 
         "Expecting at most 3 requests in 3 episodes.",
         "Made 3 requests (1,800 tokens in, 6 out) for $0.0030.",
         "Expecting 1 to 4 requests: the journal has replies for 3 of 4 episodes.",
-        "Made 1 request (600 tokens in, 2 out) for $0.0010. Saved replies answered 3.",
+        "Made 1 request (600 tokens in, 2 out) for $0.0010. Reused 3 saved replies.",
         "Expecting about 30 requests in 2 episodes.",
         "Made 0 requests.",
     ]

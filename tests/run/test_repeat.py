@@ -86,7 +86,7 @@ def test_a_missing_task_is_named(cli, saved, workdir):
     (workdir / "quiz.yaml").rename(workdir / "other.yaml")
     assert "Its tasks can't be found" in refusal(cli, path)
     write_task(workdir, task="renamed")
-    assert "Gone from its tasks: quiz." in refusal(cli, path)
+    assert "No longer among the run's tasks: quiz." in refusal(cli, path)
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def test_the_command_keeps_to_max_cost_and_resumes_on_a_real_server(cli, workdir
     finally:
         server.stop()
     assert done.status == 0
-    assert "Halfway to chance at doc_source.swaps = 4." in done.out
+    assert "The score falls halfway to chance at doc_source.swaps = 4." in done.out
     assert max(Counter(call.content for call in server.calls).values()) == 1
     assert cli("run", *command[1:3], *command[7:], "--limit", 2).status == 0
     assert len(open_runs("results")) == 1

@@ -135,7 +135,7 @@ def test_with_a_size_a_run_is_scored_again_without_its_pictures(cli, workdir):
         ([1, 2, 3], BOX, {}, "is not a box of four numbers"),
         ([100, 20, 50, 40], BOX, {}, "box: xywh"),
         ([1, 2, 3, 4], BOX, {"doc_to_image": None}, "without the picture's size"),
-        ([1, 2, 3, 4], BOX, {"filter_list": None}, "needs the filter point"),
+        ([1, 2, 3, 4], BOX, {"filter_list": None}, "needs the `point` filter"),
         ([1, 2, 3, 4], BOX, {"scale": 999}, "scale is pixels, 1, 100 or 1000"),
         ([1, 2, 3, 4], {"metric": "point_in_box"}, {}, "missing key 'scale'"),
         ({"size": [2, 2], "counts": [1, 1]}, IN_MASK, {}, "don't add up"),

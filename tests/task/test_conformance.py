@@ -53,7 +53,7 @@ BROKEN = {
     "an oracle that plays": ((ORACLE, f"self.length += 1; {ORACLE}"), f"{REPLAY}the turn at step 1 differs"),
     "a seed that it disowns": (('Random(doc["seed"])', "Random(seed)"), "With uses_seed = False"),
     "unsteady verdicts": (("[verdict]", '[verdict + "!" * next(COUNT)]'), f"{REPLAY}its verdicts"),
-    "unsteady outcome": ((SOLVED, SOLVED + ', details={"n": next(COUNT)}'), f"{REPLAY}its outcome has other details"),
+    "unsteady outcome": ((SOLVED, SOLVED + ', details={"n": next(COUNT)}'), f"{REPLAY}its outcome differs in details"),
     "no turn": (("if self.ball == self.goal or", "if True or"), "ended before its first turn"),
     "a bare turn": (("return [Turn(", "return (Turn(", '"right"))]', '"right")))'), "must give a list of Turn"),
     "a bare message": (("(message,)", "(message)"), "each Turn a list of Message"),
@@ -87,7 +87,7 @@ BROKEN = {
     "other parameters": (("reset(self, doc, seed)", "reset(self, doc)"), r"must define `reset\(self, doc, seed\)`"),
     "no constructor": (("def __init__(self, context,", "def other(self,"), r"`__init__\(self, context\)`"),
     "a wrong part": (("[picture, ", "[picture.tobytes(), "), r"A part of a message is .* at \S+mine.py:\d+"),
-    "unsteady documents": (('{"seed": index}', '{"seed": next(COUNT)}'), "Document 2 is another one"),
+    "unsteady documents": (('{"seed": index}', '{"seed": next(COUNT)}'), "Document 2 changes when it is read again"),
     "a bare document": (('{"seed": index}', "index"), "doc_source.type: .*`doc` must give a dict, not 0"),
     "an unsaved document": (('{"seed": index}', '{"seed": {index}}'), "a set can't be saved as JSON"),
 }

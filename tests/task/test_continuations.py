@@ -105,7 +105,7 @@ def test_a_question_or_options_that_are_numbers_are_read_as_any_others(workdir):
 def test_a_model_that_has_not_opted_in_gets_no_request(workdir):
     model = Scripted()
     model.loglikelihood = lambda requests: []  # As an adapter of lm-eval's class has it.
-    with pytest.raises(UsageError, match=r"quiz.yaml:\d+.*Scripted gives none. Use --model hf"):
+    with pytest.raises(UsageError, match=r"quiz.yaml:\d+.*Scripted doesn't provide them. Use --model hf"):
         run(workdir, model)
     assert model.requests == []
 

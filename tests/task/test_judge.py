@@ -189,7 +189,7 @@ def test_nothing_quoted_from_a_reply_is_a_verdict(reply):
         ({"judge": {"prompt": "{{ reply }}"}}, "Nothing uses this judge"),
         ({"metric_list": [{"metric": "judge"}]}, "judge"),
         (READER | {"filter_list": None}, "Add a filter_list"),
-        ({"judge": {"reads": "all", "prompt": "{{ reply }}"}, "choices": {"rotate": True}}, "change their letters"),
+        ({"judge": {"reads": "all", "prompt": "{{ reply }}"}, "choices": {"rotate": True}}, "letters change"),
     ],
 )
 def test_a_wrong_judge_is_reported_before_any_request(run, keys, problem):

@@ -98,7 +98,7 @@ def test_one_metric_at_several_settings(tmp_path, settings, values):
         ([when("choice")], r"false here in every entry.*document 1 and 3 more"),
         ([{}, when("choice")], "listed twice"),
         ([{}, {}], "listed twice"),
-        ([{"when": "kind"}], "when: It must give true or false"),
+        ([{"when": "kind"}], "when: This condition must give true or false"),
         ([{"when": "{{ knd == 1 }}"}], "when: .*Did you mean 'kind'"),
         ([{"when": "{{ kind"}], "when: Not a valid Jinja"),
         ([when("choice"), {"aggregation": "median"}], "Set aggregation in the first"),

@@ -164,7 +164,7 @@ def test_a_missing_or_empty_file_fails_its_question(task, cli, workdir):
 def test_missing_files_are_counted_and_the_run_can_be_scored_again(task, cli, workdir, caplog, place):
     path = task("ab", heading="Said:", if_missing="Nothing.", place=place)
     simple_evaluate(model=Scripted(), tasks=[str(path)], output_path="results")
-    assert "b.srt: No such subtitle file. Such questions go without" in caplog.text
+    assert "b.srt: No such subtitle file. Such questions are asked without subtitles" in caplog.text
     results, (first, second) = saved_run(workdir / "results")
     assert results["missing_subtitles"] == {"quiz": 1}
     assert "warning: quiz: 1 of 2 questions were asked without subtitles" in advice([results])[0]
@@ -202,7 +202,7 @@ def test_an_edited_file_is_another_test_but_unchanged_requests_are_not_asked_aga
 
 def test_subtitles_need_a_video(task, cli):
     run = cli("run", "--tasks", task(keys={"doc_to_video": None, "video": None}), "--model", "oracle")
-    assert "subtitles: They need one video in doc_to_video, and this document has 0" in run.err
+    assert "subtitles: Subtitles need one video in doc_to_video, and this document has 0" in run.err
 
 
 @pytest.mark.api

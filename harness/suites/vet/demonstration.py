@@ -23,7 +23,11 @@ class ShellGameDemonstrator(Demonstrator):
         super().__init__(episode)
         task = episode.task
         if not task.has_media and "swaps" not in str(task.config.doc_to_text):
-            raise task.spec.error([], f"{task.name} shows neither the video nor the swaps, so no reply can be learnt.")
+            raise task.spec.error(
+                [],
+                f"{task.name} shows neither the video nor the swaps, so a model can't learn to answer it. Choose a "
+                "task that shows one of them.",
+            )
 
     def reply(self, turn: Turn) -> str | None:
         task, doc = self.episode.task, self.episode.doc

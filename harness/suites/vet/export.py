@@ -44,7 +44,9 @@ class _PerceptionFile(_Totals):
 def export(flags: Flags, folder: Path) -> Iterator[Path]:
     """Write a result file for each task of a run that VET-Bench's format can hold, and yield its path."""
     if flags.keys() != {"run"} or flags["run"] is None:
-        raise UsageError("--format vetbench takes a run alone: harness export RUN --format vetbench -o FOLDER.")
+        raise UsageError(
+            "--format vetbench takes one run and no other option: harness export RUN --format vetbench -o FOLDER."
+        )
     run = SavedRun.open(user_path(flags["run"]))
     contents = {task: content for task in run.tasks if (content := _content(run, task))}
     if not contents:
@@ -67,11 +69,15 @@ def _content(run: SavedRun, task: str) -> list[ShellGameResult] | _PerceptionFil
         return None
     fields = Fields(TaskConfig.from_spec(spec))
     if unlike := sum(_scores_otherwise(sample, fields, model) for sample in samples if sample["error"] is None):
-        logger.warning("%s: %d items will score otherwise, as the file can't hold its filters or metric.", task, unlike)
+        logger.warning(
+            "%s: %d items will get a different score, as the file can't hold the task's filters or metric.",
+            task,
+            unlike,
+        )
     if (summary := run.results["summary"][task])["incomplete"]:
         if len(samples) != summary.get("planned"):  # The file would pass for a whole set.
             raise UsageError(f"{run.path}: Some requests of {task} were never sent. Finish the run, and export that.")
-        logger.warning("%s is incomplete. Its failures are written as such.", task)
+        logger.warning("%s is incomplete. Its failed requests are marked as failed in the file.", task)
     if is_perception:
         return _perception_file(model, [_perception_entry(sample, fields, model) for sample in samples])
     return [_shell_game_entry(sample, fields, model) for sample in samples]

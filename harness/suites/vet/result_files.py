@@ -178,8 +178,8 @@ def _docs_with_metadata(path: Path, entries: Sequence[ShellGameResult], named: P
             raise UsageError(f"{named}: There is no {game}.json here. Set doc_source.path to it, or to its folder.")
         if swap_count(docs[0]) == 1 and "harness" not in entries[0]:
             logger.warning(
-                "%s: Without the metadata, repeats of a one-swap game can't be found, so the interval is too "
-                "narrow. Name them with --set doc_source.path.",
+                "%s: Without the metadata, repeats of a one-swap game can't be found, so the interval is too narrow. "
+                "Name the metadata with --set doc_source.path.",
                 path,
             )
         return docs
@@ -188,7 +188,7 @@ def _docs_with_metadata(path: Path, entries: Sequence[ShellGameResult], named: P
     except UsageError as error:
         if named:
             raise
-        logger.warning("Going on without %s, so tracks aren't analysed. %s", found, error)
+        logger.warning("Continuing without %s, so tracks aren't analysed. %s", found, error)
         return docs
     if absent := [doc["video"] for doc in docs if doc["video"] not in metadata]:
         logger.warning("%s lacks %s, whose tracks aren't analysed.", found, ", ".join(absent))
@@ -237,7 +237,7 @@ def _compare_verdicts(path: Path, entries: Sequence[ResponseFields], docs: Seque
         for entry, doc, reply in zip(entries, docs, map(_reply, entries), strict=True)
         if "correct" in entry and reply.error is None and not reply.truncated
     ):
-        logger.warning("%s: In %d items, the file's `correct` is not what our extractor finds.", path, unlike)
+        logger.warning("%s: In %d items, the file's `correct` differs from harness's score.", path, unlike)
 
 
 def _identify(entries: Sequence[ResponseFields], docs: Sequence[Doc], catalog: Catalog) -> tuple[str, list[int]]:

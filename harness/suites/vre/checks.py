@@ -77,7 +77,7 @@ def faults_of(file: PuzzleFile, seed: int) -> Iterator[str]:
         yield file.settings.describe([], f"{fault} This is a bug in harness: please report it, with this file.")
     for name in file.definition.get("hidden", {}):
         if f"hidden.{name}" not in file.definition["hidden_rule"]:
-            problem = f"It never reads hidden.{name}, so `vre_told` wouldn't tell the whole rule. Write it in."
+            problem = f"This text never mentions hidden.{name}, so `vre_told` wouldn't tell the whole rule. Add it."
             yield file.settings.describe(["hidden_rule"], problem)
     found = study_of(doc)
     if found.rivals < MIN_RIVALS:
@@ -122,12 +122,12 @@ class FolderShapes:
             others = [tree for tree in self._trees if tree[0] is not file]
             if same := [other for other, its_shape, _ in others if its_shape == shape]:
                 problem = f"Colours, names and numbers aside, this is the rule of {_listed(same)}."
-                yield file.settings.describe(["rule"], f"{problem} Give one of them another idea.")
+                yield file.settings.describe(["rule"], f"{problem} Change one of the rules.")
             alike = [other for other, _, its_skeleton in others if its_skeleton == skeleton]
             if len(alike) >= MOST_WITH_ONE_SKELETON:
                 problem = f"This has the operators of {_listed(alike)}: {skeleton}."
                 yield file.settings.describe(
-                    ["rule"], f"{problem} At most {MOST_WITH_ONE_SKELETON} may share them. Give one another idea."
+                    ["rule"], f"{problem} At most {MOST_WITH_ONE_SKELETON} may share them. Change one of the rules."
                 )
 
 

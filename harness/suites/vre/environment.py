@@ -233,7 +233,9 @@ class HiddenRuleEnvironment(Environment):
         if self._given == "rule":
             return (Text(f"{self._text('given_rule', rule=self._doc['hidden_rule'])}\n\n"),)
         if "reference_attempts" not in self._doc:
-            raise UsageError("`given: attempts` needs the reference learner's. Add `guided: true` to doc_source.")
+            raise UsageError(
+                "`given: attempts` needs the reference learner's attempts. Add `guided: true` to doc_source."
+            )
         prompts = self._prompts["exploration"]
         attempts = [
             prompts.text("feedback", attempt=number, **self._results(actions))

@@ -135,7 +135,11 @@ def guidance(doc: PuzzleDoc) -> Guidance:
     path = cached("puzzle_guidance", study_recipe(doc), ".json", lambda scratch: scratch.write_text(made()))
     fields: Guidance = json.loads(path.read_text())
     if fields["reference_difficulty"] is None:
-        logger.warning("Puzzle %d: The reference attempts don't settle the test. Run harness validate.", doc["id"])
+        logger.warning(
+            "Puzzle %d: The reference learner's attempts don't reveal enough to solve the test. "
+            "Run `harness validate` for details.",
+            doc["id"],
+        )
     return fields
 
 

@@ -123,9 +123,8 @@ class LearningAnalysis(Analysis[LearningFinding, LearningSummary]):
         used, late = stopping["attempts_used"]["value"], stopping["late_attempts"]["value"]
         too_early, too_late = stopping["stopped_too_early"]["value"], stopping["stopped_too_late"]["value"]
         yield (
-            f"used {used:.1f} of {max(checkpoints, default=0)} attempts; "
-            f"stopped too early in {too_early:.0%} of puzzles "
-            f"and too late in {too_late:.0%} ({late:.1f} late attempts a puzzle)"
+            f"used {used:.1f} of {max(checkpoints, default=0)} attempts; stopped too early in {too_early:.0%} of "
+            f"puzzles and too late in {too_late:.0%} ({late:.1f} late attempts per puzzle)"
         )
 
     def plot(self, summaries: Mapping[str, LearningSummary]) -> "Figure":

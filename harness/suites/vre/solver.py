@@ -139,8 +139,8 @@ def _explore(game: PuzzleGame) -> tuple[list[_Moves], list[int]]:
             raise PuzzleError(
                 ("max_actions",),
                 f"The exact search is too large: {depth} of {limit} actions already reach {len(numbers):,} states, "
-                f"which have {len(numbers) * len(actions):,} moves, and the limit is {MAX_MOVES:,}. "
-                f"Lower max_actions to {depth}, shrink the board, or remember less.",
+                f"which have {len(numbers) * len(actions):,} moves, and the limit is {MAX_MOVES:,}. Lower max_actions "
+                f"to {depth}, shrink the board, or keep fewer values in `memory`.",
             )
         for state in list(numbers)[len(moves) :]:
             results = {action: game.act(state, action) for action in actions}

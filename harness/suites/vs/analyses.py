@@ -86,15 +86,15 @@ class Moves(Analysis[MoveCounts, MoveSummary]):
         if summary["moves"]:
             facts.append(
                 f"of {summary['moves']:,} moves, {summary['asked_again']:,} were asked again and "
-                f"{summary['fallbacks']:,} ({summary['fallback_rate']:.1%}) fell back"
+                f"{summary['fallbacks']:,} ({summary['fallback_rate']:.1%}) were fallback moves"
             )
         else:
             facts.append("the model under test made no move, so this is the first player's score")
         if summary["guest_fallbacks"]:
-            facts.append(f"{summary['guest_fallbacks']:,} of the other model's fell back")
+            facts.append(f"{summary['guest_fallbacks']:,} of the other model's moves were fallback moves")
         yield "; ".join(facts)
         if not summary["anchors"]["hold"]:
-            yield "the anchors belong to other players, seats or rules, so go by the raw return"
+            yield "the anchors were set for other players, seats or rules, so use the raw return"
 
     def mark(self, summary: MoveSummary) -> str | None:
         marks = {
@@ -178,8 +178,8 @@ class ReferenceScores(Analysis[ReferenceFinding, ReferenceSummary]):
 
     def notes(self, summary: ReferenceSummary) -> Iterable[str]:
         if "best_possible" in summary:
-            knowledge = "policy and saw what it sees" if summary["sees_secrets"] else "policy"
-            facts = [f"best possible {summary['best_possible']:.3f}, for one who knew the other player's {knowledge}"]
+            knowledge = "policy and private information" if summary["sees_secrets"] else "policy"
+            facts = [f"best possible {summary['best_possible']:.3f}, knowing the other player's {knowledge}"]
         else:
             score, object_score = summary["blank_score"], summary["blank_object_score"]
             facts = [f"a blank answer scores {score:.3f}, and {object_score:.3f} on objects"]
@@ -187,7 +187,9 @@ class ReferenceScores(Analysis[ReferenceFinding, ReferenceSummary]):
             facts.append(f"always answering {summary['fixed_action']} scores {summary['fixed_accuracy']:.3f}")
         if "fixed_score" in summary:
             score, object_score = summary["fixed_score"], summary["fixed_object_score"]
-            facts.append(f"one answer for every picture can score {score:.2f}, and {object_score:.2f}")
+            facts.append(
+                f"giving the same answer for every picture can score {score:.2f}, and {object_score:.2f} on objects"
+            )
         yield "; ".join(facts)
 
 

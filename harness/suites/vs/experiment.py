@@ -47,7 +47,7 @@ class ExperimentReader(ConfigReader):
         if participant is not None:
             raise UsageError("--participant: An experiment file names its people, as human_agent:N. Remove the flag.")
         if "human_agent" not in str(config.data):  # Or `harness play` would quietly pay for a model's games.
-            raise config.error([], "No seat is a person's. Make one a human_agent:0, or use `harness run`.")
+            raise config.error([], "No seat has a human player. Set one to human_agent:0, or use `harness run`.")
 
 
 class _Identity(TypedDict):
@@ -111,7 +111,9 @@ class _Agent:
         try:
             return RunConfig(model=self.identity["model"]).preset
         except UsageError as error:
-            raise self.node.error(["params", "model"], f"{error} A preset file of your own also serves.") from error
+            raise self.node.error(
+                ["params", "model"], f"{error} You can also give a preset file of your own."
+            ) from error
 
     def player(self, task: ConfigNode, seat: int, tested: "_Agent | None") -> Player:
         """Its entry of `environment.seats`. That has only the prompt settings that differ from those of `tested`."""
@@ -218,7 +220,7 @@ def _play(config: ConfigNode, flags: RunConfig, is_model_given: bool) -> _Experi
     games = _games(config, flags)
     tested = _tested(games)
     if tested is None and is_model_given and not any(key.startswith(_SEATS_KEY) for key in flags.set or {}):
-        raise games[0].entry.error(["agents"], "No seat is a model's. Make one a prompt_agent, or remove --model.")
+        raise games[0].entry.error(["agents"], "No seat has a model. Set one to prompt_agent, or remove --model.")
     changes = [game.changes(config.data["experiment"], tested) for game in games]
     if "agents" in config.data:
         return _Experiment(flags.tasks or games[0].name, changes[0], tested)
@@ -239,7 +241,9 @@ def _games(config: ConfigNode, flags: RunConfig) -> list[_GameEntry]:
     wanted = flags.select().tasks if flags.tasks else {}
     if isinstance(environment, str) and wanted:
         if others := [name for name, task in wanted.items() if task.get(("environment", "type")) != "game_decision"]:
-            raise config.error(["agents"], f"They play games, and {others[0]} is none. Give it a single `agent`.")
+            raise config.error(
+                ["agents"], f"`agents` is for games, and {others[0]} is not a game. Use a single `agent` instead."
+            )
         return [_GameEntry(task, config) for task in wanted.values()]
     entries = (
         [(environment, config)]
@@ -266,7 +270,7 @@ def _tested(games: Sequence[_GameEntry]) -> _Agent | None:
         return None
     absences = [[game for game in games if not any(map(agent.is_same, game.agents))] for agent in asked]
     if all(absences):
-        problem = "A run's results belong to one model or person, and none sits in all these games."
+        problem = "A run's results belong to one model or person, but no player takes part in all these games."
         raise absences[0][0].entry.error(["agents"], f"{problem} Choose some with --tasks, or split the file.")
     tested = asked[absences.index([])]
     # Its seats share one token cap, which must leave room for chain of thought if either uses it.

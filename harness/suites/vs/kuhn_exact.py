@@ -62,7 +62,9 @@ class KuhnExactEnvironment(Environment):
 
     def reset(self, doc: Doc, seed: int) -> None:
         if doc.get("game") != ENGINE:
-            raise UsageError(f"environment: This one needs doc_source: {{type: game_episodes, game: {ENGINE}}}.")
+            raise UsageError(
+                f"environment: This environment needs doc_source: {{type: game_episodes, game: {ENGINE}}}."
+            )
         self._seed, self._views = seed, information_sets()
         self._unasked = [self._ask(doc, step, view) for step, view in enumerate(self._views)]
 
@@ -169,8 +171,8 @@ class KuhnStrategy(Analysis[StrategyFinding, StrategySummary]):
 
     def notes(self, summary: StrategySummary) -> Iterable[str]:
         bets = ", ".join(f"{name} {bet:.2f}" for name, bet in summary["strategy"].items())
-        yield f"chance of betting, by card and earlier actions (p for pass, b for bet): {bets}"
-        yield f"a best response to that strategy wins {summary['exploitability']:.3f} chips a hand"
+        yield f"probability of betting, by card and earlier actions (p for pass, b for bet): {bets}"
+        yield f"a best response to that strategy wins {summary['exploitability']:.3f} chips per hand"
         if summary["fallback_rate"]:
             yield f"{summary['fallback_rate']:.1%} of the replies had no usable answer, and count as a coin toss"
 

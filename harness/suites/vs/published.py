@@ -163,7 +163,7 @@ class PublishedPerceptionEnvironment(_PublishedQuestion, PerceptionEnvironment):
 
 def _published(doc: Doc, answer_key: str, track: str) -> VsBenchDoc:
     if not {"instructions", answer_key} <= doc.keys():
-        raise UsageError(f"environment: This one needs doc_source type vsbench, with the track {track}.")
+        raise UsageError(f"environment: This environment needs doc_source type vsbench, with the track {track}.")
     return cast(VsBenchDoc, doc)
 
 

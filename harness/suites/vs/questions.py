@@ -162,5 +162,5 @@ class CombinedPerceptionEnvironment(PerceptionEnvironment):
 
 def _position(doc: Doc) -> PositionDoc:
     if "view" not in doc:
-        raise UsageError("environment: This one asks about positions. Set doc_source.type to game_states.")
+        raise UsageError("environment: This environment asks about positions. Set doc_source.type to game_states.")
     return cast(PositionDoc, doc)

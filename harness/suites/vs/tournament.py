@@ -33,7 +33,7 @@ RATED_GAMES = {
 }
 
 _REASONS = {
-    "atari_pong": "Its left paddle belongs to the cartridge, so two models can't meet.",
+    "atari_pong": "The game itself controls the left paddle, so two models can't play each other.",
     "simple_push": "Its two roles have different goals, and one's gain isn't the other's loss.",
 }
 _SEAT_DEFAULTS = {"observation": "picture", "chain_of_thought": False, "persona": ""}

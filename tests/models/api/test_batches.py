@@ -79,7 +79,7 @@ def leave_pending(provider, monkeypatch, *flags):
         done = provider.run("--batch_api", *flags)
     provider.is_held = False
     assert done.status == 130
-    warnings = "".join(line for line in done.err.splitlines() if "billed unless you cancel there" in line)
+    warnings = "".join(line for line in done.err.splitlines() if "billed unless you cancel them there" in line)
     assert provider.batches
     assert all(batch.id in warnings for batch in provider.batches)
 
@@ -221,7 +221,7 @@ def test_a_submission_without_a_clear_answer_is_looked_for_before_it_is_repeated
     [
         (error(400, "This model has no batches."), "This model has no batches"),
         (error(400, "Billing hard limit reached."), "credit or quota"),
-        (error(429, "Too many."), "takes no batch now"),
+        (error(429, "Too many."), "is not accepting batches now"),
         (error(500, "Down."), "3 batches never reached"),
     ],
 )

@@ -36,7 +36,7 @@ def servers(serve, workdir):
 @pytest.mark.slow
 def test_the_judges_cost_is_estimated_capped_and_shown_apart(servers, cli, workdir):
     model, judge = servers
-    assert "The judge has 6 of the requests and $" in cli(*model.flags, *judge.flags, "--dry_run").out
+    assert "The judge accounts for 6 of the requests and $" in cli(*model.flags, *judge.flags, "--dry_run").out
     assert model.calls == judge.calls == []
     assert cli(*model.flags, *judge.flags, "--limit", 3).status == 0
     assert cli(*model.flags, *judge.flags, "--set=judge.gen_kwargs.max_gen_toks=99", "-L3", "--max_cost=2").status == 1

@@ -88,7 +88,7 @@ def test_tracks_are_analysed_with_the_videos_own_metadata(cli, workdir):
 
     write(workdir / "run/cup.json", [cup_record()])
     beside = cli("score", "run/r.json", "--set", "doc_source.objects=3")
-    assert (beside.status, "Going on without" in beside.err, "lost" in beside.out) == (0, True, False)
+    assert (beside.status, "Continuing without" in beside.err, "lost" in beside.out) == (0, True, False)
     assert cli("score", "run/r.json", "--set", "doc_source.path=run/cup.json").status == 2
 
 
@@ -178,11 +178,11 @@ def test_an_export_says_what_the_format_cant_hold(cli, workdir):
     simple_evaluate(Scripted(), tasks=[write_task(workdir)], output_path="quiz")
     run = cli("export", "quiz", "--format", "vetbench", "-o", "out")
     assert (run.status, "quiz is left out" in run.err, (workdir / "out").exists()) == (2, True, False)
-    assert "takes a run alone" in cli("export", "--format", "vetbench", "-o", "out").err
+    assert "takes one run and no other option" in cli("export", "--format", "vetbench", "-o", "out").err
 
     first_letter = [
         {"name": "first", "filter": [{"function": "regex", "regex_pattern": "(B)"}, {"function": "choice"}]}
     ]
     settings = {"doc_source.path": str(write_set(workdir / "set", [cup_record()])), "filter_list": first_letter}
     simple_evaluate(Scripted("Not B. Answer: C"), tasks="vet_cup_published", set=settings)
-    assert "1 items will score otherwise" in cli("export", "results", "--format", "vetbench", "-o", "out").err
+    assert "1 items will get a different score" in cli("export", "results", "--format", "vetbench", "-o", "out").err

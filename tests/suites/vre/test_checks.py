@@ -169,7 +169,7 @@ def test_guidance_warns_where_the_learner_fails(tmp_path, caplog):
     doc = PuzzleSource(tmp_path, path=".", guided=True).doc(0)
     assert doc["reference_attempts"]
     assert doc["reference_difficulty"] is None
-    assert "Puzzle 1: The reference attempts don't settle the test" in caplog.text
+    assert "Puzzle 1: The reference learner's attempts don't reveal enough" in caplog.text
 
 
 def test_a_rule_that_is_written_into_a_template_is_caught(validate):
@@ -178,7 +178,9 @@ def test_a_rule_that_is_written_into_a_template_is_caught(validate):
 
 
 def test_a_rule_in_words_must_hold_its_hidden_values(validate):
-    assert "hidden_rule: It never reads hidden.prize" in validate(PUZZLE.replace("{{ hidden.prize }}", "7")).err
+    assert (
+        "hidden_rule: This text never mentions hidden.prize" in validate(PUZZLE.replace("{{ hidden.prize }}", "7")).err
+    )
 
 
 def test_another_seed_is_played_with_a_warning_unless_its_boards_were_checked(cli, workdir):

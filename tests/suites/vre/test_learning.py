@@ -62,7 +62,8 @@ def test_the_curve_is_the_mean_over_puzzles_at_each_checkpoint():
     assert summary["stopping"]["attempts_used"] == {"value": 6.5, "ci95": [0, 10]}
     assert list(learning.notes(summary)) == [
         "score after 2, 4, 6, 8, 10 attempts: 0.250, 0.750, 0.750, 0.750, 0.750 (mean 0.650, random play 0.323)",
-        "used 6.5 of 10 attempts; stopped too early in 50% of puzzles and too late in 50% (2.0 late attempts a puzzle)",
+        "used 6.5 of 10 attempts; stopped too early in 50% of puzzles and too late in 50% "
+        "(2.0 late attempts per puzzle)",
     ]
 
 

@@ -227,7 +227,7 @@ def test_local_models_load_once_keep_their_own_prompts_and_count_repeats_once(cl
         assert len({asked.messages for asked in model.asked}) == len(model.asked)
     repeated = pairing(newest(workdir), BOARD, "a", "b")
     assert (repeated["draws"], repeated["distinct"]) == (2, 1)
-    assert "repeated another move for move" in done.out
+    assert "had exactly the same moves as an earlier one" in done.out
     assert len(open_runs(workdir / "results/tournaments")) == 12
 
 

@@ -134,6 +134,6 @@ def test_a_score_that_is_no_mean_is_listed_but_not_paired(cli, workdir):
     task = write_task(workdir, metric_list=[{"metric": "exact_match", "aggregation": "median"}])
     for answer in "AB":
         simple_evaluate(named(answer, answer), tasks=[task])
-    assert "exact_match is no mean" in cli("compare", "results/A", "results/B").err
+    assert "exact_match is not a mean" in cli("compare", "results/A", "results/B").err
     with viewing(workdir) as viewer:
         assert viewer.api("samples", run=viewer.run_id("A"), task="quiz")["counts"]["wrong"] == 2

@@ -56,4 +56,4 @@ class ClauseAnalysis(Analysis[PuzzleFinding, dict[str, KindSummary]]):
 
     def notes(self, summary: dict[str, KindSummary]) -> Iterator[str]:
         kinds = (f"{kind} {mean['value']:.2f} (n={mean['puzzles']})" for kind, mean in summary.items())
-        yield f"questions of the last test, by clause: {', '.join(kinds)}"
+        yield f"score on the last test's questions, by kind of clause: {', '.join(kinds)}"

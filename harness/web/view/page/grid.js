@@ -7,7 +7,7 @@ import { axisLabels, intervalBar, percent, scale } from "./scale.js";
 import { source } from "./source.js";
 import { badge, breakable, heading, notice, table } from "./widgets.js";
 
-const BOLD = "Bold: the best model, and those not significantly worse. Baselines don't compete.";
+const BOLD = "Bold: the best model, and those not significantly worse. Baselines are never bold.";
 
 /** The leaderboard is built again at each step of a running run, and the table needn't be asked for again. */
 let latest = {};
