@@ -24,7 +24,7 @@ class Bars(Source):
         colours = [f"hsl({rng.randrange(360)}, 80%, 60%)" for _ in heights]
         return {"heights": heights, "colours": colours, "tallest": heights.index(max(heights)), "image": f"{index}.png"}
 
-    def problem(self, doc):
+    def problem_identity(self, doc):
         return {"heights": doc["heights"]}  # Other colours don't make a new problem.
 
     def locate(self, doc, value):

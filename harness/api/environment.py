@@ -103,7 +103,7 @@ class Environment(Protocol):
     """
     is_single_turn: ClassVar[bool] = False
     """Whether all the turns of an episode come in its first step, so that `--batch_api` can send them."""
-    seat_names: ClassVar[Sequence[str]] = ("player",)
+    self_play_seats: ClassVar[Sequence[str]] = ("player",)
     """The values of `Turn.seat`. With several, `make_pettingzoo_env` has an agent for each."""
     self_play_settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """Settings that replace the task's in `make_pettingzoo_env`, so that no seat is scripted."""

@@ -53,7 +53,7 @@ class Source(Protocol):
     has_animations: bool = False
     """Whether a run saves each game as a folder, with its pictures, its replies and its `animations`."""
     disjoint_split: str | None = None
-    """With `is_seeded`: its setting `split`, if no two splits share a `problem`. Training then draws from `train`."""
+    """With `is_seeded`: its setting `split`, if no two splits share a problem. Training then draws from `train`."""
     training_warning: ClassVar[str | None] = None
     """With `is_seeded`: what the documents of other seeds still give away about the evaluation."""
 
@@ -64,7 +64,7 @@ class Source(Protocol):
         """A document, as JSON-like data."""
         raise NotImplementedError
 
-    def problem(self, doc: Doc) -> Doc:
+    def problem_identity(self, doc: Doc) -> Doc:
         """The part of a document that makes it the same problem as another. Training leaves out the evaluated ones."""
         return doc
 

@@ -1,7 +1,7 @@
 """Numbered episodes of a task: those of its evaluation, or an endless series for training that has none of those."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Literal, TypedDict, get_args
 from cachetools import LRUCache
 
 from harness.api.source import Doc
-from harness.config.node import listed
+from harness.config.node import ConfigNode, listed
 from harness.config.overrides import Overrides
 from harness.config.run import RunConfig
 from harness.config.selection import Selection, entries_of
@@ -97,7 +97,7 @@ class Draws:
         for attempt in range(_ATTEMPTS):
             task = self._at_seed(derive_seed("training", self._run.seed, series, attempt) % 2**32)
             doc_id = index % len(task.doc_ids())
-            if _problem(task, task.source.doc(doc_id)) not in self._evaluated:
+            if not self._shows_evaluated(task, doc_id):
                 return task, doc_id
         raise UsageError(
             f"{self.task.name} has so few different documents that its evaluation leaves none for training. "
@@ -125,26 +125,45 @@ class Draws:
                 '`training_split` or a seeded `doc_source`, or step those documents with split="test".'
             )
         task = self._changed({"test_split": split})
-        doc_ids = [n for n in task.doc_ids() if _problem(task, task.source.doc(n)) not in self._evaluated]
+        doc_ids = [doc_id for doc_id in task.doc_ids() if not self._shows_evaluated(task, doc_id)]
         if not doc_ids:
-            raise task.spec.error(["training_split"], "Every document of this split is evaluated. Name another split.")
+            examples = ", or has an example that is. Name another split here or in `fewshot_split`."
+            problem = "Every document of this split is evaluated"
+            raise task.spec.error(
+                ["training_split"], problem + (examples if task.num_fewshot else ". Name another split.")
+            )
         Random(self._run.seed).shuffle(doc_ids)
         return task, doc_ids
 
+    def _shows_evaluated(self, task: Task, doc_id: int) -> bool:
+        """Whether a document is evaluated, or one of its few-shot examples, which come with their answers."""
+        # Examples that are written by hand need not have the form of a generated document.
+        are_written = task.is_seeded and "samples" in task.config.fewshot_config
+        shown = [task.source.doc(doc_id), *([] if are_written else task.examples(doc_id))]
+        return any(_problem(task, doc) in self._evaluated for doc in shown)
+
     @cached_property
     def _evaluated(self) -> set[str]:
-        """The problems of the task, both with these settings and as it is written, and those of `exclude`."""
+        """The problems of the task, of those that are drawn with it, and of `exclude`."""
         others = Selection(self._selection.catalog)
         for name in entries_of(listed(self.settings.get("exclude", []))):
             others.add(name)
-        as_written = [self.task.written_spec] if self.task.is_seeded and self.settings.get("set") else []
-        tasks = [self.task, *(Task(spec, Overrides()) for spec in (*as_written, *others.tasks.values()))]
-        members = (Task(spec, Overrides()) for name, spec in self._selection.tasks.items() if name != self.task.name)
-        tasks += [task for task in members if task.source_type is self.task.source_type]
+        members = (task for spec in self._selection.tasks.values() for task in self._changed_and_as_written(spec))
+        tasks = [task for task in members if task.name == self.task.name or task.source_type is self.task.source_type]
+        tasks += [Task(spec, Overrides()) for spec in others.tasks.values()]
         # Generating a split's documents can take minutes, and `train` has none of them anyway.
         apart = self.task.source_type if _disjoint_split(self.task) else None
         shared = (task for task in tasks if task.source_type is not apart or _disjoint_split(task) in (None, "train"))
         return {_problem(task, task.source.doc(doc_id)) for task in shared for doc_id in task.doc_ids()}
+
+    def _changed_and_as_written(self, spec: ConfigNode) -> Iterator[Task]:
+        overrides = self._run.overrides
+        yield (task := self.task if spec is self.task.written_spec else Task(spec, overrides))
+        keys = overrides.assignments.keys()
+        # If `set` names another table, the one that the task names may not be there to read.
+        is_other_split = "test_split" in keys and not any(key.startswith("dataset_") for key in keys)
+        if is_other_split or (task.is_seeded and keys):
+            yield Task(spec, Overrides())
 
     @cached_property
     def _run(self) -> RunConfig:
@@ -161,7 +180,7 @@ class Draws:
 
 
 def _problem(task: Task, doc: Doc) -> str:
-    return document_digest(unwrapped(task.source).problem(doc))
+    return document_digest(unwrapped(task.source).problem_identity(doc))
 
 
 def _disjoint_split(task: Task) -> str | None:

@@ -31,7 +31,7 @@ class TaskAECEnv(AECEnv[str, Observation, str | Reply | None]):  # type: ignore[
         self._rollout: Rollout | None = None
         self._rng = np.random.default_rng()
         self.metadata = {"name": draws.task.name, "render_modes": [], "is_parallelizable": False}
-        self.possible_agents = [_PREFIX + seat for seat in draws.task.environment_type.seat_names]
+        self.possible_agents = [_PREFIX + seat for seat in draws.task.environment_type.self_play_seats]
         self.observation_spaces = {agent: spaces.Dict(messages=MessagesSpace()) for agent in self.possible_agents}
         self.action_spaces = {agent: TextSpace() for agent in self.possible_agents}
 
@@ -84,7 +84,7 @@ def make_pettingzoo_env(task: str | Path, *, metric: str | None = None, **settin
     """Make a PettingZoo (AEC) environment of a game, with an agent in every seat. The arguments are `make_env`'s."""
     draws = Draws(task, settings)
     environment = draws.task.environment_type
-    if len(environment.seat_names) < 2:
+    if len(environment.self_play_seats) < 2:
         raise UsageError(f"{draws.task.name} has one seat. Use make_env.")
     all_seats = {f"environment.{key}": value for key, value in environment.self_play_settings.items()}
     return TaskAECEnv(Draws(task, settings | {"set": {**all_seats, **settings.get("set", {})}}), metric)
