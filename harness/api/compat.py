@@ -22,7 +22,7 @@ _IMPLIED_BY = {
 _CLASS_ATTRIBUTES = (
     *("metrics", "baseline_settings", "dry_run_documents", "uses_seed"),
     *("needs_outside_data", "is_seeded", "path_key", "is_single_turn"),
-    *("seat_names", "self_play_settings", "training_warning"),
+    *("self_play_seats", "self_play_settings", "training_warning"),
 )
 _MISSING = object()
 _Result = TypeVar("_Result")

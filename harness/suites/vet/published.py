@@ -18,6 +18,8 @@ from harness.suites.vet.documents import (
     named_slots,
     options_for,
     options_in,
+    published_plan,
+    shuffle_of,
     swaps_between,
     write_question,
 )
@@ -75,6 +77,9 @@ class VetBenchSource(Source):
         if video_fault(self.locate(doc, doc["video"]), _CLONE):
             raise UsageError(f"{self._folder} is incomplete.\n{self._faults}")
         return doc
+
+    def problem_identity(self, doc: Doc) -> Doc:
+        return shuffle_of(plan) if (plan := published_plan(doc)) else doc
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if value != doc["video"]:

@@ -61,7 +61,7 @@ class PuzzleSource(Source):
             self._docs[index] = {**doc, **guidance(doc)} if self._guided else doc
         return self._docs[index]
 
-    def problem(self, doc: Doc) -> Doc:
+    def problem_identity(self, doc: Doc) -> Doc:
         return {"id": doc["id"], "board": doc["test"]["board"]}
 
     def check(self, index: int, new_environment: Callable[[], Environment]) -> Finding:

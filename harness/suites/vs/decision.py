@@ -105,7 +105,7 @@ class DecisionEnvironment(Environment):
     metrics = ("normalized_return", "return")
     dry_run_documents = 2
     baseline_settings: ClassVar = {"pictures": "if_needed"}
-    seat_names = tuple(map(str, SEATS))
+    self_play_seats = tuple(map(str, SEATS))
     self_play_settings: ClassVar = {"seats": [MODEL, MODEL]}
 
     def __init__(

@@ -159,7 +159,7 @@ class GameEpisodeSource(GameSource):
             "swapped": bool(swapped),
         }
 
-    def problem(self, doc: Doc) -> Doc:
+    def problem_identity(self, doc: Doc) -> Doc:
         return {"game": doc["game"], "seed": doc["seed"]}
 
     def animations(self, doc: Doc, details: Mapping[str, Any]) -> Mapping[str, Path]:
@@ -230,9 +230,9 @@ class GameStateSource(GameSource):
         position: Position = json.loads(path.read_bytes())[offset]
         return {**self._game, "draw": draw, **position}
 
-    def problem(self, doc: Doc) -> Doc:
-        """The position, whichever game reached it."""
-        return {"game": doc["game"], "view": doc["view"]}
+    def problem_identity(self, doc: Doc) -> Doc:
+        """The position as it is drawn. A view also has the seat and, in some games, the moves that led there."""
+        return {"game": doc["game"], "frame": doc["frames"][-1]}
 
     def _sample(self, draw: int) -> list[Position]:
         """The positions of one draw."""

@@ -36,6 +36,9 @@ class GeneratedPuzzleSource(Source):
     def doc(self, index: int) -> GeneratedPuzzleDoc:
         return generated_doc(self._seed, self._split, self._levels[index % len(self._levels)], index)
 
+    def problem_identity(self, doc: Doc) -> Doc:
+        return {"rule": sorted(clause["words"] for clause in doc["clauses"])}
+
     def check(self, index: int, new_environment: Callable[[], Environment]) -> Finding:
         doc = self.doc(index)
         faults = list(faults_of(doc))
