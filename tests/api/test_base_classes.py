@@ -217,7 +217,7 @@ def test_every_capability_is_used_however_the_class_is_written(task_of, cli, wor
 
     refused = cli("validate", "--tasks", task)
     assert (refused.status, "Digit 1 is odd." in refused.err, "echoed" in refused.out) == (2, True, True)
-    assert "The openings of 1 of its 1 documents are fine." in cli("validate", "--tasks", task, "--limit", 1).out
+    assert "The first turns of 1 of its 1 documents are fine." in cli("validate", "--tasks", task, "--limit", 1).out
 
     assert cli("render", "--tasks", task, "--output_path", "out").status == 0
     assert sorted(path.name for path in workdir.glob("out/**/*.png")) == ["0.png", "1.png", "2.png"]
@@ -277,6 +277,35 @@ def test_settings_may_have_the_names_of_members(task_of, cli):
     task = task_of(Table, Echo, doc_source={"type": "mine", "schema": "public", "table": "digits"})
     assert cli("validate", "--tasks", task).status == 0
     assert "Did you mean 'table'" in cli("validate", "--tasks", task, "--set", "doc_source.tabel=x").err
+
+
+class Problems:
+    def problem(self, index):
+        return {"digit": index}
+
+
+@dataclass
+class ProblemSource(Digits, Source, Problems):
+    folder: Path
+
+    def doc(self, index):
+        return self.problem(index)
+
+
+@dataclass
+class NamedSeats(Echo, Environment):
+    stage: object
+    seat_names: list
+    greeting: str
+    word: str = "Say"
+
+
+def test_later_members_leave_everyday_names_free(task_of):
+    """A member of a base class hides that of a later mixin, and becomes the default of a dataclass's field."""
+    task = task_of(ProblemSource, NamedSeats)
+    settings = {"environment.seat_names": ["Ann"], "environment.greeting": "Hi"}
+    results = simple_evaluate("oracle", tasks=[task], set=settings, output_path=None)
+    assert [line["doc"] for line in results["samples"]["mine"]] == [{"digit": index} for index in range(3)]
 
 
 @pytest.mark.parametrize("own", [True, {"fps": 1}, staticmethod(lambda one, two: True)])
