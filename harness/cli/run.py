@@ -11,6 +11,7 @@ from harness.run.estimate import estimate
 from harness.run.estimate_table import estimate_table
 from harness.run.evaluate import evaluate
 from harness.run.job import Job
+from harness.run.players import RestartRequestedError
 from harness.run.repeat import is_results_file, repeat_settings
 from harness.run.store import dollars
 from harness.utils.files import user_path
@@ -31,7 +32,11 @@ def command(flags: Flags) -> int:
     if settings.dry_run:
         print(estimate_table(estimate([Job(settings, Ranks())])))
         return 0
-    results = evaluate(settings)
+    try:
+        results = evaluate(settings)
+    except RestartRequestedError as request:
+        logger.info("%s Starting that run now.", request)
+        results = evaluate(request.settings)
     if not results:  # Rank 0 speaks for the run.
         return 0
     limit = f", limit {settings.limit:g}" if settings.limit else ""

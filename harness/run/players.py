@@ -316,6 +316,17 @@ class HumanRun(Protocol):
     def play(self, play_one: Callable[[tuple[Task, int]], Sequence[Episode]], save: Callable[[Episode], None]) -> None:
         """Call `play_one` for each task and document, and `save` for each episode that it returns."""
 
+    def show_waiting(self, episode: Episode) -> None:
+        """Tell the people in an episode whose reply it waits for."""
+
+
+class RestartRequestedError(UsageError):
+    """A player has asked for other settings, with which `harness run` starts again."""
+
+    def __init__(self, message: str, settings: RunConfig) -> None:
+        super().__init__(message)
+        self.settings = settings
+
 
 class InteractivePerson(Person):
     """A person with a way to be asked. The model `human`, in `harness.web.play`, asks through the browser."""

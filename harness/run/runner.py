@@ -182,10 +182,17 @@ class Runner:
         with self.job.people[0].open_run(
             self.job.model, self.job.other_models, self.job.docs, self._settings, store
         ) as run:
-            run.play(lambda task_doc: list(self._play([task_doc], store, run.player_for)), partial(_finish, store))
+            run.play(
+                lambda task_doc: list(self._play([task_doc], store, run.player_for, run.show_waiting)),
+                partial(_finish, store),
+            )
 
     def _play(
-        self, docs: Iterable[TaskDoc], store: Store, new_player: Callable[[Model | Baseline, object], Player]
+        self,
+        docs: Iterable[TaskDoc],
+        store: Store,
+        new_player: Callable[[Model | Baseline, object], Player],
+        on_wait: Callable[[Episode], None] = lambda _: None,
     ) -> Generator[Episode, None, None]:
         seated = {(task, name): other for task, named in self.job.other_models.items() for name, other in named.items()}
         players = {other: new_player(other.model, other.identity) for other in seated.values()}
@@ -203,7 +210,7 @@ class Runner:
             and self.job.model.takes_cache_marks
         ):
             episodes = with_cache_marks(episodes, under_test)
-        yield from play(episodes, under_test, {key: players[other] for key, other in seated.items()})
+        yield from play(episodes, under_test, {key: players[other] for key, other in seated.items()}, on_wait)
 
     def _secrets(self) -> Secrets:
         arguments = [self._settings.preset.model_args, self._settings.model_args]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter, deque
-from collections.abc import Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
@@ -48,13 +48,17 @@ OtherPlayers = Mapping[tuple[str, str], Player]
 
 
 def play(
-    episodes: Iterable[Episode], player_under_test: Player, other_players: OtherPlayers | None = None
+    episodes: Iterable[Episode],
+    player_under_test: Player,
+    other_players: OtherPlayers | None = None,
+    on_wait: Callable[[Episode], None] = lambda _: None,
 ) -> Generator[Episode, None, None]:
     """Yield each episode when it has ended or failed. One that needs a reply which may not be asked for is dropped.
 
     An episode starts only when the next batch has room for it, so its media are made while earlier requests are out.
+    `on_wait` is called whenever the replies that an episode waits for have changed.
     """
-    queues = _Queues(iter(episodes), player_under_test, other_players or {})
+    queues = _Queues(iter(episodes), player_under_test, other_players or {}, on_wait)
     with closing(_Calls()) as calls:
         while True:
             yield from queues.fill()
@@ -68,14 +72,22 @@ def play(
                     calls.start(player, batch)
             for (episode, exchange), reply in calls.collect(wait=not ready):
                 exchange.reply = reply
-                if not episode.is_waiting:
+                if episode.is_waiting:
+                    on_wait(episode)
+                else:
                     queues.answered.append(episode)
 
 
 class _Queues:
     """The episodes under way: the requests that wait for each player, and the episodes that can go on."""
 
-    def __init__(self, unstarted: Iterator[Episode], player_under_test: Player, other_players: OtherPlayers) -> None:
+    def __init__(
+        self,
+        unstarted: Iterator[Episode],
+        player_under_test: Player,
+        other_players: OtherPlayers,
+        on_wait: Callable[[Episode], None],
+    ) -> None:
         self.answered: deque[Episode] = deque()
         self.pending: dict[Player, deque[Pending]] = {
             player: deque() for player in (player_under_test, *other_players.values())
@@ -83,6 +95,7 @@ class _Queues:
         self._unstarted = unstarted
         self._player_under_test = player_under_test
         self._other_players = other_players
+        self._on_wait = on_wait
 
     def next_batch(self, player: Player) -> list[Pending]:
         pending = self.pending[player]
@@ -109,6 +122,7 @@ class _Queues:
                 if exchange.reply is None:
                     self.pending[player].append((episode, exchange))
             if episode.is_waiting:
+                self._on_wait(episode)
                 return False
         return True
 

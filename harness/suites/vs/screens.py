@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import yaml
+
+from harness.api.environment import Turn
 from harness.api.model import Model
 from harness.scoring.actions import write_action
+from harness.suites.vs.decision import DecisionEnvironment
 from harness.suites.vs.games import other
 from harness.suites.vs.match import MODEL, new_game, play_saved, player_settings, spec_of
 from harness.task.episode import Episode
@@ -39,11 +43,13 @@ class GameSeating(Seating):
 
     def players(self, episode: Episode) -> Mapping[str, str | None]:
         """This includes a person who never had to move."""
-        if episode.outcome is None:
-            return super().players(episode)
-        models = {MODEL: None} | {name: name for name in self.other_models}
-        names = enumerate(episode.outcome.details["players"])
-        return {str(seat): models[name] for seat, name in names if name in models}
+        return super().players(episode) if episode.error else _game_of(episode).model_seats()
+
+    def built_in_partner(self) -> str | None:
+        if self.own_seat_count() < 2:
+            return None
+        seats = [self.task.spec.data["environment"]["seats"][0], "oracle"]
+        return f"environment.seats={yaml.safe_dump(seats, default_flow_style=True).strip()}"
 
     def opponents_key(self, episode: Episode) -> object:
         """A turn may look the same in two games that differ in their deal or their players."""
@@ -88,6 +94,10 @@ class GameScreen(PositionScreen):
         return spec_of(task.source.doc(0)).rules.has_secrets
 
     @classmethod
+    def waiting_turn(cls, episode: Episode, seat: str) -> Turn:
+        return _game_of(episode).waiting_turn(int(seat))
+
+    @classmethod
     def ending(cls, episode: Episode, seat: str) -> GameEnding:
         assert episode.outcome
         game, own = new_game(episode.doc), int(seat)
@@ -100,3 +110,8 @@ class GameScreen(PositionScreen):
             "own": returns[own],
             "other": returns[other(own)],
         }
+
+
+def _game_of(episode: Episode) -> DecisionEnvironment:
+    assert isinstance(episode.environment, DecisionEnvironment)
+    return episode.environment

@@ -1,6 +1,7 @@
 """The model `human`, and a run with people in it: one episode at a time, with everyone in the same one."""
 
 import logging
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,9 +10,10 @@ from typing import Self
 
 from harness.api.messages import Reply
 from harness.api.model import Baseline, Model, Person
+from harness.config.arguments import parse_assignments
 from harness.config.run import RunConfig
 from harness.results.samples import restore_reply
-from harness.run.players import InteractivePerson, ModelPlayer, OtherModels, player_for
+from harness.run.players import InteractivePerson, ModelPlayer, OtherModels, RestartRequestedError, player_for
 from harness.run.scheduler import Answer, Pending, Player
 from harness.run.store import RunStore, Store
 from harness.task.episode import Episode, Exchange
@@ -20,8 +22,8 @@ from harness.utils.errors import SampleError
 from harness.utils.hashing import digest
 from harness.web.play.endings import Endings
 from harness.web.play.screen import screen_for
-from harness.web.play.seating import Seat
-from harness.web.play.session import PendingTurn, Session, Status
+from harness.web.play.seating import Seat, Seating
+from harness.web.play.session import PartnerOffer, PendingTurn, Session, Status, Waiting
 from harness.web.play.site import Site
 from harness.web.server import LOOPBACK
 
@@ -67,28 +69,30 @@ class BrowserRun:
         self._endings = Endings(self._episodes, self.screens, self.seatings)
         self._seats = list(dict.fromkeys(seat for seating in self.seatings.values() for seat in seating.seats()))
         self._free_play_screen = next((screen for screen in self.screens.values() if screen.free_play), None)
-        self._is_fresh = settings.fresh
+        self._settings = settings
+        self._wants_partner = False
         self._task_name: str | None = None
         self._is_interrupted = False
         self._finished = 0
         self._is_live = False
         """Whether a person has been asked anything in this episode. None is in an episode that the journal replays."""
         self._lock = Lock()
-        self._site = Site(settings, self.stop)
+        self._site = Site(settings, self.stop, self._take_partner)
 
     def __enter__(self) -> Self:
         for seat in self._seats:
             self._session(seat)
         self._site.__enter__()
         logger.info("Each link is for its player alone. Ctrl-C stops, and keeps every move.")
-        if self._is_fresh:
+        if self._settings.fresh:
             logger.info("This starts over. To go on with it later, leave out --fresh.")
         if len(self._seats) > 1 and self._site.server.host == LOOPBACK:
             logger.info("The links work on this computer alone. For others, use `harness play --host 0.0.0.0`.")
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._show_status("finished" if self._finished == len(self._episodes) else "stopped")
+        unfinished: Status = "restarting" if self._wants_partner else "stopped"
+        self._show_status("finished" if self._finished == len(self._episodes) else unfinished)
         self._site.__exit__()
 
     def player_for(self, model: Model | Baseline, identity: object) -> Player:
@@ -111,6 +115,25 @@ class BrowserRun:
                 self._finished += episode.error is None
                 with self._stopping_at_ctrl_c():
                     self._show_ending(episode)
+        if self._wants_partner:
+            raise self._restart_with_partner()
+
+    def show_waiting(self, episode: Episode) -> None:
+        """Tell each person who has no move to make whom the episode waits for, and show them the position."""
+        if self._store.is_stopping:
+            return
+        seating, screen = self.seatings[episode.task], self.screens[episode.task]
+        turns = [exchange.turn for exchange in episode.transcript if exchange.reply is None]
+        seats = [seating.seat(episode, turn.seat, turn.guest) for turn in turns]
+        sessions = [self._session(seat) if seat else None for seat in seats]
+        awaited = {session.title if session else "the model": session for session in sessions}
+        for seat_name, seat in seating.people(episode):
+            if seat in seats:
+                self._session(seat).show_waiting(None)
+                continue
+            turn = screen.waiting_turn(episode, seat_name)
+            view = screen(episode, turn).content() if turn else None
+            self._session(seat).show_waiting(Waiting(awaited, view, self._partner_offer(seating, seat)))
 
     def ask(self, episode: Episode, exchange: Exchange, turn: PendingTurn) -> None:
         """Show a turn to its person, and wait until it is answered or the run is stopped."""
@@ -130,6 +153,27 @@ class BrowserRun:
             self._store.is_stopping = True
             for session in self._site.sessions.values():
                 session.close()
+
+    def _partner_offer(self, seating: Seating, seat: Seat) -> PartnerOffer | None:
+        """Only a person's first link outlasts the restart, and `--set` changes every task of a run."""
+        if (assignment := seating.built_in_partner()) is None:
+            return None
+        suits_all = all(other.built_in_partner() == assignment for other in self.seatings.values())
+        return {"flag": f"--set {shlex.quote(assignment)}", "has_button": suits_all and seat.number == 0}
+
+    def _take_partner(self) -> None:
+        self._wants_partner = True
+        self.stop()
+
+    def _restart_with_partner(self) -> RestartRequestedError:
+        """It is a new run, so that the results say who really played."""
+        assignment = next(iter(self.seatings.values())).built_in_partner()
+        assert assignment
+        changes: dict[str, object] = {"set": {**(self._settings.set or {}), **parse_assignments([assignment])}}
+        if self._settings.port == 0:
+            changes["port"] = self._site.server.port
+        message = f"The player asked for a built-in partner, which needs a run with --set {shlex.quote(assignment)}."
+        return RestartRequestedError(message, RunConfig.check({**self._settings.values, **changes}))
 
     def _in_playing_order(self, episodes: Sequence[_TaskDoc], seed: int) -> list[_TaskDoc]:
         """Task by task, and shuffled where the screen asks for it. Unlike a model, a person remembers."""

@@ -176,6 +176,11 @@ class Screen(Extension):
         return environment.say(self.turn, [move.strip()]) if isinstance(environment, QuestionEnvironment) else move
 
     @classmethod
+    def waiting_turn(cls, episode: Episode, seat: str) -> Turn | None:
+        """What a seat sees while another moves, as a turn with no actions. By default, its last turn stays up."""
+        return None
+
+    @classmethod
     def ending(cls, episode: Episode, seat: str) -> Ending | None:
         """What a seat is told after the episode. By default nothing, since later questions may share an answer."""
         return None

@@ -39,8 +39,12 @@ class Seating:
         return list(names).index(seat_name)
 
     def players(self, episode: Episode) -> Mapping[str, str | None]:
-        """The `other_model` of each seat of an episode that has ended, by `seat_name`."""
+        """The `other_model` of each seat of an episode, by `seat_name`."""
         return {exchange.turn.seat: exchange.turn.guest for exchange in episode.transcript}
+
+    def built_in_partner(self) -> str | None:
+        """The `--set` assignment that gives the second of a person's two seats to a program, if there is one."""
+        return None
 
     def opponents_key(self, episode: Episode) -> object:
         """JSON that goes into the journal key of a person's move, so that it isn't replayed against other players."""
@@ -61,7 +65,7 @@ class Seating:
         return Seat(participant, self.seat_number(episode, seat_name, participant)) if participant else None
 
     def people(self, episode: Episode) -> Iterator[tuple[str, Seat]]:
-        """The `seat_name` and the seat of each person in an episode that has ended."""
+        """The `seat_name` and the seat of each person in an episode."""
         for seat_name, other_model in self.players(episode).items():
             if seat := self.seat(episode, seat_name, other_model):
                 yield seat_name, seat

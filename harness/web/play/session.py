@@ -1,7 +1,7 @@
 """The state behind one person's link: the turn that waits for them, and how the run stands."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Lock
@@ -9,10 +9,11 @@ from typing import Literal, NotRequired, TypedDict
 
 from harness.api.messages import Delivery, Reply
 from harness.utils.errors import UsageError
+from harness.utils.hashing import digest
 from harness.web.play.endings import TaskEnding
 from harness.web.play.screen import Move, Screen, TurnContent
 
-Status = Literal["preparing", "playing", "finished", "stopped"]
+Status = Literal["preparing", "playing", "finished", "stopped", "restarting"]
 
 
 class VideoState(TypedDict):
@@ -45,6 +46,45 @@ class EndingState(TaskEnding):
     id: str
 
 
+class PartnerOffer(TypedDict):
+    """How to play with a built-in partner: by a flag or, if it suits every task of the run, by a button."""
+
+    flag: str
+    has_button: bool
+
+
+class WaitingState(TypedDict):
+    """Whom a seat waits for, and what it sees meanwhile."""
+
+    id: str
+    awaited: list[str]
+    absent: list[str]
+    """Those of them who have not opened their links."""
+    view: TurnContent | None
+    partner: PartnerOffer | None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A seat's wait for others. `awaited` has the session of each by name, or None for a model."""
+
+    awaited: "Mapping[str, Session | None]"
+    view: TurnContent | None
+    partner: PartnerOffer | None
+
+    def state(self) -> WaitingState:
+        """The wait as the page gets it. A partner who has arrived can't be replaced."""
+        absent = [name for name, session in self.awaited.items() if session and not session.is_opened]
+        partner = self.partner if absent else None
+        return {
+            "id": digest(self.view),
+            "awaited": list(self.awaited),
+            "absent": absent,
+            "view": self.view,
+            "partner": partner,
+        }
+
+
 class RunProgress(TypedDict):
     """How the run stands. `finished` and `total` count episodes. Free play alone has only a status."""
 
@@ -68,6 +108,7 @@ class SessionState(RunProgress, FreePlayOffer):
     version: str
     turn: TurnState | None
     ending: EndingState | None
+    waiting: NotRequired[WaitingState]
 
 
 class StaleTurnError(Exception):
@@ -160,13 +201,14 @@ class Session:
         self.free_play = free_play_screen.free_play() if free_play_screen and free_play_screen.free_play else None
         self.version = secrets.token_hex(8)
         """Changes with the state. It is random, because a counter would repeat itself after a restart."""
-        self._title = title
+        self.title = title
         self._offer: FreePlayOffer = {"has_free_play": self.free_play is not None}
         if free_play_screen:
             self._offer["free_play_kind"] = free_play_screen.kind
         self._version_sent: str | None = None
         self._progress: RunProgress = {"status": "preparing"}
         self._ending: EndingState | None = None
+        self._waiting: Waiting | None = None
         self._turns: list[PendingTurn] = []
         self._is_closed = False
         self._lock = Lock()
@@ -176,23 +218,49 @@ class Session:
         """Whether a page has been here, and hasn't fetched the newest state."""
         return self._version_sent not in (None, self.version)
 
+    @property
+    def is_opened(self) -> bool:
+        """Whether a page has been here."""
+        return self._version_sent is not None
+
+    @property
+    def may_take_partner(self) -> bool:
+        """Whether the page has a button for a built-in partner."""
+        offer = self._waiting and self._waiting.state()["partner"]
+        return bool(offer and offer["has_button"])
+
     def state(self) -> SessionState:
         """The state to send to the page."""
         with self._lock:
             self._version_sent = self.version
-            return {
+            state: SessionState = {
                 **self._progress,
                 **self._offer,
-                "title": self._title,
+                "title": self.title,
                 "version": self.version,
                 "turn": self._turns[0].state() if self._turns else None,
                 "ending": self._ending,
             }
+            if self._waiting:
+                state["waiting"] = self._waiting.state()
+            return state
+
+    def refresh(self) -> None:
+        """Send the page its state again, since another session has changed."""
+        with self._changing():
+            pass
+
+    def show_waiting(self, waiting: Waiting | None) -> None:
+        """Show whom the seat waits for, until that or the run's progress changes."""
+        with self._changing():
+            self._waiting = waiting
 
     def show_progress(self, progress: RunProgress) -> None:
         """Show how the run stands."""
         with self._changing():
             self._progress = progress
+            if progress["status"] != "playing":
+                self._waiting = None
 
     def show_ending(self, ending: TaskEnding) -> None:
         """Show an episode's ending, until the person moves or watches a video."""

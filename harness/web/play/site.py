@@ -40,14 +40,17 @@ _NO_STORE = {"Cache-Control": "no-store"}
 class Site:
     """The server of `harness play` and the session behind each of its links, for the length of a `with` block."""
 
-    def __init__(self, settings: RunConfig, stop: Callable[[], None]) -> None:
-        """`stop` is what the button of that name does."""
+    def __init__(
+        self, settings: RunConfig, stop: Callable[[], None], take_partner: Callable[[], None] = lambda: None
+    ) -> None:
+        """`stop` and `take_partner` are what the buttons for them do."""
         self.sessions: dict[Seat, Session] = {}
         self._links = _Links(settings)
         self._by_token: dict[str, Session] = {}
         # All of them, since a page that stays open may next be served another run's tasks.
         self._screens = load_extensions(SCREENS, Screen)
         self._app = _make_play_app(Page(_PAGE_FILES, self._screens, "screen"), self._by_token, stop)
+        self._app.state.take_partner = take_partner
         self.server = Server(self._app, settings.host, settings.port, usual_port=self._links.last_port())
 
     def add_session(self, seat: Seat, title: str, free_play_screen: type[Screen] | None) -> Session:
@@ -160,7 +163,12 @@ async def _state(request: Request, session: _Session, after: str = "") -> Respon
         if time.monotonic() > deadline or request.app.state.is_closing:
             return _json(None)
         await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
-    return _json(await run_in_threadpool(session.state))
+    was_opened = session.is_opened
+    state = await run_in_threadpool(session.state)
+    for other in [] if was_opened else list(request.app.state.sessions.values()):
+        if other is not session:
+            await run_in_threadpool(other.refresh)
+    return _json(state)
 
 
 @_routes.post("/turns/{turn}/move")
@@ -181,6 +189,13 @@ def _end_video(session: _Session, turn: str, video: int) -> None:
 @_routes.post("/stop")
 def _stop(request: Request) -> None:
     request.app.state.stop()
+
+
+@_routes.post("/partner")
+def _take_partner(request: Request, session: _Session) -> None:
+    if not session.may_take_partner:
+        raise UsageError("A built-in partner can only take a seat whose link nobody has opened.")
+    request.app.state.take_partner()
 
 
 @_routes.post("/free")

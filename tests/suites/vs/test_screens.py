@@ -41,7 +41,7 @@ def played(workdir):
 def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(play, workdir, open_page):
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
     ada, bob = (open_page(run.seats[name].link, profile=number) for number, name in enumerate(("ada", "bob")))
-    bob.get_by_text("Waiting for the other seat").wait_for()
+    bob.get_by_text("Waiting for ada").wait_for()
     ada.get_by_role("button", name="Pass").dblclick()
     bob.get_by_text("player 0 chose <PASS>").wait_for()
     bob.reload()
@@ -93,7 +93,8 @@ def test_a_link_gets_its_own_view_and_nothing_of_the_other_card(play, workdir):
     assert (second.call("state")[1]["turn"], second.move(BET, opening)) == (None, 409)
     first.move(BET)
     answer = second.turn()
-    assert first.call("state")[1]["turn"] is None
+    waiting = first.until("waiting")
+    assert waiting["turn"] is None
     second.move(PASS)
     endings = [seat.until("ending")["ending"] for seat in (first, second)]
     assert run.end() == 0
@@ -104,6 +105,9 @@ def test_a_link_gets_its_own_view_and_nothing_of_the_other_card(play, workdir):
             draw("kuhn_poker", game.frames(seat)[-1]).tobytes()
         ]
         game.play({seat: action})
+        if seat == 0:
+            (seen,) = parts_of(waiting["waiting"]["view"], "image")
+            assert pixels(seen["url"]) == draw("kuhn_poker", game.frames(0)[-1]).tobytes()
     for seat, ending in enumerate(endings):
         assert pixels(ending["picture"]) == draw("kuhn_poker", game.frames(seat)[-1]).tobytes()
         assert (ending["own"], ending["other"]) == [(1, -1), (-1, 1)][seat]

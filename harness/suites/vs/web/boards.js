@@ -17,7 +17,7 @@ const HANABI_ROWS = {
 /** The `grid`, and a `hint` on its use. Null for the choices of any other game. */
 export function board(choices, choose) {
   const actions = actionsOf(choices, choose);
-  const all = (pattern) => choices.every((label) => pattern.test(label));
+  const all = (pattern) => choices.length > 0 && choices.every((label) => pattern.test(label));
   if (all(CELL)) return { grid: cells(actions), hint: "Click a free cell on the board." };
   if (all(STEP)) return { grid: squares(actions), hint: "Click a piece on the board, then the square that it goes to." };
   return null;

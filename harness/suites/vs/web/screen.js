@@ -16,7 +16,8 @@ let isLooping = !matchMedia("(prefers-reduced-motion)").matches;
 function game(turn, send) {
   const urls = partsOf(turn.messages, "image").map((part) => part.url);
   const text = textOf(turn.messages);
-  const ask = (...content) => moveCard(text.match(REQUEST)?.[1] ?? "Your move", "Waiting", content);
+  const ask = (...content) =>
+    turn.is_waiting ? card("It is not your turn") : moveCard(text.match(REQUEST)?.[1] ?? "Your move", "Waiting", content);
   const told = card("What a model is told", prose(text.replace(REQUEST, "")));
   const { grid, hint } = board(turn.choices, send) ?? {};
   const advice = hint && el("p.muted", hint);

@@ -42,8 +42,26 @@ export function unknown(kind, ...rest) {
 
 export function waiting(status) {
   const title = (text) => [el("i.spinner"), text];
-  if (status === "playing") return note(title("Waiting for the other seat"), "Your turn will appear here.");
+  if (status === "playing") return note(title("Waiting for the other player"), "Your turn will appear here.");
+  if (status === "restarting") return note(title("Seating the built-in partner"), "The game starts again in a moment.");
   return note(title("Getting the next one ready"), "A video that has to be rendered first can take a minute.");
+}
+
+/** Whom this seat waits for. */
+export function awaiting({ awaited, absent }) {
+  const why = absent.length > 0 && ". Their link has not been opened yet.";
+  return el("span.awaiting", { role: "status" }, el("i.spinner"), `Waiting for ${awaited.join(" and ")}`, why);
+}
+
+export function partnerOffer({ flag, has_button: hasButton }, onTake) {
+  return [
+    el(
+      "span",
+      "This game needs two players. Give the other link in the terminal to a partner, or start again with ",
+      hasButton ? "a program in that seat." : el("code", flag),
+    ),
+    hasButton && el("button.primary", { onclick: onTake }, "Play with the built-in partner"),
+  ];
 }
 
 export function closing({ status, finished, total }) {

@@ -2,8 +2,9 @@
 
 import { el, fill } from "/static/dom.js";
 import { isSteering } from "./choices.js";
-import { closing, ending, unknown, waiting } from "./endings.js";
+import { awaiting, closing, ending, partnerOffer, unknown, waiting } from "./endings.js";
 import { listen } from "./input.js";
+import { partsOf } from "./layout.js";
 import { Moves } from "./moves.js";
 import "./question.js";
 import { screens } from "./screens.js";
@@ -13,6 +14,7 @@ const find = (id) => document.getElementById(id);
 
 let state = null;
 let shown = null;
+let lastTurn = null;
 let freePanel = null;
 
 const moves = new Moves(drawMove);
@@ -28,9 +30,17 @@ function update(next = state) {
   else if (unread) show(unread.id, () => ending(unread, () => markRead(unread)));
   else if (state.turn) show(state.turn.id, () => turnScreen(state.turn));
   else if (isOver) show(state.status, () => closing(state));
+  else if (state.waiting?.view && !isSteeringOn(state.waiting.view))
+    show(state.waiting.id, () => turnScreen({ ...state.waiting.view, id: state.waiting.id, is_waiting: true }));
   // The last turn stays up until there is something new.
-  else if (!find("turn")) show(state.status, () => waiting(state.status));
+  else if (!find("turn") || state.status === "restarting") show(state.status, () => waiting(state.status));
   drawMove();
+}
+
+/** A player who steers keeps the controls while the picture is the same, and may queue the next moves. */
+function isSteeringOn(view) {
+  const pictures = ({ messages }) => JSON.stringify(partsOf(messages, "image"));
+  return find("turn")?.classList.contains("steering") && pictures(view) === pictures(lastTurn);
 }
 
 /** Lock the turn once its move is made, and say so if that move isn't saved. */
@@ -60,6 +70,7 @@ function markRead({ id }) {
 }
 
 function turnScreen(turn) {
+  lastTurn = turn;
   const frame = el("fieldset", { id: "turn", class: isSteering(turn) && "steering", "data-turn": turn.id });
   const send = (move) => frame.disabled || moves.make(turn, move, isSteering(turn));
   return fill(frame, screens.get(turn.kind)?.turn(turn, send) ?? unknown(turn.kind));
@@ -74,10 +85,14 @@ function drawHeader(isFree, isOver, unread) {
     el("span.badge.accent", state.title),
     state.total > 0 && !isOver && el("button", { onclick: stop }, "Stop"),
   );
+  const waits = !isFree && !unread && state.waiting;
+  const takePartner = () => call("partner", {}).catch((error) => complain(error.message));
+  fill(find("partner"), waits?.partner && partnerOffer(waits.partner, takePartner));
   find("progress").hidden = isFree || (isOver && !unread);
   fill(
     find("progress"),
     el("h1", unread ? unread.task : state.task),
+    waits && awaiting(waits),
     el(
       ".row",
       el("span.muted", `${state.finished} of ${state.total} done`),

@@ -48,14 +48,14 @@ export class Moves {
     this.#onChange();
   }
 
-  /** Take note of a new state. Any other turn means that the kept move has arrived, or is no longer wanted. */
-  follow({ turn, status, finished, ending }) {
+  /** Take note of a new state. Another turn, or a wait for others, means that the kept move has arrived. */
+  follow({ turn, status, finished, waiting }) {
     if (status !== "playing" || finished !== this.#episode) this.#queued = [];
     this.#episode = finished;
     // A run that starts over asks a turn again, after a moment without one.
     if (turn && turn.id !== this.#turn?.id) this.#taken = null;
     this.#turn = turn;
-    if (status === "finished" || (turn && turn.id !== this.#unsent?.turn)) this.#keep(null);
+    if (status === "finished" || (waiting && this.#hasFailed) || (turn && turn.id !== this.#unsent?.turn)) this.#keep(null);
     if (turn && !this.isMade(turn) && this.#queued.length) {
       const move = turn.choices.indexOf(this.#queued.shift());
       if (move < 0) this.#queued = [];

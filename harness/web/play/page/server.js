@@ -31,7 +31,7 @@ export async function follow(show) {
     try {
       next = await call(`state?after=${state.version}`);
     } catch (error) {
-      if (state.status !== "stopped") complain(error.message);
+      if (!["stopped", "restarting"].includes(state.status)) complain(error.message);
       wasCut = true;
       state.version = "";
       await pause(RETRY_MS);
