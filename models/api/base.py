@@ -283,8 +283,8 @@ class ApiModel(Model, Generic[Client]):
             self._notices.warn_once(
                 "stop before cap",
                 "A reply ran on to the token cap, and is scored up to its stop string. If this model thinks without "
-                "marking it, that may be unfinished thinking: remove `until` and `stop_after`, or have the server set "
-                "thinking apart.",
+                "thinking tags, the scored text may be unfinished thinking. Remove `until` and `stop_after`, or have "
+                "the server return thinking separately.",
             )
         if reply.truncated and not reply.answer:
             self._notices.warn_once(
@@ -391,7 +391,7 @@ class SamplingPolicy:
             settings["temperature"] = 0
         elif not given["do_sample"]:
             self._notices.warn_once(
-                "greedy", "This model forbids temperature 0, so it samples at its own. Replies record that they did."
+                "greedy", "This model forbids temperature 0, so it samples at its default. Each reply records this."
             )
         return settings
 
@@ -399,7 +399,7 @@ class SamplingPolicy:
         """The temperature that a model samples at when it is sent `settings`. None means the provider's default."""
         if self._ignores_temperature and "temperature" in settings:
             self._notices.warn_once(
-                "ignored", "This model ignores the temperature, and samples at its own. Replies record that they did."
+                "ignored", "This model ignores the temperature, and samples at its default. Each reply records this."
             )
             return None
         return settings.get("temperature", self.fixed_temperature)
