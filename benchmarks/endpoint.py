@@ -3,6 +3,7 @@
 Each harness is a whole process that asks a loopback endpoint with 200 ms of latency, 64 requests at a time, and saves
 its samples. The bare client only posts the questions with aiohttp, and keeps nothing.
 Each first runs two questions, unmeasured, so that its modules are compiled. No video has been seen before.
+The scores and the requests that arrived are checked. lmms-eval is set to send JPEGs like ours.
 """
 
 import argparse

@@ -6,7 +6,8 @@
 
 The first is the tasks' own size, which takes days on a CPU. harness runs each task, and the others are then given the
 requests that it made. Prints a JSON row for each contender and then a Markdown table, and exits with 1 if a target is
-missed or a reply differs.
+missed or a reply differs. lmms-eval has no SmolVLM2, so a small plug-in loads it. `LOCAL_SIZE` in speed.py has the
+sizes and the number of threads that the manual's figures used.
 
 llama.cpp needs `llama-server` on PATH. It has no target, and its replies may differ, since it rounds the weights and
 cuts pictures into tiles in its own way. Compare `input_tokens` before comparing times.

@@ -3,6 +3,9 @@
     python benchmarks/rendering_peer.py
 
 Prints a Markdown table and exits with 1 if a target is missed. It needs npm, Playwright and `chromium`.
+
+Our times include Blender's start and the encoding. three.js uses software GL, encodes nothing, and is timed on every
+fourth frame.
 """
 
 import argparse

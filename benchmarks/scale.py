@@ -3,6 +3,8 @@
 Each kind of work runs as a whole process against a loopback endpoint, at one size and at ten times that. Time counts as
 linear if it takes at most 11 times the CPU, and memory as flat if the peak is at most 1.2 times as high, or 1.5
 times for ten times the requests in flight.
+
+In the run with faults and kills, the server numbers its answers, so the samples show which were scored.
 """
 
 import json
