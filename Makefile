@@ -2,13 +2,17 @@
 PYTHON ?= $(shell for name in python3.11 python3.13 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+DEMO_INSTALLED := .venv/.installed-demo
 
 .PHONY: demo miniature speed test test-all lint imports types install snapshots reference catalogue docs schemas test-tasks
 
-demo: $(INSTALLED)
-	$(BIN)/harness run --tasks vet_cup,vre --model hf --limit 2 \
-		--model_args 'pretrained=HuggingFaceTB/SmolVLM2-256M-Video-Instruct,processor_kwargs={"do_image_splitting":false}' \
-		--video_args fps=2 --gen_kwargs max_gen_toks=64
+demo: $(DEMO_INSTALLED)
+	$(BIN)/harness run --config demo.yaml
+	@echo
+	@echo 'SmolVLM2-256M is a very small model. Guessing scores 0.5 on average, so if its interval'
+	@echo 'includes 0.5, this run does not show that it can follow the cups.'
+	@echo 'tracker is a classical program that gets the same frames, and oracle knows the answers.'
+	@echo 'To see each video and reply, run: $(BIN)/harness view'
 
 miniature: $(INSTALLED)
 	$(BIN)/python -m harness.training.miniature
@@ -70,4 +74,9 @@ install: $(INSTALLED)
 $(INSTALLED): setup.cfg
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install $(PIP_FLAGS) --editable '.[blender,training,api,games,decord,dev]'
+	touch $@ $(DEMO_INSTALLED)
+
+$(DEMO_INSTALLED): setup.cfg
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install $(PIP_FLAGS) --editable '.[blender,hf]'
 	touch $@
