@@ -35,6 +35,21 @@ def test_every_key_has_a_description(name):
     assert [key.path for key in keys if not key.description] == []
 
 
+def descriptions(node):
+    """Yield each description in a schema, except those of keys that it refuses."""
+    if isinstance(node, dict) and node.get("not") != {}:
+        yield from [node["description"]] if isinstance(node.get("description"), str) else []
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        yield from descriptions(child)
+
+
+def test_every_description_is_on_a_page():
+    shown = " ".join(word for name in schemas.names() for word in schemas.schema_page(name).split())
+    written = [text for name in (*schemas.names(), "api") for text in descriptions(schemas.read(name))]
+    assert [text for text in written if " ".join(prose(text).split()) not in shown] == []
+
+
 def test_every_public_name_and_registered_entry_has_a_docstring():
     definitions = [python.find(path) for path in python.public_names()]
     for registry in (ANALYSES, FILTERS, GAMES, METRICS):

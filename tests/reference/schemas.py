@@ -13,6 +13,7 @@ WITHOUT_PAGE = {
     "task_file": "It only joins `task` and `group`, for editors.",
 }
 _TYPE_WORDS = {"array": "list", "object": "mapping"}
+_INNER = ("items", "additionalProperties")
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
 
 
@@ -36,12 +37,16 @@ def names():
 
 @cache
 def load(name):
-    """Read a schema, with each `$ref` replaced by what it refers to. Keywords beside a `$ref` win."""
-    return _resolved(_read(name), name)
+    """Read a schema, with each `$ref` replaced by what it refers to. Keywords beside a `$ref` win.
+
+    The description of a type under `$defs` is kept as well, after the key's own.
+    """
+    return _resolved(read(name), name)
 
 
 @cache
-def _read(name):
+def read(name):
+    """Read a schema as it is written."""
     return json.loads((FOLDER / f"{name}.schema.json").read_text("utf-8"))
 
 
@@ -55,18 +60,26 @@ def _resolved(node, name):
         return own
     file, _, pointer = node["$ref"].partition("#")
     name = file.removesuffix(".schema.json") or name
-    target = _read(name)
+    target = read(name)
     for step in pointer.split("/")[1:]:
         target = target[step]
     # A schema refers to itself only from `patternProperties`, which no page shows.
-    return _resolved({k: v for k, v in target.items() if k != "patternProperties"}, name) | own
+    target = _resolved({keyword: value for keyword, value in target.items() if keyword != "patternProperties"}, name)
+    if pointer.startswith("/$defs/"):
+        own["description"] = _joined_descriptions([own, target])
+    return target | own
+
+
+def _joined_descriptions(schemas):
+    return blocks(*dict.fromkeys(cleandoc(schema.get("description") or "") for schema in schemas))
 
 
 def _forms(schema):
     """List a schema and its alternatives. A key's value matches one or more of them."""
     if not isinstance(schema, dict):
         return []
-    others = [*schema.get("anyOf", []), *schema.get("oneOf", []), schema.get("then"), schema.get("else")]
+    others = [other for keyword in ("anyOf", "oneOf", "allOf") for other in schema.get(keyword, [])]
+    others += [schema.get("then"), schema.get("else")]
     return [schema, *(form for other in others for form in _forms(other))]
 
 
@@ -85,10 +98,12 @@ def keys(schema, prefix=""):
         if _is_refused(value):
             continue
         path = f"{prefix}.{name}".lstrip(".")
-        description = next((form["description"] for form in (value, *later) if form.get("description")), "")
+        whole = {"anyOf": [value, *(other for other in later if not _is_refused(other))]}
+        inner = [item for form in _forms(whole) for keyword in _INNER for item in _forms(form.get(keyword))]
+        description = _joined_descriptions([*_forms(whole), *inner])
         # An alternative's key is required only if that alternative is chosen.
         yield Key(path, _facts(value, name in schema.get("required", ())), description, is_nested=bool(prefix))
-        yield from keys(value, path)
+        yield from keys(whole | {"required": value.get("required", ())}, path)
     for form in forms:
         yield from keys(form.get("items"), f"{prefix}[]")
         yield from keys(form.get("additionalProperties"), f"{prefix}.NAME".lstrip("."))
@@ -144,25 +159,23 @@ def _bounds(schema):
 
 
 def _without_repeats(found):
-    """Where a key holds the same keys as an earlier one, say so instead of listing them again."""
-    first_with, skipped = {}, set()
-    for key in found:
-        if key in skipped:
-            continue
+    """Where several keys hold the same keys, list those only under the outermost one."""
+    shown, first_with = {key.path: key for key in found}, {}
+    for key in sorted(shown.values(), key=lambda key: key.path.count(".")):
         inner = [other for other in found if other.path.startswith((f"{key.path}.", f"{key.path}["))]
         content = tuple(replace(other, path=other.path.removeprefix(key.path)) for other in inner)
         first = first_with.setdefault(content, key.path)
-        if len(inner) > 3 and first != key.path:
-            skipped.update(inner)
-            yield replace(key, description=f"{cleandoc(key.description)} It has the same keys as `{first}`.")
-        else:
-            yield key
+        if key.path in shown and len(inner) > 3 and first != key.path:
+            for other in inner:
+                shown.pop(other.path, None)
+            shown[key.path] = replace(key, description=blocks(key.description, f"It has the same keys as `{first}`."))
+    return list(shown.values())
 
 
 def schema_page(name):
     """Give each top-level key a heading, and list the keys inside it below."""
     schema, parts = load(name), []
-    found = list(_without_repeats(list(dict.fromkeys(keys(schema)))))
+    found = _without_repeats(list(keys(schema)))
     for key in found:
         facts = key.facts and f"*{key.facts[0].upper()}{key.facts[1:]}.*"
         if key.is_nested:
