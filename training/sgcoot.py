@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
             const=True if "boolean" in types else None,
             default=argparse.SUPPRESS,
             metavar="BOOL" if "boolean" in types else "VALUE",
-            help=schema["description"],
+            help=schema["description"].partition("\n\n")[0],
         )
     return parser
 
