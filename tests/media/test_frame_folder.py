@@ -58,7 +58,7 @@ def test_a_frame_of_another_size_keeps_its_shape(tmp_path, caplog):
     PIL.Image.new("RGB", (40, 20), "red").save(tmp_path / "1.png")
     PIL.Image.new("L", (60, 60), "white").save(tmp_path / "2.png")
     assert frames_of(tmp_path)[1, 10, :, 0].tolist() == [0] * 10 + [255] * 20 + [0] * 10
-    assert "black bars: 1, from 2.png on" in caplog.text
+    assert "black bars: 1 in all, starting with 2.png" in caplog.text
 
 
 @pytest.mark.parametrize(

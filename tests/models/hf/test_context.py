@@ -50,7 +50,7 @@ def test_thinning_is_the_same_in_a_batch_and_warns_once(small, clip, caplog):
     assert [len(call["input_ids"]) for call in calls] == [3]
     assert together == [ask(model, one)[0] for one in requests]
     assert len(together[0].videos[0].times) > len(together[1].videos[0].times) > len(together[2].videos[0].times) == 3
-    assert caplog.text.count("Thinning 100 frames") == 1
+    assert caplog.text.count("Reducing 100 frames") == 1
 
 
 def test_two_videos_are_thinned_alike(small, clip):
