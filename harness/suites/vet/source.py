@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness.api.source import Doc, RendererVersion, Source
 from harness.media.sampling import Sampling
 from harness.models.tokens import PlannedVideo, Size
-from harness.suites.vet.documents import doc_of, game_entry, plan_of, question_entry
+from harness.suites.vet.documents import doc_of, game_entry, plan_of, question_entry, shuffle_of
 from harness.suites.vet.formats import GameEntry, QuestionEntry
 from harness.suites.vet.generation import (
     generate_plans,
@@ -120,10 +120,8 @@ class ShellGameSource(Source):
     def doc(self, index: int) -> Doc:
         return doc_of(self._plans[index], index, self._swap_counts)
 
-    def problem(self, doc: Doc) -> Doc:
-        """The shuffle. Other passing sides, another scene, or cards in place of cups make no new problem."""
-        plan = plan_of(doc)
-        return {"objects": plan.objects, "start": plan.start, "swaps": [sorted(swap) for swap in plan.swaps]}
+    def problem_identity(self, doc: Doc) -> Doc:
+        return shuffle_of(plan_of(doc))
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if value != doc["video"]:
