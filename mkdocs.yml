@@ -24,6 +24,10 @@ theme:
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 extra_css: [site.css]
 
+plugins:
+  - search:
+      separator: '[\s\-.,:=()\[\]]+' # So that "fps" finds `video.fps`.
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

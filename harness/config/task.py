@@ -906,7 +906,7 @@ class TaskConfig(_Config):
     generation_kwargs: Annotated[GenerationKwargs, Trait.NOT_COMPARED, Trait.NULL_REMOVES] = field(
         default_factory=GenerationKwargs
     )
-    """The token cap, stop strings and sampling. Decoding is greedy by default. Other keys go to the model."""
+    """The token cap, stop strings and sampling. Decoding is greedy by default."""
     repeats: Annotated[int, Constraint(minimum=1, maximum=1000), Trait.QUESTION_ONLY] = 1
     """The number of replies to each question. The filters get them all.
 
