@@ -9,7 +9,8 @@ DEMO_INSTALLED := .venv/.installed-demo
 demo: $(DEMO_INSTALLED)
 	$(BIN)/harness run --config demo.yaml
 	@echo
-	@echo 'SmolVLM2-256M is a very small model. Guessing scores 0.5 on average, so if its interval'
+	@echo 'Each video asks which of two cups hides a ball. Guessing scores 0.5 on average, and luck'
+	@echo 'counts for much in so few videos. SmolVLM2-256M is a very small model: if its interval'
 	@echo 'includes 0.5, this run does not show that it can follow the cups.'
 	@echo 'tracker is a classical program that gets the same frames, and oracle knows the answers.'
 	@echo 'To see each video and reply, run: $(BIN)/harness view'
