@@ -32,6 +32,7 @@ ENTRY_POINTS = {
     "harness.screens": {
         "game_decision": "harness.suites.vs.screens:GameScreen",
         "game_reasoning": "harness.suites.vs.screens:PositionScreen",
+        "kuhn_exact": "harness.suites.vs.screens:KuhnExactScreen",
         "vsbench_reasoning": "harness.suites.vs.screens:PublishedPositionScreen",
     },
     "harness.referees": {"game_decision": "harness.suites.vs.tournament:GameReferee"},

@@ -1,18 +1,23 @@
 """The screens on which a person plays a two-player game, or predicts a move in one."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NotRequired
 
 import yaml
 
 from harness.api.environment import Turn
+from harness.api.messages import Reply
 from harness.api.model import Model
 from harness.scoring.actions import write_action
 from harness.suites.vs.decision import DecisionEnvironment
 from harness.suites.vs.games import other
+from harness.suites.vs.kuhn_exact import read_probability
 from harness.suites.vs.match import MODEL, new_game, play_saved, player_settings, spec_of
 from harness.task.episode import Episode
 from harness.task.task import Task
+from harness.utils.errors import UsageError
 from harness.web.play.screen import Ending, Move, Screen, TurnContent, image_url
 from harness.web.play.seating import Seating
 
@@ -20,12 +25,15 @@ from harness.web.play.seating import Seating
 class PositionContent(TurnContent):
     """A position of a game. Buttons can be laid on the picture of a board only if we drew it."""
 
+    game: str
     has_our_pictures: bool
+    asks_probability: NotRequired[bool]
 
 
 class GameEnding(Ending):
     """The last picture from the person's seat, and the returns of both seats."""
 
+    game: str
     picture: str
     own: float
     other: float
@@ -71,7 +79,7 @@ class PositionScreen(Screen):
         return True
 
     def content(self) -> PositionContent:
-        return {**super().content(), "has_our_pictures": self.has_our_pictures}
+        return {**super().content(), "game": self.episode.doc["game"], "has_our_pictures": self.has_our_pictures}
 
     def reply_for(self, move: Move) -> str:
         return write_action(super().reply_for(move))
@@ -81,6 +89,22 @@ class PublishedPositionScreen(PositionScreen):
     """The screen of the environment `vsbench_reasoning`, whose pictures are the authors'."""
 
     has_our_pictures = False
+
+
+class KuhnExactScreen(PositionScreen):
+    """The screen of the environment `kuhn_exact`: a position, with its actions or a field for a probability."""
+
+    def content(self) -> PositionContent:
+        return {**super().content(), "asks_probability": not self.choices()}
+
+    def reply_for(self, move: Move) -> str:
+        if self.choices():
+            return super().reply_for(move)
+        for text in (str(move), f"bet_probability: {move}"):
+            verdict, probability = read_probability(Reply(text))
+            if verdict == "ok":
+                return json.dumps({"bet_probability": probability})
+        raise UsageError("Give a probability from 0% to 100%.")
 
 
 class GameScreen(PositionScreen):
@@ -106,6 +130,7 @@ class GameScreen(PositionScreen):
         returns = episode.outcome.details["returns"]
         return {
             "kind": cls.kind,
+            "game": episode.doc["game"],
             "picture": image_url(episode.task.context.image(episode.doc, game.final_frame(own))),
             "own": returns[own],
             "other": returns[other(own)],

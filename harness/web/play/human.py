@@ -10,9 +10,11 @@ from typing import Self
 
 from harness.api.messages import Reply
 from harness.api.model import Baseline, Model, Person
+from harness.api.records import SampleRecord
 from harness.config.arguments import parse_assignments
 from harness.config.run import RunConfig
-from harness.results.samples import restore_reply
+from harness.results.build import build_results
+from harness.results.samples import restore_reply, sample_lines
 from harness.run.players import InteractivePerson, ModelPlayer, OtherModels, RestartRequestedError, player_for
 from harness.run.scheduler import Answer, Pending, Player
 from harness.run.store import RunStore, Store
@@ -23,7 +25,7 @@ from harness.utils.hashing import digest
 from harness.web.play.endings import Endings
 from harness.web.play.screen import screen_for
 from harness.web.play.seating import Seat, Seating
-from harness.web.play.session import PartnerOffer, PendingTurn, Session, Status, Waiting
+from harness.web.play.session import PartnerOffer, PendingTurn, RunProgress, Session, Status, TaskScore, Waiting
 from harness.web.play.site import Site
 from harness.web.server import LOOPBACK
 
@@ -74,6 +76,9 @@ class BrowserRun:
         self._task_name: str | None = None
         self._is_interrupted = False
         self._finished = 0
+        self._scored_participant = model.participant if isinstance(model, Person) else None
+        self._samples: dict[str, list[SampleRecord]] = {task.name: [] for task in self.screens}
+        self._scores: list[TaskScore] = []
         self._is_live = False
         """Whether a person has been asked anything in this episode. None is in an episode that the journal replays."""
         self._lock = Lock()
@@ -112,11 +117,14 @@ class BrowserRun:
                 ended = play_one((task, doc_id))
             for episode in ended:
                 save(episode)
+                self._samples[task.name] += sample_lines(episode)
                 self._finished += episode.error is None
                 with self._stopping_at_ctrl_c():
                     self._show_ending(episode)
         if self._wants_partner:
             raise self._restart_with_partner()
+        if self._finished == len(self._episodes) and any(session.is_opened for session in self._site.sessions.values()):
+            self._scores = self._task_scores()
 
     def show_waiting(self, episode: Episode) -> None:
         """Tell each person who has no move to make whom the episode waits for, and show them the position."""
@@ -208,10 +216,24 @@ class BrowserRun:
             return self._site.sessions[seat]
 
     def _show_status(self, status: Status) -> None:
-        for session in list(self._site.sessions.values()):
-            session.show_progress(
-                {"status": status, "task": self._task_name, "finished": self._finished, "total": len(self._episodes)}
+        for seat, session in list(self._site.sessions.items()):
+            progress = RunProgress(
+                status=status, task=self._task_name, finished=self._finished, total=len(self._episodes)
             )
+            if self._scores:
+                is_own = seat.participant == self._scored_participant
+                progress["scores"] = self._scores
+                progress["scored_player"] = None if is_own else self._scored_participant or "the model"
+            session.show_progress(progress)
+
+    def _task_scores(self) -> list[TaskScore]:
+        """The server stops before the results are built, so the page's scores are computed here in the same way."""
+        summaries = build_results(list(self.screens), {}, self._samples, self._settings.limit)["summary"]
+        return [
+            TaskScore(task=task.name, metric=task.metrics[0].name, score=summary["score"], chance=summary["chance"])
+            for task in self.screens
+            for summary in [summaries[task.name]]
+        ]
 
     def _show_ending(self, episode: Episode) -> None:
         for seat, ending in self._endings.after(episode, self._is_live).items():

@@ -85,6 +85,15 @@ class Waiting:
         }
 
 
+class TaskScore(TypedDict):
+    """A task's first score, as the results file will hold it."""
+
+    task: str
+    metric: str
+    score: float | None
+    chance: float | None
+
+
 class RunProgress(TypedDict):
     """How the run stands. `finished` and `total` count episodes. Free play alone has only a status."""
 
@@ -92,6 +101,9 @@ class RunProgress(TypedDict):
     task: NotRequired[str | None]
     finished: NotRequired[int]
     total: NotRequired[int]
+    scores: NotRequired[list[TaskScore]]
+    scored_player: NotRequired[str | None]
+    """Whose scores they are, or None if they are this person's. Both keys come when the run is finished."""
 
 
 class FreePlayOffer(TypedDict):

@@ -232,3 +232,10 @@ def test_an_export_outlasts_a_reload_and_cards_are_played_meanwhile(play, open_p
     assert set(made) == {"cup_001.mp4", "cup_002.mp4"}
     page.reload()
     page.get_by_text("Download 2 videos").wait_for()
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+def test_the_text_control_leaves_off_the_lines_that_its_buttons_replace(play, open_page):
+    page = open_page(play("--tasks", "vet_hard_as_text", "--limit", 1).seat.link)
+    assert page.inner_text("#turn .prose").endswith("Which cup contains the ball at the end?")

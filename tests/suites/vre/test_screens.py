@@ -42,7 +42,7 @@ def test_the_rule_is_kept_back_while_a_later_task_has_the_same_puzzle(play):
 
 
 @pytest.mark.browser
-def test_an_attempt_is_built_by_clicks_and_keys(play, open_page):
+def test_an_attempt_is_built_by_clicks_and_keys_and_outlasts_a_reload(play, open_page):
     doc = shipped(SWAPS)
     first, second, *_ = doc["exploration"]["actions"]
     run = play("--tasks", "vre", "--set", f"doc_source.ids=[{doc['id']}]")
@@ -52,6 +52,8 @@ def test_an_attempt_is_built_by_clicks_and_keys(play, open_page):
     page.click(f"[data-choice={first}]")
     page.keyboard.press("Backspace")
     page.keyboard.type(f"?{second.lower()}")
+    page.reload()
+    page.get_by_text("Try actions to find the rule").wait_for()
     assert page.locator(".slot.filled").all_inner_texts() == [first, second]
     page.keyboard.press("Enter")
     page.get_by_text("Attempt 2 of 10").wait_for()

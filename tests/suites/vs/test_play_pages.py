@@ -113,3 +113,49 @@ def test_while_a_model_thinks_a_text_player_gets_the_position_as_text(play, monk
     Thinking.may_answer.set()
     assert (waiting["awaited"], parts_of(waiting["view"], "image")) == (["the model"], [])
     assert "Player 0's card is face down" in words_in(waiting["view"])
+
+
+@pytest.mark.browser
+def test_poker_is_played_in_a_players_words(play, open_page):
+    run = play(*ONE_HAND, *AGAINST_BOB, links=2)
+    page = open_page(run.seat.link)
+    page.get_by_role("button", name="Check").click()
+    run.seats["bob"].move(1)
+    page.get_by_role("button", name="Call").wait_for()
+    brief = page.locator(".brief")
+    assert all(words in brief.inner_text() for words in ("You are player 0.", "you checked, then the other player bet"))
+    assert brief.bounding_box()["y"] < 300
+    page.get_by_role("button", name="Fold").click()
+    page.get_by_text("You lost").wait_for()
+    assert run.seats["bob"].until("scores")["scored_player"] == "ada"
+
+
+@pytest.mark.browser
+def test_every_action_of_hanabi_has_a_key_of_its_own(play, workdir, open_page):
+    run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, careful]")
+    page = open_page(run.seat.link)
+    hint = page.locator("[data-choice*=color]").first
+    expected = [hint.get_attribute("data-choice"), "(Discard 2)", "(Play 0)"]
+    for number, key in enumerate([hint.get_attribute("data-key"), "e", "0"]):
+        page.get_by_text(f"This is turn {2 * number + 1}.").wait_for()
+        keys = page.eval_on_selector_all("[data-choice]", "buttons => buttons.map((button) => button.dataset.key)")
+        assert (all(keys), len(set(keys))) == (True, len(run.seat.turn()["choices"]))
+        with page.expect_response("**/move"):
+            page.keyboard.press(key)
+    assert played(workdir) == expected
+
+
+@pytest.mark.browser
+def test_exact_kuhn_poker_asks_for_no_json(play, workdir, open_page):
+    run = play("--tasks", "vs_kuhn_poker_exact,vs_kuhn_poker_exact_mixed", "--limit", 1)
+    page = open_page(run.seat.link)
+    page.locator("[data-choice='<BET>']").wait_for()
+    assert "JSON" not in page.inner_text("#turn")
+    assert [run.seat.move(1) for _ in range(12)] == [200] * 12
+    page.get_by_label("How often do you").fill("25")
+    assert "JSON" not in page.inner_text("#turn")
+    with page.expect_response("**/move"):
+        page.keyboard.press("Enter")
+    moves = ["101%", "often", '{"bet_probability": 0.25}', *["1/4"] * 10]
+    assert ([run.seat.move(move) for move in moves], run.end()) == ([400] * 2 + [200] * 11, 0)
+    assert [set(line["details"]["strategy"].values()) for line in saved_run(workdir / "results")[1]] == [{1}, {0.25}]

@@ -42,7 +42,7 @@ def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
     ada, bob = (open_page(run.seats[name].link, profile=number) for number, name in enumerate(("ada", "bob")))
     bob.get_by_text("Waiting for ada").wait_for()
-    ada.get_by_role("button", name="Pass").dblclick()
+    ada.get_by_role("button", name="Check").dblclick()
     bob.get_by_text("player 0 chose <PASS>").wait_for()
     bob.reload()
     bob.get_by_text("player 0 chose <PASS>").wait_for()
@@ -55,7 +55,7 @@ def test_two_browsers_play_a_hand_through_a_reload_a_restart_and_a_double_click(
         page.get_by_text("Stopped").wait_for()
     assert run.end() == 1
     run = play(*ONE_HAND, *AGAINST_BOB, links=2)
-    ada.locator("#turn:enabled").get_by_role("button", name="Bet").click()
+    ada.locator("#turn:enabled").get_by_role("button", name="Call").click()
     shown = []
     for page in (ada, bob):
         shown.append(float(page.locator(".verdict").first.inner_text().replace("\u2212", "-")))
@@ -261,7 +261,7 @@ def test_many_actions_are_grouped_and_fit_a_phone(play, workdir, open_page):
     run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
     page = open_page(run.seat.link, width=390)
     with page.expect_response("**/move"):
-        page.click(".group:has-text('Play card') button:text-is('3')")
+        page.click(".group:has-text('Play card') button[title$='3)']")
     assert (page.evaluate("document.documentElement.scrollWidth"), played(workdir)) == (390, ["(Play 3)"])
 
 

@@ -42,3 +42,19 @@ def test_a_move_outlasts_a_network_cut_a_reload_and_a_restart(play, workdir, ope
     assert (run.end(), answers(workdir)) == (0, ["C", "A", "B"])
     forgive(page, "net::ERR_")
     forgive(page, "409")
+
+
+def test_a_typed_answer_outlasts_a_reload_and_the_end_shows_the_score(play, workdir, open_page):
+    rows = [{"question": f"Say {word}.", "word": word} for word in ("one", "two", "six")]
+    keys = {"doc_to_choice": None, "doc_to_text": "question", "doc_to_target": "word", "filter_list": None}
+    run = play("--tasks", write_task(workdir, rows, **keys))
+    page = open_page(run.seat.link)
+    page.get_by_label("Your answer").fill("one")
+    page.reload()
+    for word, typed in (("one", ""), ("two", "two"), ("six", "ten")):
+        page.get_by_text(f"Say {word}.").wait_for()
+        page.keyboard.type(typed)
+        page.keyboard.press("Control+Enter")
+    page.get_by_text("Your score").wait_for()
+    assert (page.locator("td.number").first.inner_text(), run.end()) == ("0.667", 0)
+    assert answers(workdir) == ["one", "two", "ten"]

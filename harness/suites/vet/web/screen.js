@@ -8,7 +8,7 @@ import { freePlay } from "./free_play.js";
 import { places, reveal, verdict } from "./table.js";
 
 // The buttons list the options, and word the answer.
-const OPTIONS_AND_FORMAT = /\n\(A\) .*\nOutput your final answer [^\n]*$/s;
+const OPTIONS_AND_FORMAT = /(\n\([A-Z]\) .*)+\nOutput your final answer .*$/;
 
 function shellGame(turn, send) {
   const onSeen = (stage) => turn.table && stage.append(...places(turn.table, turn.choices, send));

@@ -9,15 +9,18 @@ import { builder } from "./sequence.js";
 // These lines say how to write a reply, or tell the points, which the page does in its own way.
 const REPLACED =
   /^(You may think|End your reply|ACTIONS:|When you need no more|Give attempt|Points:|Attempt \d+\. Points:).*\n?/gm;
+const ATTEMPT_AIM = "A hidden rule gives each action points. Try actions to find the rule. Only the tests are scored.";
+const TEST_AIM = "This is a new board with the same rule. Its points are shown when the puzzle is over.";
 
 function puzzle(turn, send) {
   const { slots, overlay, actions, submit, undo } = builder(turn, send);
   const giveUp = () => confirm("Give up your other attempts, and take the last test now?") && send([]);
   const stop = !turn.is_test && el("button", { onclick: giveUp }, "Stop exploring");
-  const controls = moveCard(title(turn), "Sending", slots, actions, el(".row", submit, undo, stop));
+  const aim = el("p", turn.is_test ? TEST_AIM : ATTEMPT_AIM, ` Choose up to ${turn.max_actions} actions.`);
+  const controls = moveCard(title(turn), "Sending", aim, slots, actions, el(".row", submit, undo, stop));
 
   const firstAndLast = [...new Set([turn.messages[0], turn.messages.at(-1)])];
-  const told = card("What a model is told", prose(textOf(firstAndLast).replace(REPLACED, "")));
+  const told = card("The rules, as a model gets them", prose(textOf(firstAndLast).replace(REPLACED, "")));
   const boards = partsOf(turn.messages, "image").map((part) => part.url);
   const earlier = boards.length > 1 && el("figure", picture(boards[0]), el("figcaption", "The exploration board"));
   const list = el(".attempts", earlier, el("ol", turn.attempts.map(scored)));

@@ -1,6 +1,7 @@
 // Building a sequence of a puzzle's actions, by buttons, by clicks on the board or by keys.
 
 import { el, fill, svg } from "/static/dom.js";
+import { draftOf, keepDraft } from "/page/drafts.js";
 import { keyed } from "/page/input.js";
 
 const BOARD_PIXELS = 512;
@@ -9,8 +10,8 @@ const ARROWS = { up: "ArrowUp", down: "ArrowDown", left: "ArrowLeft", right: "Ar
 /** The elements that build one, of which `overlay` goes on the board and `submit` calls `send`. */
 export function builder(turn, send) {
   const spellings = Object.entries(turn.spellings).map(([name, action]) => [name.toUpperCase(), action]);
-  const sequence = [];
-  let begun = ""; // Part of an action's name, such as one end of a link.
+  // `begun` is part of an action's name, such as one end of a link.
+  let { sequence, begun } = draftOf(turn, { sequence: [], begun: "" });
 
   const slots = el(".slots");
   const places = clickable(turn, spell);
@@ -48,6 +49,7 @@ export function builder(turn, send) {
   }
 
   function draw() {
+    keepDraft(turn, { sequence, begun });
     const words = [...sequence, begun];
     const slot = (_, index) => el("span.slot", { class: index < sequence.length && "filled" }, words[index]);
     fill(slots, Array.from({ length: turn.max_actions }, slot));

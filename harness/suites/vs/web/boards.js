@@ -1,32 +1,35 @@
 // Buttons for the games that have many actions. A board game's grid can lie on the picture of its board.
 
 import { el, fill } from "/static/dom.js";
+import { draftOf, keepDraft } from "/page/drafts.js";
 import { keyed } from "/page/input.js";
 import { actionsOf, choiceButtons } from "/page/choices.js";
 
 const CELL = /^[XO]\(\d,\d\)$/i;
 const STEP = /^[a-h][1-8][a-h][1-8]$/;
 const HANABI = /^\((Play|Discard|Reveal player \+1 (?:color|rank)) (\w)\)$/;
+// Each kind of action has a row of the keyboard, in which each value keeps its key.
 const HANABI_ROWS = {
-  Play: "Play card",
-  Discard: "Discard card",
-  "Reveal player +1 color": "Hint a colour",
-  "Reveal player +1 rank": "Hint a rank",
+  Play: { title: "Play card", values: "01234", keys: "01234" },
+  Discard: { title: "Discard card", values: "01234", keys: "QWERT" },
+  "Reveal player +1 color": { title: "Hint a colour", values: "RYGWB", keys: "ASDFG" },
+  "Reveal player +1 rank": { title: "Hint a rank", values: "12345", keys: "ZXCVB" },
 };
 
 /** The `grid`, and a `hint` on its use. Null for the choices of any other game. */
-export function board(choices, choose) {
+export function board(turn, choose) {
+  const { choices } = turn;
   const actions = actionsOf(choices, choose);
   const all = (pattern) => choices.length > 0 && choices.every((label) => pattern.test(label));
   if (all(CELL)) return { grid: cells(actions), hint: "Click a free cell on the board." };
-  if (all(STEP)) return { grid: squares(actions), hint: "Click a piece on the board, then the square that it goes to." };
+  if (all(STEP)) return { grid: squares(turn, actions), hint: "Click a piece on the board, then the square that it goes to." };
   return null;
 }
 
 /** The buttons of a game that has no board. */
-export function actionButtons(choices, choose) {
+export function actionButtons(choices, choose, names) {
   const isHanabi = choices.every((label) => HANABI.test(label));
-  return isHanabi ? hanabiRows(actionsOf(choices, choose)) : choiceButtons(choices, choose);
+  return isHanabi ? hanabiRows(actionsOf(choices, choose)) : choiceButtons(choices, choose, names);
 }
 
 /** Tic-tac-toe, with the digits in reading order. */
@@ -39,10 +42,11 @@ function cells(actions) {
 }
 
 /** Breakthrough: a piece, then where it goes. */
-function squares(actions) {
+function squares(turn, actions) {
   const grid = el(".squares");
   const names = [..."87654321"].flatMap((rank) => [..."abcdefgh"].map((file) => file + rank));
   function draw(from) {
+    keepDraft(turn, from);
     const square = (name) => {
       const move = actions.find(({ label }) => label === from + name);
       if (move) return el("button.primary", move.attributes, name);
@@ -52,13 +56,17 @@ function squares(actions) {
     fill(grid, names.map(square)).querySelector("[aria-pressed=true]")?.focus({ preventScroll: true });
     return grid;
   }
-  return draw(null);
+  return draw(draftOf(turn, null));
 }
 
 function hanabiRows(actions) {
-  return Object.entries(HANABI_ROWS).map(([kind, title]) => {
+  return Object.entries(HANABI_ROWS).map(([kind, { title, values, keys }]) => {
     const own = actions.filter(({ label }) => label.match(HANABI)[1] === kind);
-    const button = ({ label, attributes }) => el("button", attributes, label.match(HANABI)[2]);
+    const button = ({ label, attributes }) => {
+      const value = label.match(HANABI)[2];
+      const place = values.indexOf(value);
+      return keyed("button", keys[place], { ...attributes, style: { "grid-column": place < 0 ? "auto" : place + 2 } }, value);
+    };
     return own.length > 0 && el(".group", el("span.muted", title), own.map(button));
   });
 }

@@ -16,10 +16,10 @@ const DIRECTIONS = {
 };
 const KEYS = { up: "ArrowUp", left: "ArrowLeft", stay: " ", right: "ArrowRight", down: "ArrowDown" };
 
-/** Actions such as <UP> and <BET> get arrow keys and digits. Any other choices get letters. */
-export function choiceButtons(choices, choose) {
+/** Actions such as <UP> and <BET> get arrow keys and digits, and other choices letters. `names` renames actions. */
+export function choiceButtons(choices, choose, names = {}) {
   const actions = actionsOf(choices, choose);
-  if (actions.every((action) => action.word)) return words(actions);
+  if (actions.every((action) => action.word)) return words(actions, names);
   const letter = (index) => (index < 26 ? String.fromCharCode(65 + index) : null);
   return el(
     ".options",
@@ -51,8 +51,8 @@ function press(button, choose) {
 }
 
 /** Directions on a cross with the arrow keys, and the rest in a row with the digits. */
-function words(actions) {
-  const name = ({ word }) => word[0] + word.slice(1).toLowerCase().replaceAll("_", " ");
+function words(actions, names) {
+  const name = ({ label, word }) => names[label] ?? word[0] + word.slice(1).toLowerCase().replaceAll("_", " ");
   const moves = actions.filter(({ word }) => word in DIRECTIONS);
   const others = actions.filter((action) => !moves.includes(action));
   const move = (action) => {

@@ -64,9 +64,20 @@ export function partnerOffer({ flag, has_button: hasButton }, onTake) {
   ];
 }
 
-export function closing({ status, finished, total }) {
-  if (status === "finished")
-    return note("All done. Thank you!", ["The scores are in the terminal, and in ", el("code", "harness view"), "."]);
+function scoreTable(scores, player) {
+  const number = (value) => el("td.number", value === null ? "–" : (Math.round(1000 * value) / 1000 || 0).toFixed(3));
+  const row = ({ task, metric, score, chance }) =>
+    el("tr", el("td", task, el("p.muted.small", metric.replaceAll("_", " "))), number(score), number(chance));
+  const whose = player ? `Score of ${player}` : "Your score";
+  const head = el("tr", el("th", "Task"), el("th.number", whose), el("th.number", "Chance"));
+  return el(".scrolls", el("table", el("thead", head), el("tbody", scores.map(row))));
+}
+
+export function closing({ status, finished, total, scores, scored_player: player }) {
+  if (status === "finished") {
+    const more = ["The full results are in the terminal, and in ", el("code", "harness view"), "."];
+    return note("All done. Thank you!", more, scores && scoreTable(scores, player));
+  }
   return note(
     "Stopped",
     `${finished} of ${total} are finished, and your moves are kept. This link works again when the run goes on.`,

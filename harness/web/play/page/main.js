@@ -58,7 +58,7 @@ function show(name, make) {
   shown = name;
   complain(null);
   fill(find("screen"), make());
-  find("screen").querySelector("textarea")?.focus({ preventScroll: true });
+  find("screen").querySelector("#turn :is(textarea, input)")?.focus({ preventScroll: true });
 }
 
 const freePlay = (kind) => screens.get(kind)?.freePlay?.() ?? unknown(kind);

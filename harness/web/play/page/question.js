@@ -2,6 +2,7 @@
 
 import { el } from "/static/dom.js";
 import { choiceButtons } from "./choices.js";
+import { draftOf, keepDraft } from "./drafts.js";
 import { card, moveCard, partsOf, picture, prose, sideBySide, textOf } from "./layout.js";
 import { register } from "./screens.js";
 import { video } from "./video.js";
@@ -14,11 +15,11 @@ export function question(turn, send, { onSeen, shorten = (text) => text } = {}) 
   const controls = el(
     "fieldset.stack",
     { disabled: unseen.size > 0 },
-    turn.choices.length ? choiceButtons(turn.choices, send) : box(send),
+    turn.choices.length ? choiceButtons(turn.choices, send) : box(turn, send),
   );
 
   function draw(part) {
-    if (part.type === "text") return prose(part.text);
+    if (part.type === "text") return prose(shorten(part.text));
     if (part.type === "image") return el(".stage", picture(part.url));
     return video(turn, part, (stage) => {
       unseen.delete(part);
@@ -37,7 +38,7 @@ export function question(turn, send, { onSeen, shorten = (text) => text } = {}) 
   return sideBySide(card("Question", turn.messages.map(message)), moveCard("Your answer", "Sending", controls));
 }
 
-function box(send) {
+function box(turn, send) {
   const submit = el(
     "button.primary.large",
     { disabled: true, onclick: () => send(text.value) },
@@ -50,12 +51,16 @@ function box(send) {
     maxlength: LONGEST_ANSWER,
     spellcheck: "false",
     "aria-label": "Your answer",
-    oninput: () => {
-      submit.disabled = !text.value.trim();
-      warning.hidden = !isBrokenJson(text.value);
-    },
+    oninput: changed,
     onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit.click(),
   });
+  function changed() {
+    keepDraft(turn, text.value);
+    submit.disabled = !text.value.trim();
+    warning.hidden = !isBrokenJson(text.value);
+  }
+  text.value = draftOf(turn, "");
+  changed();
   return [text, warning, submit];
 }
 
