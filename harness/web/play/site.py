@@ -87,7 +87,10 @@ class Site:
 
 
 class _Links:
-    """The tokens and the port that make links outlast a restart. They are in the cache, since results get shared."""
+    """The tokens and the port that make links outlast a restart. They are in the cache, since results get shared.
+
+    A token has 128 random bits, and only its user can read the file.
+    """
 
     def __init__(self, settings: RunConfig) -> None:
         # The runs that one user saves in one folder under one name share their links.

@@ -20,7 +20,7 @@ function puzzle(turn, send) {
   const controls = moveCard(title(turn), "Sending", aim, slots, actions, el(".row", submit, undo, stop));
 
   const firstAndLast = [...new Set([turn.messages[0], turn.messages.at(-1)])];
-  const told = card("The rules, as a model gets them", prose(textOf(firstAndLast).replace(REPLACED, "")));
+  const told = card("What a model is told", prose(textOf(firstAndLast).replace(REPLACED, "")));
   const boards = partsOf(turn.messages, "image").map((part) => part.url);
   const earlier = boards.length > 1 && el("figure", picture(boards[0]), el("figcaption", "The exploration board"));
   const list = el(".attempts", earlier, el("ol", turn.attempts.map(scored)));
