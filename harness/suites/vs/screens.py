@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NotRequired
 
 import yaml
 
@@ -27,7 +26,7 @@ class PositionContent(TurnContent):
 
     game: str
     has_our_pictures: bool
-    asks_probability: NotRequired[bool]
+    asks_probability: bool
 
 
 class GameEnding(Ending):
@@ -79,7 +78,12 @@ class PositionScreen(Screen):
         return True
 
     def content(self) -> PositionContent:
-        return {**super().content(), "game": self.episode.doc["game"], "has_our_pictures": self.has_our_pictures}
+        return {
+            **super().content(),
+            "game": self.episode.doc["game"],
+            "has_our_pictures": self.has_our_pictures,
+            "asks_probability": False,
+        }
 
     def reply_for(self, move: Move) -> str:
         return write_action(super().reply_for(move))

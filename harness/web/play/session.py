@@ -113,14 +113,19 @@ class FreePlayOffer(TypedDict):
     free_play_kind: NotRequired[str]
 
 
-class SessionState(RunProgress, FreePlayOffer):
+class CurrentWait(TypedDict, total=False):
+    """The key that the state has only while the seat waits for another."""
+
+    waiting: WaitingState
+
+
+class SessionState(RunProgress, FreePlayOffer, CurrentWait):
     """All that the page shows."""
 
     title: str
     version: str
     turn: TurnState | None
     ending: EndingState | None
-    waiting: NotRequired[WaitingState]
 
 
 class StaleTurnError(Exception):
@@ -245,7 +250,9 @@ class Session:
         """The state to send to the page."""
         with self._lock:
             self._version_sent = self.version
-            state: SessionState = {
+            wait: CurrentWait = {"waiting": self._waiting.state()} if self._waiting else {}
+            return {
+                **wait,
                 **self._progress,
                 **self._offer,
                 "title": self.title,
@@ -253,9 +260,6 @@ class Session:
                 "turn": self._turns[0].state() if self._turns else None,
                 "ending": self._ending,
             }
-            if self._waiting:
-                state["waiting"] = self._waiting.state()
-            return state
 
     def refresh(self) -> None:
         """Send the page its state again, since another session has changed."""
