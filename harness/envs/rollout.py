@@ -154,7 +154,7 @@ def check_reward(task: Task, name: str | None) -> None:
         raise UsageError(f"metric: {unknown_name('metric', name, metrics)}")
     metric = metrics[name or task.metrics[0].name]
     if metric.aggregation is not None:
-        raise UsageError(f"{task.name}: {metric.name} is no mean, so one episode has no reward. Give another `metric`.")
+        raise UsageError(f"{task.name}: {metric.name} is not a mean, so one episode has no reward. Change `metric`.")
     if not metric.higher_is_better:
         logger.warning("%s: Lower is better for %s, so negate the reward before you train.", task.name, metric.name)
 

@@ -155,7 +155,7 @@ def test_what_cannot_be_stepped_is_refused(task, arguments, message):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"metric_list": [{"metric": "exact_match", "aggregation": "median"}]}, "no mean"),
+        ({"metric_list": [{"metric": "exact_match", "aggregation": "median"}]}, "not a mean"),
         ({"output_type": "loglikelihood", "filter_list": None, "doc_to_choice": None}, "log-likelihoods"),
     ],
 )
