@@ -62,7 +62,9 @@ class Dealer:
         evaluated += overridden.values()
         for task in evaluated:
             if not isinstance(unwrapped(task.source), ShellGameSource):
-                raise recipe.error("samples", f"{task.name} deals no shell games. Name a task such as vet_cup.")
+                raise recipe.error(
+                    "samples", f"{task.name} is not a generated shell game. Name a task such as vet_cup."
+                )
         self._picks = {name: task.sampling.pick for name, task in overridden.items()}
         self._is_split = {name for name, task in overridden.items() if task.spec.get(("doc_source", "split"))}
         self.evaluated = {shuffle_of(plan_of(task.source.doc(n))) for task in evaluated for n in task.doc_ids()}

@@ -127,7 +127,9 @@ def _check_weights(recipe: Recipe) -> None:
     if recipe.lora_rank is None and recipe.dtype == "bfloat16":
         raise recipe.error("dtype", "Weights in bfloat16 would round small updates away. Use float32, or a lora_rank.")
     if recipe.lora_rank and recipe.vision_learning_rate:
-        raise recipe.error("vision_learning_rate", "An adapter trains no vision. Set this or lora_rank to null.")
+        raise recipe.error(
+            "vision_learning_rate", "An adapter leaves the vision layers frozen. Set this or lora_rank to null."
+        )
     for key in ("token_learning_rate", "kl_weight"):
         if recipe.lora_rank is None and getattr(recipe, key):
             raise recipe.error(key, "This needs an adapter. Set it to null, or give a lora_rank.")

@@ -110,7 +110,7 @@ def test_another_model_needs_another_folder(finished, arguments, capsys):
 
 def test_settings_that_are_not_there_are_refused(workdir, capsys):
     assert main(["--settings", "nowhere"]) == 2
-    assert "is no folder with any of model.yaml" in capsys.readouterr().err
+    assert "must be a folder with one or more of model.yaml" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("stage", ["tracking", "direct"])

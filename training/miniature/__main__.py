@@ -15,7 +15,7 @@ SETTINGS = Path(__file__).with_name("settings")
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m harness.training.miniature",
-        description="Train a small model with and without SGCoT, and evaluate both. The same command again resumes.",
+        description="Train a small model with and without SGCoT, and evaluate both. Run it again to resume.",
         allow_abbrev=False,
     )
     parser.add_argument(

@@ -42,7 +42,7 @@ class Experiment:
     def __init__(self, settings: Sequence[Path], folder: Path, seed: int | None = None) -> None:
         """Each file of settings comes from the first folder of `settings` that has it. All are checked now."""
         if not any((settings[0] / name).is_file() for name in _FILES):
-            raise UsageError(f"--settings: {settings[0]} is no folder with any of {', '.join(_FILES)}.")
+            raise UsageError(f"--settings: {settings[0]} must be a folder with one or more of {', '.join(_FILES)}.")
         files = {name: next(path / name for path in settings if (path / name).is_file()) for name in _FILES}
         self._folder = folder
         self._sizes = read_sizes(files["model.yaml"])
