@@ -249,7 +249,7 @@ def test_two_entries_of_one_local_model_share_its_weights(cli, workdir, monkeypa
         (["--models", "random,oracle"], "isn't a baseline"),
         (["--models", "human"], "People can't play"),
         (["--models", "hf", "--matches", 1], "--matches"),
-        (["--models", "hf", "--tasks", "vs_atari_pong_decision"], "cartridge"),
+        (["--models", "hf", "--tasks", "vs_atari_pong_decision"], "controls the left paddle"),
         (["--models", "hf", "--tasks", "vs_hanabi_decision"], "zero-sum"),
         (["--models", "hf", "--tasks", "vs_kuhn_poker_reasoning"], f"Give --tasks some of {BOARD}"),
         (["--models", "hf", "--set", "environment.seats.1=mcts"], "The tournament chooses"),
