@@ -13,7 +13,7 @@ from harness.config.selection import Selection, select
 from harness.data.documents import unwrapped
 from harness.media.sampling import VideoSettings
 from harness.suites.vet.documents import plan_of
-from harness.suites.vet.plan import Plan, Split
+from harness.suites.vet.plan import Plan, Shuffle, Split, shuffle_of
 from harness.suites.vet.source import ShellGameSource
 from harness.task.task import Task
 from harness.training.recipe import Recipe
@@ -25,14 +25,6 @@ Purpose = Literal["training", "the held-out check"]
 
 _GAMES_PER_SEED = 1000
 _SPLITS: dict[Purpose, Split] = {"training": "train", "the held-out check": "validation"}
-
-Shuffle = tuple[int, int, tuple[frozenset[int], ...]]
-"""The number of objects, the target's start and the swapped pairs."""
-
-
-def shuffle_of(plan: Plan) -> Shuffle:
-    """What makes two plans the same game, even with other passing sides, or with cards in place of cups."""
-    return plan.objects, plan.start, tuple(map(frozenset, plan.swaps))
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from harness.config.fields import Fields
 from harness.config.templates import TemplateError, fill
 from harness.media.sampling import VideoSettings
 from harness.suites.vet.demonstration import STEP
+from harness.suites.vet.plan import shuffle_of
 from harness.task.dry_run import without_media
 from harness.training.chats import TrainingSample, loss_start, read_samples
 from harness.training.demonstrations import read_demonstrations
-from harness.training.games import Dealer, DealtGame, shuffle_of
+from harness.training.games import Dealer, DealtGame
 from harness.training.recipe import Recipe
 from harness.training.tracks import Arcs, Tracer, track_text, true_trajectory
 from harness.utils.hashing import derive_seed

@@ -19,9 +19,8 @@ from harness.results.saved import SavedRun
 from harness.suites.vet.demonstration import LABELS, STEP, point_times
 from harness.suites.vet.documents import is_generated, is_intact, plan_of
 from harness.suites.vet.motion import image_tracks, slot_positions, swap_start
-from harness.suites.vet.plan import Plan
+from harness.suites.vet.plan import Plan, Shuffle, shuffle_of
 from harness.suites.vet.track_format import SCALE, Point, read_elements, write_tracks
-from harness.training.games import Shuffle, shuffle_of
 from harness.training.recipe import Recipe
 from harness.utils.errors import UsageError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness.api.environment import Turn
 from harness.api.messages import Message
 from harness.api.registry import DEMONSTRATORS
-from harness.envs.rollout import Rollout
+from harness.envs.rollout import Rollout, check_takes_replies
 from harness.task.episode import Episode
 from harness.utils.errors import NoOracleError
 
@@ -43,8 +43,7 @@ class Demonstrator:
 def demonstrator_for(episode: Episode) -> Demonstrator:
     """The player of an episode. Raises `UsageError` if its task has no replies to learn from."""
     task = episode.task
-    if task.needs_loglikelihoods:
-        raise task.spec.error(["output_type"], "This task scores log-likelihoods, not replies. Use `generate_until`.")
+    check_takes_replies(task)
     if task.lacks_targets:
         raise task.spec.error(["submission"], "The task has no answers to demonstrate. Leave it out.")
     if task.sampling.control:

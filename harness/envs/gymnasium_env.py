@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from string import ascii_letters
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 import gymnasium
 import numpy as np
@@ -15,8 +15,23 @@ from harness.utils.errors import UsageError
 _SAMPLED_LETTERS = 8
 _DRAWS = 2**48
 
+_Item = TypeVar("_Item")
 
-class TextSpace(gymnasium.Space[str]):
+
+class _UnboundedSpace(gymnasium.Space[_Item]):
+    """A space with no settings and no fixed size."""
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self))
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+class TextSpace(_UnboundedSpace[str]):
     """Any text. Gymnasium's own `Text` has a fixed alphabet and length."""
 
     def contains(self, x: object) -> bool:
@@ -25,17 +40,8 @@ class TextSpace(gymnasium.Space[str]):
     def sample(self, mask: None = None, probability: None = None) -> str:
         return "".join(self.np_random.choice(list(ascii_letters), _SAMPLED_LETTERS))
 
-    @property
-    def is_np_flattenable(self) -> bool:
-        return False
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, TextSpace)
-
-    __hash__ = None  # type: ignore[assignment]
-
-
-class MessagesSpace(gymnasium.Space[list[ChatMessage]]):
+class MessagesSpace(_UnboundedSpace[list[ChatMessage]]):
     """Any list of chat messages."""
 
     def contains(self, x: object) -> bool:
@@ -43,15 +49,6 @@ class MessagesSpace(gymnasium.Space[list[ChatMessage]]):
 
     def sample(self, mask: None = None, probability: None = None) -> list[ChatMessage]:
         return [{"role": "user", "content": [{"type": "text", "text": TextSpace(seed=self.np_random).sample()}]}]
-
-    @property
-    def is_np_flattenable(self) -> bool:
-        return False
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, MessagesSpace)
-
-    __hash__ = None  # type: ignore[assignment]
 
 
 class TaskEnv(gymnasium.Env[list[ChatMessage], str | Reply]):

@@ -143,10 +143,15 @@ class Rollout:
         return exchanges
 
 
+def check_takes_replies(task: Task) -> None:
+    """Raise `UsageError` if the task asks for no written replies."""
+    if task.needs_loglikelihoods:
+        raise task.spec.error(["output_type"], "This task scores log-likelihoods, not replies. Use `generate_until`.")
+
+
 def check_reward(task: Task, name: str | None) -> None:
     """Raise `UsageError` unless written replies to the task get a number from this metric, or from its first."""
-    if task.needs_loglikelihoods:
-        raise task.spec.error(["output_type"], "This scores log-likelihoods, not replies. Use `generate_until`.")
+    check_takes_replies(task)
     if task.lacks_targets:
         raise task.spec.error(["submission"], "The task has no answers, so it can give no reward.")
     metrics = {metric.name: metric for metric in task.metrics}

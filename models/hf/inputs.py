@@ -13,6 +13,7 @@ from transformers.video_utils import VideoMetadata
 
 from harness.api.messages import Delivery, Image, Part, Request, Text
 from harness.media.sampling import Sampling
+from harness.models.api.prompt import FRAME_LABEL
 from harness.models.hf.settings import Family
 from harness.utils.errors import SampleError
 
@@ -169,7 +170,7 @@ class PromptEncoder:
                 yield {"type": "text", "text": f"The video's frames are at these times, in seconds: {times}.\n"}
         else:
             for time, frame in zip(item.times, item.frames, strict=True):
-                yield {"type": "text", "text": f"Frame at {time:.2f} s:"}
+                yield {"type": "text", "text": FRAME_LABEL.format(time)}
                 yield {"type": "image", "image": PIL.Image.fromarray(frame)}
 
     def _video_part(self, clip: DecodedVideo) -> _ChatPart:

@@ -9,7 +9,8 @@ from harness.config.node import ConfigNode, Place
 from harness.config.task import TaskConfig
 from harness.config.yaml_file import load_yaml
 from harness.data.documents import prepared, source_indices
-from harness.training.games import Dealer, shuffle_of
+from harness.suites.vet.plan import shuffle_of
+from harness.training.games import Dealer
 from tests.suites.vre.test_checks import THRESHOLD, validate  # noqa: F401
 from tests.suites.vre.test_source import PUZZLE
 from tests.training.support import recipe

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from harness.suites.vet.generation import generate_plans
 from harness.suites.vet.motion import image_tracks
+from harness.suites.vet.plan import shuffle_of
 from harness.training.chats import as_jsonl
-from harness.training.games import Dealer, shuffle_of
+from harness.training.games import Dealer
 from harness.training.synthesis import prepare_data
 from harness.training.tracks import track_text, true_trajectory
 from tests.training.support import SCRIPT, points_of, recipe, rows_of, slots_of, text_in

@@ -146,11 +146,6 @@ def known_plan(doc: Doc) -> Plan | None:
     return plan_of(doc) if is_generated(doc) else published_plan(doc)
 
 
-def shuffle_of(plan: Plan) -> Doc:
-    """What makes two games the same problem, whatever their passing sides and scenes, and be they cups or cards."""
-    return {"objects": plan.objects, "start": plan.start, "swaps": [sorted(swap) for swap in plan.swaps]}
-
-
 def plan_with_same_timing(doc: Doc) -> Plan | None:
     """The document's plan or, without metadata, any plan with as many objects and frames at the published speed."""
     if "game_settings" in doc or not {"task", "options", "fps", "total_frames"} <= doc.keys():

@@ -178,3 +178,12 @@ def routes_in(split: Split, objects: int, swaps: int) -> frozenset[Route]:
         shares = {"test": slice(test), "validation": slice(test, test + validation)}
         chosen += sorted(routes, key=digest)[shares.get(split, slice(test + validation, None))]
     return frozenset(chosen)
+
+
+Shuffle = tuple[int, int, tuple[tuple[int, int], ...]]
+"""The number of objects, the target's start and the swapped pairs, each with its lower slot first."""
+
+
+def shuffle_of(plan: Plan) -> Shuffle:
+    """What makes two plans the same game, even with other passing sides or scenes, or with cards in place of cups."""
+    return plan.objects, plan.start, tuple((min(swap), max(swap)) for swap in plan.swaps)

@@ -19,12 +19,11 @@ from harness.suites.vet.documents import (
     options_for,
     options_in,
     published_plan,
-    shuffle_of,
     swaps_between,
     write_question,
 )
 from harness.suites.vet.formats import GameEntry, PublishedDoc, QuestionEntry
-from harness.suites.vet.plan import QUEEN_OF_HEARTS, follow
+from harness.suites.vet.plan import QUEEN_OF_HEARTS, follow, shuffle_of
 from harness.suites.vet.scene import GameKind
 from harness.utils.errors import UsageError
 from harness.utils.files import written_path
@@ -79,7 +78,7 @@ class VetBenchSource(Source):
         return doc
 
     def problem_identity(self, doc: Doc) -> Doc:
-        return shuffle_of(plan) if (plan := published_plan(doc)) else doc
+        return {"shuffle": shuffle_of(plan)} if (plan := published_plan(doc)) else doc
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if value != doc["video"]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness.api.source import Doc, RendererVersion, Source
 from harness.media.sampling import Sampling
 from harness.models.tokens import PlannedVideo, Size
-from harness.suites.vet.documents import doc_of, game_entry, plan_of, question_entry, shuffle_of
+from harness.suites.vet.documents import doc_of, game_entry, plan_of, question_entry
 from harness.suites.vet.formats import GameEntry, QuestionEntry
 from harness.suites.vet.generation import (
     generate_plans,
@@ -25,7 +25,7 @@ from harness.suites.vet.generation import (
 )
 from harness.suites.vet.gltf import read_cup_model
 from harness.suites.vet.motion import animation_of, longest_safe_gap
-from harness.suites.vet.plan import FPS, MOST_ROUTES, RESOLUTION, Plan, Split, can_split, routes_in
+from harness.suites.vet.plan import FPS, MOST_ROUTES, RESOLUTION, Plan, Split, can_split, routes_in, shuffle_of
 from harness.suites.vet.scene import CLEAR, GameKind
 from harness.suites.vet.steps import (
     LEAST_SIMULTANEOUS_OBJECTS,
@@ -82,7 +82,7 @@ class ShellGameSource(Source):
     ) -> None:
         width, height = resolution
         _check_together(objects, balls, width, height)
-        self.split = self.disjoint_split = split
+        self.disjoint_split = split
         self._game = game
         self._count = count
         self._quality = quality
@@ -121,7 +121,7 @@ class ShellGameSource(Source):
         return doc_of(self._plans[index], index, self._swap_counts)
 
     def problem_identity(self, doc: Doc) -> Doc:
-        return shuffle_of(plan_of(doc))
+        return {"shuffle": shuffle_of(plan_of(doc))}
 
     def locate(self, doc: Doc, value: Any) -> Path:
         if value != doc["video"]:
