@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import cast
 
@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from harness import __version__
 from harness.api.model import Baseline, Model
+from harness.api.records import Results
 from harness.models.api.batches import BatchModel
 from harness.results.output import Output
 from harness.results.sample_buffer import SampleBuffer
@@ -19,7 +20,7 @@ from harness.run.cache_marks import with_cache_marks
 from harness.run.job import Job
 from harness.run.journal import Journal
 from harness.run.order import TaskDoc, by_video, rank_groups
-from harness.run.players import ModelPlayer, player_for
+from harness.run.players import HumanRun, ModelPlayer, player_for
 from harness.run.scheduler import Player, play
 from harness.run.scripted_play import Plays, ScriptedPlay, ScriptedSeat, SeenRequests, quick_count
 from harness.run.store import RunStore, Store
@@ -36,6 +37,8 @@ class Runner:
 
     def __init__(self, job: Job) -> None:
         self.job, self._settings, self._ranks = job, job.settings, job.ranks
+        self._human_run: HumanRun | None = None
+        self._open = ExitStack()
 
     def lead(self, journal: Journal, buffer: SampleBuffer, spent_before: float = 0.0, quiet: bool = False) -> RunStore:
         """Play episodes as rank 0, and serve the store until every rank is done.
@@ -74,6 +77,15 @@ class Runner:
                 if counts_requests:
                     logger.info("%s", store.total())
         return store
+
+    def show_results(self, results: Results) -> None:
+        """Show the scores to the people who played, if any did."""
+        if self._human_run:
+            self._human_run.show_results(results)
+
+    def close(self) -> None:
+        """Stop serving the people's pages, which `lead` leaves open for `show_results`."""
+        self._open.close()
 
     def follow(self) -> None:
         """Play episodes as another rank."""
@@ -179,13 +191,13 @@ class Runner:
                 _finish(store, episode)
 
     def _play_with_people(self, store: RunStore) -> None:
-        with self.job.people[0].open_run(
-            self.job.model, self.job.other_models, self.job.docs, self._settings, store
-        ) as run:
-            run.play(
-                lambda task_doc: list(self._play([task_doc], store, run.player_for, run.show_waiting)),
-                partial(_finish, store),
-            )
+        run = self._human_run = self._open.enter_context(
+            self.job.people[0].open_run(self.job.model, self.job.other_models, self.job.docs, self._settings, store)
+        )
+        run.play(
+            lambda task_doc: list(self._play([task_doc], store, run.player_for, run.show_waiting)),
+            partial(_finish, store),
+        )
 
     def _play(
         self,

@@ -18,15 +18,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.api.records import ImageRecord
 from harness.api.source import Doc
 from harness.config.templates import as_list, evaluate
 from harness.media.masks import decode_rle, image_size, load_mask
 from harness.scoring.filters import INVALID, Answer
 from harness.scoring.points import CoordinateScale, ImagePoint, Unit
 from harness.utils.errors import UsageError
+from harness.utils.hashing import file_digest
 
 Size = tuple[int, int]
 """A width and a height, in pixels."""
+
+MASK_FILES = "mask_files"
+"""The key of a sample's details that has an `ImageRecord` for each file of its mask."""
 
 NEEDS_POINT_FILTER = (
     "A point metric needs the `point` filter as the last step that extracts the answer. Add that filter, with its "
@@ -67,6 +72,10 @@ class Region(ABC):
     @abstractmethod
     def share(self) -> float | None:
         """Give the share of the picture that it covers, or None if that isn't known."""
+
+    def details(self) -> dict[str, object]:
+        """Give what a sample must record, besides its target, for the region to be drawn later."""
+        return {}
 
     def random_point(self, unit: Unit, rng: Random) -> ImagePoint | None:
         """Draw a point evenly from the picture. None if that needs its size, which isn't known."""
@@ -137,6 +146,7 @@ class Mask(Region):
     """A region that is given pixel by pixel."""
 
     pixels: NDArray[np.bool_]
+    files: Sequence[Path] = ()
 
     @cached_property
     def size(self) -> Size:
@@ -156,6 +166,10 @@ class Mask(Region):
 
     def share(self) -> float:
         return float(self.pixels.mean())
+
+    def details(self) -> dict[str, object]:
+        records = [ImageRecord(type="image", sha256=file_digest(path), path=str(path)) for path in self.files]
+        return {MASK_FILES: records} if records else {}
 
 
 class RegionMetric(ABC):
@@ -240,14 +254,13 @@ class PointInMask(RegionMetric):
 
     def _read(self, media: RowMedia, targets: Sequence[str], find_size: Callable[[], Size | None]) -> Region:
         values = [_parsed(target) for target in targets]
-        masks = [
-            decode_rle(item) if isinstance(item, Mapping) and "counts" in item else load_mask(media.locate(item))
-            for value in values
-            for item in (value if isinstance(value, list) else [value])
-        ]
+        items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+        encoded = [item for item in items if isinstance(item, Mapping) and "counts" in item]
+        files = [media.locate(item) for item in items if item not in encoded]
+        masks = [*map(decode_rle, encoded), *map(load_mask, files)]
         if len({mask.shape for mask in masks}) != 1:
             raise ValueError("has no mask, or masks of different sizes")
-        return Mask(find_size, np.logical_or.reduce(masks))
+        return Mask(find_size, np.logical_or.reduce(masks), files)
 
 
 def _parsed(target: str) -> object:
