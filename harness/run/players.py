@@ -19,6 +19,7 @@ from harness.config.judge import JUDGE, NAME_A_JUDGE, is_about_judge_model, judg
 from harness.config.overrides import Overrides
 from harness.config.run import KeyValues, RunConfig, as_json
 from harness.models.api.base import ApiModel
+from harness.models.continuous import Batcher, ContinuousModel
 from harness.results.samples import describe_reply, describe_without_paths, restore_reply
 from harness.run.journal import RequestLabel
 from harness.run.reuse import RequestContent, request_hash, was_greedy
@@ -236,6 +237,41 @@ class ApiPlayer(ModelPlayer):
         return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
 
 
+class ContinuousPlayer(ModelPlayer):
+    """The player of a model that batches continuously. A call ends whenever a request has started or ended.
+
+    It claims nothing in the store: two ranks may then answer identical requests at the same time, which costs no money.
+    """
+
+    _model: ContinuousModel
+
+    def __init__(self, model: ContinuousModel, identity: object, store: Store, secrets: Secrets | None = None) -> None:
+        super().__init__(model, identity, store, secrets)
+        self._batcher: Batcher | None = None
+        self._given: dict[str | int, Pending] = {}
+        """What the batcher has, by the hash of each deterministic request and the `id` of any other."""
+
+    def ask(self, batch: Sequence[Pending]) -> Iterator[Answer]:
+        known, identical = {id(exchange) for _, exchange in self._given.values()}, []
+        for pending in batch:
+            if id(pending[1]) in known:
+                continue
+            if (key := self.request_hash(*pending) or id(pending[1])) in self._given:
+                identical.append(pending)
+            elif reply := self._reuse(*pending):  # It may have come since `recall` looked for it.
+                yield pending, reply
+            else:
+                self._given[key] = pending
+        if self._given:
+            self._batcher = self._batcher or self._model.new_batcher()
+            keys = list(self._given)
+            for position, reply in self._batcher.advance([exchange.request for _, exchange in self._given.values()]):
+                pending = self._given.pop(keys[position])
+                yield pending, self._keep(*pending, reply)
+            self.batch_size = max(self._batcher.wanted, len(self._given)) + len(identical)
+        yield from ((pending, None) for pending in (*self._given.values(), *identical))
+
+
 @dataclass(frozen=True, eq=False)
 class OtherModel:
     """A model that a task seats beside the one under test."""
@@ -319,6 +355,9 @@ class HumanRun(Protocol):
     def show_waiting(self, episode: Episode) -> None:
         """Tell the people in an episode whose reply it waits for."""
 
+    def show_results(self, results: Results) -> None:
+        """Show the scores, if every episode was played."""
+
 
 class RestartRequestedError(UsageError):
     """A player has asked for other settings, with which `harness run` starts again."""
@@ -350,6 +389,8 @@ def player_for(model: Model | Baseline, identity: object, store: Store, secrets:
     # A subclass with a `generate` of its own must still be asked through it.
     if isinstance(model, ApiModel) and type(model).generate is ApiModel.generate:
         return ApiPlayer(model, identity, store, secrets)
+    if isinstance(model, ContinuousModel) and type(model).generate is ContinuousModel.generate:
+        return ContinuousPlayer(model, identity, store, secrets)
     return ModelPlayer(model, identity, store, secrets)
 
 
