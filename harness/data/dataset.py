@@ -13,7 +13,7 @@ from harness.data.csv_file import VALUE_OPTIONS, convert_cells, plain_name, spre
 from harness.data.downloads import locate
 from harness.data.hub import gated_message
 from harness.data.hub_tables import FORMATS, with_local_table
-from harness.data.local_files import columns_read, find_data_files, read_plain_rows, scored_split, target_columns
+from harness.data.local_files import Table, columns_read, find_data_files, read_plain_rows, scored_split, target_columns
 from harness.data.media_library import MediaLibrary
 from harness.data.repository import FILE_FORMATS, HUB_ID
 from harness.media.embedded import base64_file, embedded_file
@@ -126,7 +126,7 @@ def _csv_rows(config: TaskConfig, split: Any) -> Sequence[Doc]:
     if fault := spreadsheet_fault(rows, target_columns(spec), options):
         raise spec.error(["dataset_kwargs"], f"Row {fault.row + 1}: {fault.problem}")
     convert_cells(rows, options, config.doc_to_target)
-    return rows
+    return Table(rows)
 
 
 def _local_options(config: TaskConfig) -> dict[str, object]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 from harness.api.source import Doc, RendererVersion, Source
 from harness.config.fewshot import example_config, named_split
@@ -13,30 +13,20 @@ from harness.config.task import TaskConfig, Trait, keys_with
 from harness.config.templates import TemplateError, as_list, evaluate
 from harness.data.dataset import DatasetSource
 from harness.data.downloads import locate
-from harness.data.local_files import scored_split, with_all_columns
+from harness.data.local_files import Table, scored_split
 from harness.data.media_library import MediaLibrary
 from harness.media.embedded import base64_file
 from harness.utils.errors import unknown_name
+from harness.utils.sequences import LazySequence
 
 logger = logging.getLogger(__name__)
 
 
-class Rows(Sequence[Doc]):
+class Rows(LazySequence[Doc]):
     """A source as a sequence. A document is read only when it is asked for, since that may unpack its media."""
 
     def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def __len__(self) -> int:
-        return len(self._source)
-
-    @overload
-    def __getitem__(self, index: int) -> Doc: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Doc]: ...
-    def __getitem__(self, index: int | slice) -> Doc | Sequence[Doc]:
-        found = range(len(self))[index]
-        return self._source.doc(found) if isinstance(found, int) else list(map(self._source.doc, found))
+        super().__init__(source.doc, len(source))
 
 
 class _CustomDataset(Source):
@@ -74,7 +64,7 @@ class _Prepared(Source):
         """For each document, the row that it came from."""
         if config.explode is not None:
             exploded = [(row, item) for row, doc in enumerate(self._docs) for item in self._exploded(doc, row)]
-            self._rows, self._docs = [row for row, _ in exploded], with_all_columns([doc for _, doc in exploded])
+            self._rows, self._docs = [row for row, _ in exploded], Table(doc for _, doc in exploded)
         if config.doc_filter is not None:
             kept = {index: doc for index, doc in enumerate(self._docs) if self._is_kept(doc, self._rows[index])}
             if len(kept) == len(self._docs) > 1:

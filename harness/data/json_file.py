@@ -6,8 +6,10 @@ Arrow is not used, since it would turn "2020-01-05" into a time, 3 into 3.0, and
 import json
 import logging
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -45,21 +47,30 @@ def read_json_rows(
 
     A repeated key in an object is an error if it is among the `wanted` ones, and otherwise a warning.
     """
+    return list(json_rows(path, field, wanted, encoding))
+
+
+def json_rows(
+    path: Path, field: str | None, wanted: Collection[str] = (), encoding: str | None = None
+) -> Iterator[dict[str, Any]]:
+    """The same as `read_json_rows`, but a file with one object on each line is parsed a row at a time."""
     values = _values(path, wanted, encoding)
+    firsts = list(islice(values, 2))
     if field is not None:
-        if len(values) != 1 or not isinstance(values[0], dict) or field not in values[0]:
+        if len(firsts) != 1 or not isinstance(firsts[0], dict) or field not in firsts[0]:
             raise UsageError(f"{path}: Expected one object with the key {field!r}. Correct or remove `field`.")
-        values = [values[0][field]]
-    rows = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+        firsts = [firsts[0][field]]
+    rows = firsts[0] if len(firsts) == 1 and isinstance(firsts[0], list) else chain(firsts, values)
     for number, row in enumerate(rows, start=1):
         if not isinstance(row, dict):
+            deque(values, maxlen=0)  # Broken JSON further on is the likelier cause, and its error names the line.
             raise UsageError(f'{path}: Record {number} is not an object such as {{"question": "..."}}.')
-    return rows
+        yield row
 
 
 def read_json(path: Path) -> Any:
     """Read the file's one value, or a list of the values on its lines."""
-    values = _values(path)
+    values = list(_values(path))
     return values[0] if len(values) == 1 else values
 
 
@@ -87,7 +98,7 @@ def json_values(
         yield value
 
 
-def _values(path: Path, wanted: Collection[str] = (), encoding: str | None = None) -> list[Any]:
+def _values(path: Path, wanted: Collection[str] = (), encoding: str | None = None) -> Iterator[Any]:
     text, repeated, constants = read_data_text(path, encoding), set[str](), set[str]()
 
     def may_repeat(key: str) -> bool:
@@ -99,14 +110,13 @@ def _values(path: Path, wanted: Collection[str] = (), encoding: str | None = Non
         return float(name)
 
     try:
-        values = list(json_values(text, may_repeat, parse_constant))
+        yield from json_values(text, may_repeat, parse_constant)
     except JsonError as error:
         raise UsageError(f"{path}:{line_at(text[: error.position])}: {error}") from error
     if repeated:
         logger.warning("%s: An object has the key %r twice, and the last value counts. Keep one.", path, min(repeated))
     if wanted and constants - {"NaN"}:  # pandas writes NaN for an empty value, so that needs no warning.
         logger.warning("%s: JSON has no Infinity, so it is read as an empty value. Quote it to keep it.", path)
-    return values
 
 
 def _without_repeats(may_repeat: Callable[[str], bool], pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The `data_files` of a task: finding them, and reading plain CSV and JSON files without `datasets`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from glob import escape, glob
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +16,11 @@ from harness.config.node import ConfigNode, KeyPath, listed, texts_in
 from harness.config.task import TaskConfig, Trait, keys_with
 from harness.config.text_file import EncodingError, no_such_file
 from harness.data.csv_file import DIALECT_OPTIONS, VALUE_OPTIONS, convert_cells, read_csv_rows
-from harness.data.json_file import read_json_rows
+from harness.data.json_file import json_rows
 from harness.data.keyed_rows import keyed_rows, rows_by_id
 from harness.utils.errors import UsageError, unknown_name
 from harness.utils.files import written_path
+from harness.utils.sequences import LazySequence
 
 _PLAIN_OPTIONS = {"csv": {"sep", "delimiter", *DIALECT_OPTIONS, *VALUE_OPTIONS}, "json": {"field", "key_columns"}}
 _LOADING_OPTIONS = {
@@ -33,6 +36,23 @@ class Split(NamedTuple):
 
     key: str
     name: str
+
+
+class Table(LazySequence[Doc]):
+    """Rows that all have every column, as None where they had no value.
+
+    It keeps a list for each column, since a dict for each row would take more memory than short values do.
+    """
+
+    def __init__(self, rows: Iterable[Doc]) -> None:
+        columns: dict[str, list[object]] = {}
+        count = 0
+        for row in rows:
+            columns |= {name: [None] * count for name in row if name not in columns}
+            for name, values in columns.items():
+                values.append(row.get(name))
+            count += 1
+        super().__init__(partial(_row, columns), count)
 
 
 def scored_split(config: TaskConfig) -> Split:
@@ -67,7 +87,7 @@ def find_data_files(config: TaskConfig) -> dict[str, list[Path | str]]:
     }
 
 
-def read_plain_rows(config: TaskConfig) -> list[Doc] | None:
+def read_plain_rows(config: TaskConfig) -> Table | None:
     """Read the scored split, and give every row every column. None if the files or their options need `datasets`."""
     kind, options = config.dataset_path, config.dataset_kwargs or {}
     rows = _plain_rows(config, kind) if kind in _PLAIN_OPTIONS and "data_files" in options else None
@@ -79,7 +99,7 @@ def read_plain_rows(config: TaskConfig) -> list[Doc] | None:
     return rows
 
 
-def _plain_rows(config: TaskConfig, kind: str) -> list[Doc] | None:
+def _plain_rows(config: TaskConfig, kind: str) -> Table | None:
     options = config.dataset_kwargs or {}
     splits, split = find_data_files(config), scored_split(config)
     if split.name not in splits:
@@ -91,18 +111,9 @@ def _plain_rows(config: TaskConfig, kind: str) -> list[Doc] | None:
     if paths != files or other_options or (delimiter and not re.fullmatch(r'[^"\r\n]', str(delimiter))):
         return None
     try:
-        rows = [row for path in paths for row in _read_file(config, path, delimiter and str(delimiter))]
+        return Table(row for path in paths for row in _read_file(config, path, delimiter and str(delimiter)))
     except EncodingError as error:
         raise UsageError(f"{error} Or name its encoding in dataset_kwargs, such as encoding: cp1251.") from error
-    return with_all_columns(rows)
-
-
-def with_all_columns(rows: list[Doc]) -> list[Doc]:
-    """Give every row every column, as None where it has no value. The list is changed, or it would be held twice."""
-    empty = dict.fromkeys(column for row in rows for column in row)
-    for index, row in enumerate(rows):
-        rows[index] = {**empty, **row}
-    return rows
 
 
 def columns_read(spec: ConfigNode) -> set[str]:
@@ -122,6 +133,10 @@ def target_columns(spec: ConfigNode) -> set[str]:
     return columns_read(spec.without(*spec.data.keys() - {"doc_to_target"}))
 
 
+def _row(columns: Mapping[str, Sequence[object]], index: int) -> Doc:
+    return {name: values[index] for name, values in columns.items()}
+
+
 def _variables(template: str) -> set[str]:
     """The variables that a template reads and doesn't set itself, as a loop does."""
     with suppress(TemplateSyntaxError, RecursionError):  # Reported when it is compiled.
@@ -130,13 +145,15 @@ def _variables(template: str) -> set[str]:
     return set()
 
 
-def _read_file(config: TaskConfig, path: Path, delimiter: str | None) -> Sequence[Doc]:
+def _read_file(config: TaskConfig, path: Path, delimiter: str | None) -> Iterable[Doc]:
     options, wanted = config.dataset_kwargs or {}, columns_read(config.spec)
     if config.dataset_path == "json":
-        records = read_json_rows(path, options.get("field"), wanted, options.get("encoding"))
+        records = json_rows(path, options.get("field"), wanted, options.get("encoding"))
         if key_columns := options.get("key_columns"):
-            return keyed_rows(path, records, key_columns)
-        return records if config.process_docs else rows_by_id(path, records, wanted)  # That may unpack them itself.
+            return keyed_rows(path, list(records), key_columns)
+        if len(firsts := list(islice(records, 2))) > 1 or config.process_docs:  # That may unpack one object itself.
+            return chain(firsts, records)
+        return rows_by_id(path, firsts, wanted)
     rows = read_csv_rows(path, delimiter, options.get("encoding"), wanted, options, target_columns(config.spec))
     convert_cells(rows, options, config.doc_to_target)
     return rows

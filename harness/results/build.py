@@ -1,6 +1,6 @@
 """Building the `Scores` of a results file from the tasks and their samples."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
@@ -31,9 +31,9 @@ from harness.results.output import without_secrets
 from harness.results.samples import SampleStreams, is_reused, lacks_subtitles
 from harness.results.served_models import AskedModels, Served, served_models
 from harness.scoring.groups import contrasts, summarise_group
+from harness.scoring.sample_scores import SampleScores
 from harness.scoring.submission import REPEATED_ID
 from harness.scoring.summary import (
-    SampleScore,
     Summary,
     answer_spread,
     breakdowns,
@@ -42,7 +42,7 @@ from harness.scoring.summary import (
     summarise_task,
 )
 from harness.task.task import Task, measures_of
-from harness.utils.hashing import digest
+from harness.utils.hashing import digest, list_digest
 
 T = TypeVar("T")
 
@@ -109,10 +109,10 @@ def build_results(
         "contrasts": _without_empty({name: _contrasts(group, by_name, scores) for name, group in groups.items()}),
         "analyses": _without_empty(analyses),
         "failures": [
-            {"task": task.name, "doc_id": sample.doc_id, "error": sample.error}
+            {"task": task.name, "doc_id": sample.doc_id, "error": sample.traits.error}
             for task in tasks
             for sample in scores[task.name]
-            if sample.error is not None and sample.filter == task.filters[0]
+            if sample.traits.error is not None and sample.traits.filter == task.filters[0]
         ],
         "configs": configs | {name: without_secrets(group.spec.data) for name, group in groups.items()},
         "usage": {name: total.usage() for name, total in totals.items()},
@@ -142,34 +142,18 @@ class SampleTotals:
     """What the results need from a task's samples. It reads them in one pass, and keeps no transcript in memory."""
 
     def __init__(self, samples: Iterable[SampleRecord], first_filter: str, config: SavedConfig) -> None:
-        self.scores: list[SampleScore] = []
+        self.scores = SampleScores()
         self.documents = DocumentHasher(config)
         self.served: Counter[Served] = Counter()
         """The number of replies from each model that a provider named."""
         self.submission_entries: list[SubmissionEntry] = []
         self.missing_subtitles = 0
         self._decided = 0
-        self._usages: dict[bool, list[UsageRecord]] = {False: [], True: []}
-        """By whether the replies are the judge's."""
+        self._usages: dict[tuple[bool, str], list[float]] = defaultdict(list)
+        """The amounts that replies state, by whether they are the judge's and by the key of `UsageRecord`."""
         self._frame_rates: dict[Literal["frames", "native"], list[float | None]] = {}
-        hashes = []
-        for sample in samples:
-            hashes.append([sample["doc_hash"], sample["prompt_hash"], sample["media_hash"], sample["target_hash"]])
-            if sample["filter"] != first_filter:  # The same episode again, so it is only scored.
-                self.scores.append(SampleScore.from_record(sample))
-                continue
-            row = row_hash(sample, config)
-            self.scores.append(SampleScore.from_record(sample, row, shared_video(sample, config)))
-            if "submission_entry" in sample:
-                self.submission_entries.append(sample["submission_entry"])
-            self.documents.add(sample, row)
-            self.served.update(served_models(sample))
-            self.missing_subtitles += lacks_subtitles(sample)
-            self._decided += len(sample["details"].get(JUDGE, ())) if JUDGE in config else 0
-            for request in sample["requests"]:
-                if request["reply"]:
-                    self._count(request["reply"], went_to_judge(request, config))
-        self.hash = digest(hashes, *class_digests(config))
+        hashes = (self._add(sample, sample["filter"] == first_filter, config) for sample in samples)
+        self.hash = list_digest(hashes, *class_digests(config))
         """The task's entry of `task_hashes`."""
 
     def judge(self, config: SavedConfig) -> JudgeSummary:
@@ -183,8 +167,7 @@ class SampleTotals:
         """The total tokens and cost. A total is None, not 0, if no reply states its part."""
 
         def total(key: Literal["input_tokens", "output_tokens", "cost"]) -> float | None:
-            values = [value for usage in self._usages[of_judge] if (value := usage[key]) is not None]
-            return sum(values) if values else None
+            return sum(values) if (values := self._usages[of_judge, key]) else None
 
         return {"input_tokens": total("input_tokens"), "output_tokens": total("output_tokens"), "cost": total("cost")}
 
@@ -200,30 +183,48 @@ class SampleTotals:
             for mode, rates in self._frame_rates.items()
         ]
 
+    def _add(self, sample: SampleRecord, is_first_filter: bool, config: SavedConfig) -> list[str]:
+        """Count a sample, and return its part of the task's hash."""
+        if is_first_filter:
+            row = row_hash(sample, config)
+            self.scores.add(sample, row, shared_video(sample, config))
+            if "submission_entry" in sample:
+                self.submission_entries.append(sample["submission_entry"])
+            self.documents.add(sample, row)
+            self.served.update(served_models(sample))
+            self.missing_subtitles += lacks_subtitles(sample)
+            self._decided += len(sample["details"].get(JUDGE, ())) if JUDGE in config else 0
+            for request in sample["requests"]:
+                if request["reply"]:
+                    self._count(request["reply"], went_to_judge(request, config))
+        else:  # The same episode again, so it is only scored.
+            self.scores.add(sample)
+        return [sample["doc_hash"], sample["prompt_hash"], sample["media_hash"], sample["target_hash"]]
+
     def _count(self, reply: ReplyRecord, of_judge: bool) -> None:
         if (usage := reply["usage"]) and not is_reused(reply):
-            self._usages[of_judge].append(usage)
+            for key in ("input_tokens", "output_tokens", "cost"):
+                if (amount := usage[key]) is not None:
+                    self._usages[of_judge, key].append(amount)
         for sent in reply["videos"] if reply["error"] is None else ():
             self._frame_rates.setdefault(sent["mode"], []).append(sent["fps"])
 
 
-def _summary(task: Task, scores: Sequence[SampleScore], limit: float | None) -> Summary:
+def _summary(task: Task, scores: SampleScores, limit: float | None) -> Summary:
     planned = len(task.doc_ids(limit))
     return summarise_task(
         task.measures, scores, planned, task.metrics[0].higher_is_better, task.aggregations, task.macro_averages
     )
 
 
-def _breakdowns(task: Task, scored: Sequence[SampleScore]) -> dict[str, dict[str, EstimateRecord]]:
+def _breakdowns(task: Task, scored: SampleScores) -> dict[str, dict[str, EstimateRecord]]:
     if task.lacks_targets:
         return {}
     higher_is_better = task.metrics[0].higher_is_better
     return breakdowns(task.measures[0], scored, higher_is_better, task.aggregations, task.macro_averages)
 
 
-def _contrasts(
-    group: Group, tasks: Mapping[str, Task], scores: Mapping[str, Sequence[SampleScore]]
-) -> dict[str, Contrast]:
+def _contrasts(group: Group, tasks: Mapping[str, Task], scores: Mapping[str, SampleScores]) -> dict[str, Contrast]:
     measures = {name: tasks[name].measures for name in group.tasks}
     return contrasts(group.config, measures, scores, {name: tasks[name].macro_averages for name in group.tasks})
 
@@ -251,8 +252,10 @@ def _submission_record(task: Task, entries: Sequence[SubmissionEntry], failed: i
     }
 
 
-def _analyses(task: Task, scored: Sequence[SampleScore]) -> dict[str, JsonObject]:
-    findings = {name: [sample.analyses[name] for sample in scored if name in sample.analyses] for name in task.analyses}
+def _analyses(task: Task, scored: SampleScores) -> dict[str, JsonObject]:
+    findings = {
+        name: [traits.analyses[name] for traits in scored.traits if name in traits.analyses] for name in task.analyses
+    }
     return {name: task.analyses[name].summarise(found) for name, found in findings.items() if found}
 
 

@@ -1,21 +1,21 @@
 """Recording a task's macro averages in the results: how they were taken, and which values they lack."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from harness.api.records import MacroAverageRecord
 from harness.config.fields import Fields
 from harness.scoring.macro import Breakdowns
-from harness.scoring.summary import SampleScore
+from harness.scoring.sample_scores import SampleScores
 from harness.task.task import Task
 from harness.utils.errors import HarnessError
 
 
-def macro_records(task: Task, samples: Sequence[SampleScore]) -> dict[str, MacroAverageRecord]:
+def macro_records(task: Task, samples: SampleScores) -> dict[str, MacroAverageRecord]:
     """Describe each macro average of a task, given the samples of its episodes, failed ones included."""
-    scored = [sample.breakdowns for sample in samples if sample.error is None]
+    scored = [traits.breakdowns for traits in samples.traits if traits.error is None]
     # With no score yet, as when a run starts, there is nothing to warn of.
     unasked = _unasked(task, samples) if scored and task.macro_averages else []
-    known = [*(sample.breakdowns for sample in samples), *(unasked or ())]
+    known = [*(traits.breakdowns for traits in samples.traits), *(unasked or ())]
     return {
         metric: {
             "by": list(macro.by),
@@ -34,7 +34,7 @@ def macro_marks(records: Mapping[str, MacroAverageRecord]) -> list[str]:
     return ["maybe partial"] if any(record["may_miss_more"] for record in records.values()) else []
 
 
-def _unasked(task: Task, samples: Sequence[SampleScore]) -> list[Breakdowns] | None:
+def _unasked(task: Task, samples: SampleScores) -> list[Breakdowns] | None:
     """Read the breakdowns of the documents that have no sample. None if they can't be known."""
     if not task.has_all_documents:
         return None

@@ -11,6 +11,8 @@ import secrets
 import shutil
 import socket
 import time
+from array import array
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -42,19 +44,22 @@ class SampleBuffer:
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self._file = file or io.BytesIO()
-        self._offsets: dict[str, list[tuple[int, int]]] = {}
+        self._doc_ids: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._offsets: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
     def append(self, task: str, samples: Sequence[SampleRecord]) -> None:
         with writing_to(Path(getattr(self._file, "name", ""))):
             self._file.seek(0, io.SEEK_END)
             for sample in samples:
-                self._offsets.setdefault(task, []).append((sample["doc_id"], self._file.tell()))
+                self._doc_ids[task].append(sample["doc_id"])
+                self._offsets[task].append(self._file.tell())
                 self._file.write(b"%b\t%b\n" % (task.encode(), json_bytes(sample)))
             self._file.flush()
 
     def lines(self, task: str) -> Iterable[SampleRecord]:
         """A task's samples in document order, whatever the order in which they ended. Each pass reads them anew."""
-        return _Lines(self._file, [offset for _, offset in sorted(self._offsets.get(task, []))])
+        in_order = sorted(zip(self._doc_ids[task], self._offsets[task], strict=True))
+        return _Lines(self._file, array("q", (offset for _, offset in in_order)))
 
 
 @dataclass(frozen=True)

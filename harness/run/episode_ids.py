@@ -5,7 +5,7 @@ and stays with the document from then on.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import count
 from typing import NamedTuple
@@ -15,7 +15,7 @@ Opening = Callable[[int], frozenset[str]]
 
 
 class JournaledEpisode(NamedTuple):
-    """The journal's entries for one document."""
+    """Entries of the journal for one document, which may have several of these."""
 
     episode_id: int
     doc_hash: str | None
@@ -24,8 +24,9 @@ class JournaledEpisode(NamedTuple):
 
 
 def match_episodes(
-    doc_hashes: Sequence[str],
-    journaled: Sequence[JournaledEpisode],
+    doc_ids: range,
+    doc_hash: Callable[[int], str],
+    journaled: Iterable[JournaledEpisode],
     opening: Opening,
     *,
     is_question: bool,
@@ -36,33 +37,41 @@ def match_episodes(
     A document is recognised by its content. If that has changed, as when a target was corrected, it is recognised by
     its `opening`. That needs its media, so it is the last resort.
     """
-    ids = _match_by_content(doc_hashes, journaled)
-    matched = {(episode_id, doc_hashes[doc_id]) for doc_id, episode_id in ids.items()}
+    has_own, others = bytearray(len(doc_ids)), []
+    for episode in journaled:  # Usually no row has moved, so these aren't kept.
+        if episode.episode_id in doc_ids and episode.doc_hash == doc_hash(episode.episode_id):
+            has_own[episode.episode_id] = True
+        else:
+            others.append(episode)
+    if not others:
+        return {}
+    hashes = {doc_id: doc_hash(doc_id) for doc_id in doc_ids if not has_own[doc_id]}
+    moved = _match_by_content(hashes, others)
+    matched = {(episode_id, hashes[doc_id]) for doc_id, episode_id in moved.items()}
     unclaimed = [
         episode
-        for episode in journaled
+        for episode in others
         # Nobody edits a generated document: one with other content is another document.
         if (episode.episode_id, episode.doc_hash) not in matched and not (is_generated and episode.doc_hash)
     ]
-    _OpeningMatcher(ids, unclaimed, opening).match(range(len(doc_hashes)), is_question)
+    ids = {doc_id: doc_id for doc_id in doc_ids if has_own[doc_id]} | moved
+    _OpeningMatcher(ids, unclaimed, opening).match(doc_ids, is_question)
     taken = set(ids.values())
-    unused = count(max([len(doc_hashes), *(episode.episode_id + 1 for episode in journaled)]))
-    for doc_id in range(len(doc_hashes)):
+    unused = count(max(len(doc_ids), *(episode.episode_id + 1 for episode in others)))
+    for doc_id in doc_ids:
         if doc_id not in ids:
             ids[doc_id] = next(unused) if doc_id in taken else doc_id
     return {doc_id: episode_id for doc_id, episode_id in ids.items() if episode_id != doc_id}
 
 
-def _match_by_content(doc_hashes: Sequence[str], journaled: Iterable[JournaledEpisode]) -> dict[int, int]:
-    """Equal documents get an episode each, and those that haven't moved keep their own."""
+def _match_by_content(doc_hashes: Mapping[int, str], journaled: Iterable[JournaledEpisode]) -> dict[int, int]:
+    """Equal documents get an episode each."""
     free: dict[str | None, set[int]] = defaultdict(set)
     for episode in journaled:
         free[episode.doc_hash].add(episode.episode_id)
-    ids = {doc_id: doc_id for doc_id, doc_hash in enumerate(doc_hashes) if doc_id in free.get(doc_hash, ())}
-    for doc_id in ids:
-        free[doc_hashes[doc_id]].remove(doc_id)
-    for doc_id, doc_hash in enumerate(doc_hashes):
-        if doc_id not in ids and free.get(doc_hash):
+    ids = {}
+    for doc_id, doc_hash in doc_hashes.items():
+        if free.get(doc_hash):
             ids[doc_id] = min(free[doc_hash])
             free[doc_hash].remove(ids[doc_id])
     return ids

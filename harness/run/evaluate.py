@@ -22,7 +22,8 @@ from harness.results.samples import SampleStreams
 from harness.run.distributed import Ranks
 from harness.run.estimate import estimate
 from harness.run.job import Job
-from harness.run.journal import Journal, RecentReplies
+from harness.run.journal import Journal
+from harness.run.journal_index import RecentReplies
 from harness.run.loggers import open_loggers
 from harness.run.python_settings import python_settings
 from harness.run.runner import Runner
@@ -134,9 +135,11 @@ def run_job(
     folder, names = output.folder if output else None, [task.name for task in job.tasks]
     outline = results_of(job, dict.fromkeys(names, ()), started, spent=0.0)
     with open_buffer(folder, outline, job.request_sets()) as buffer, open_loggers(settings.all_loggers) as log:
-        store = Runner(job).lead(Journal(output.journal if output else None, recent), buffer, spent_before)
-        samples = {name: buffer.lines(name) for name in names}
-        results = results_of(job, samples, started, store.spent)
+        with closing(Runner(job)) as runner:
+            store = runner.lead(Journal(output.journal if output else None, recent), buffer, spent_before)
+            samples = {name: buffer.lines(name) for name in names}
+            results = results_of(job, samples, started, store.spent)
+            runner.show_results(results)
         if output:
             path = save(output, results, samples)
             record_episodes(output.folder, job.tasks, samples)

@@ -1,7 +1,7 @@
 """Checking a run before any model is paid, and naming its episodes in the journal."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,7 @@ from harness.run.batches import check_batch_api, pending_requests
 from harness.run.distributed import Ranks
 from harness.run.episode_ids import match_episodes
 from harness.run.journal import Journal, JournalPlace
+from harness.run.order import all_docs
 from harness.run.players import (
     InteractivePerson,
     OtherModel,
@@ -87,7 +88,7 @@ class Job:
             logger.info("--batch_api is for the model under test. A judge is asked directly, at the usual price.")
         self.episode_ids: dict[str, dict[int, int]] = {task.name: {} for task in self.tasks}
         _dry_run_all(self.tasks, settings.limit)
-        self.docs = [(task, doc_id) for task in self.tasks for doc_id in task.doc_ids(settings.limit)]
+        self.docs = all_docs(self.tasks, settings.limit)
         for task in [] if settings.dry_run else self.tasks:
             task.check_renderer(task.doc_ids(settings.limit))
         # Each rank fetches a part. One that has a disk of its own fetches the rest when it needs them.
@@ -114,11 +115,11 @@ class Job:
         is_judge_sampled = judge is not None and _is_sampled(task, judge.model, task.other_model_kwargs[JUDGE])
         return is_judge_sampled or _is_sampled(task, self.model, task.generation_kwargs)
 
-    def find_episodes(self, journal: Journal) -> list[tuple[str, str]]:
+    def find_episodes(self, journal: Journal) -> Iterator[tuple[str, str]]:
         """Match the documents to the journal's episodes. Returns the key and the `settings_key` of each episode."""
         pending = pending_requests(journal.folder, self.identity)
         self.episode_ids = {task.name: self._match_episodes(task, journal, pending) for task in self.tasks}
-        return [(key, task.settings_key) for task, doc_id in self.docs for key in self.keys(task, doc_id).values()]
+        return ((key, task.settings_key) for task, doc_id in self.docs for key in self.keys(task, doc_id).values())
 
     def request_sets(self) -> set[str]:
         """A key for each task that a model is asked. Two runs that share one would make the same requests."""
@@ -192,9 +193,6 @@ class Job:
 
     def _match_episodes(self, task: Task, journal: Journal, pending: Sequence[JournalPlace]) -> dict[int, int]:
         journaled = journal.episodes(task.name, lambda number: self._episode_keys(task, number).values(), pending)
-        if not journaled:
-            return {}
-        doc_ids = task.doc_ids(self.settings.limit)
         with tqdm(desc=f"Looking for the saved replies of {task.name}", unit=" documents", delay=2) as progress:
 
             def opening(doc_id: int) -> frozenset[str]:
@@ -204,7 +202,8 @@ class Job:
                 return frozenset(map(exchange_key, Episode(task, doc_id, self.settings.run_seed).advance()))
 
             return match_episodes(
-                [document_digest(task.source.doc(doc_id)) for doc_id in doc_ids],
+                task.doc_ids(self.settings.limit),
+                lambda doc_id: document_digest(task.source.doc(doc_id)),
                 journaled,
                 opening,
                 is_question=task.is_question,

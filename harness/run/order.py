@@ -1,17 +1,30 @@
 """The order in which a run plays its documents. No result depends on it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 
 from harness.config.fields import Fields, VideoWindow
 from harness.task.task import Task
 from harness.utils.errors import HarnessError
+from harness.utils.sequences import LazySequence
 
 TaskDoc = tuple[Task, int]
 """A task and the id of a document."""
 
 _LEAST_GROUPS_PER_RANK = 32
+
+
+def all_docs(tasks: Sequence[Task], limit: float | None) -> Sequence[TaskDoc]:
+    """The documents of one task after another."""
+    starts = [0, *accumulate(len(task.doc_ids(limit)) for task in tasks)]
+
+    def task_doc(position: int) -> TaskDoc:
+        number = bisect_right(starts, position) - 1
+        return tasks[number], position - starts[number]
+
+    return LazySequence(task_doc, starts[-1])
 
 
 def by_video(docs: Iterable[TaskDoc]) -> Iterator[TaskDoc]:

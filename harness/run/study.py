@@ -21,9 +21,10 @@ from harness.run.batches import warn_of_uncollected
 from harness.run.distributed import Ranks
 from harness.run.evaluate import run_job, submit_ahead
 from harness.run.job import Job
-from harness.run.journal import DiskError, Journal, RecentReplies
+from harness.run.journal import Journal
+from harness.run.journal_index import RecentReplies
 from harness.run.signals import interrupting_signals
-from harness.utils.errors import HarnessError, UsageError, some_names
+from harness.utils.errors import DiskError, HarnessError, UsageError, some_names
 from harness.utils.redaction import Secrets
 
 _OTHER_RANK = "The run failed in another process. See that process's output."

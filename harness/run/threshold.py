@@ -23,7 +23,8 @@ from harness.run.distributed import Ranks
 from harness.run.estimate import CostEstimate, add_up, estimate
 from harness.run.evaluate import results_of
 from harness.run.job import Job
-from harness.run.journal import Journal, RecentReplies
+from harness.run.journal import Journal
+from harness.run.journal_index import RecentReplies
 from harness.run.runner import Runner
 from harness.scoring.psychometric import CurveGrid, LevelObservation
 from harness.scoring.threshold import ROUND, SearchState

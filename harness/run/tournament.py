@@ -31,12 +31,13 @@ from harness.run.distributed import Ranks
 from harness.run.estimate import Amounts, CostEstimate, add_up, estimate
 from harness.run.evaluate import run_job
 from harness.run.job import Job
-from harness.run.journal import DiskError, Journal, RecentReplies
+from harness.run.journal import Journal
+from harness.run.journal_index import RecentReplies
 from harness.run.players import OtherModel
 from harness.run.study import check_study
 from harness.scoring.ratings import MatchResult
 from harness.task.task import Task
-from harness.utils.errors import HarnessError, UsageError, some_names
+from harness.utils.errors import DiskError, HarnessError, UsageError, some_names
 from harness.utils.files import user_path
 from harness.utils.hashing import digest
 

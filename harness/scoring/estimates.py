@@ -1,8 +1,9 @@
 """Means, their 95% intervals, and the test against chance. docs/results.md gives the methods and their coverage."""
 
 import math
+from array import array
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass, replace
 from statistics import NormalDist, fmean
 from typing import NamedTuple
@@ -168,12 +169,18 @@ def p_above_zero(mean: float | None, stderr: float | None, size: int) -> float |
     return float(stdtr(size - 1, -mean / stderr)) if mean is not None and stderr else None
 
 
-def by_cluster(values: Sequence[float], clusters: Clusters) -> list[list[float]]:
-    """Group the values by their cluster. Without clusters, each value is its own."""
-    parts: dict[Hashable, list[float]] = {}
-    for cluster, value in zip(clusters or range(len(values)), values, strict=True):
-        parts.setdefault(cluster, []).append(value)
-    return list(parts.values())
+def by_cluster(values: Sequence[float], clusters: Sequence[Hashable]) -> Iterator[list[float]]:
+    """Group the values by their cluster, in the order of each cluster's first value."""
+    # Most clusters have one value, and no list is kept for those.
+    parts: dict[Hashable, list[float]] = {cluster: [] for cluster, size in Counter(clusters).items() if size > 1}
+    for cluster, value in zip(clusters, values, strict=True):
+        if cluster in parts:
+            parts[cluster].append(value)
+    for cluster, value in zip(clusters, values, strict=True):
+        if part := parts.get(cluster, [value]):
+            yield part
+        if cluster in parts:
+            parts[cluster] = []
 
 
 def components(items: Sequence[Iterable[Hashable]]) -> list[int]:
@@ -273,8 +280,10 @@ def _stderr(sample: _Sample) -> float | None:
     if (count := len(weights)) < 2:
         return None
     mean = fmean(sample.values, sample.weights)
-    residuals = [weight * (value - mean) for weight, value in zip(sample.weights, sample.values, strict=True)]
-    totals = list(map(math.fsum, by_cluster(residuals, sample.clusters)))
+    residuals = array(
+        "d", (weight * (value - mean) for weight, value in zip(sample.weights, sample.values, strict=True))
+    )
+    totals = array("d", map(math.fsum, by_cluster(residuals, sample.clusters)))
     if all(abs(total) <= _ROUNDING * weight for total, weight in zip(totals, weights, strict=True)):
         return 0.0
     if count == len(sample.values) and len(set(weights)) == 1:
@@ -287,12 +296,12 @@ def _effective_size(sample: _Sample) -> float:
 
     It is Kish's size of the clusters if the values in each agree, and nears that of the values as they disagree more.
     """
-    weights = by_cluster(sample.weights, sample.clusters)
-    of_clusters = sum(sum(part) ** 2 for part in weights)
+    of_clusters = sum(sum(part) ** 2 for part in by_cluster(sample.weights, sample.clusters))
+    parts = zip(by_cluster(sample.weights, sample.clusters), by_cluster(sample.values, sample.clusters), strict=True)
     # The summed weight of each cluster's pairs of values, and the variance within it.
     pairs = [
         (sum(part) ** 2 - sum(weight**2 for weight in part), float(np.var(values, ddof=1)))
-        for part, values in zip(weights, by_cluster(sample.values, sample.clusters), strict=True)
+        for part, values in parts
         if len(set(values)) > 1
     ]
     within = [weight * variance for weight, variance in pairs]

@@ -9,10 +9,10 @@ from harness.config.node import listed
 from harness.config.task import GroupConfig
 from harness.scoring.estimates import Estimate, combine, shared_clusters
 from harness.scoring.macro import MacroAverage, difference_of
+from harness.scoring.sample_scores import SampleScores
 from harness.scoring.summary import (
     MacroAverages,
     Measure,
-    SampleScore,
     Summary,
     metric_scale,
     p_value_of,
@@ -51,7 +51,8 @@ def summarise_group(measures: Mapping[Measure, bool], tasks: Sequence[Summary]) 
     def weights(measure: Measure) -> list[int]:
         return [task.counts["n"] if measures[measure] else 1 for task in tasks]
 
-    shared = shared_clusters([task.documents for task in tasks])
+    documents = [((sample.cluster, sample.row_hash, sample.traits.video) for sample in task.scored) for task in tasks]
+    shared = shared_clusters(documents)
     estimates = {
         measure: combine([task.estimates[measure] for task in tasks], weights(measure), shared) for measure in measures
     }
@@ -84,7 +85,7 @@ def check_contrasts(group: GroupConfig, members: MeasuresByTask) -> None:
 def contrasts(
     group: GroupConfig,
     members: MeasuresByTask,
-    samples: Mapping[str, Sequence[SampleScore]],
+    samples: Mapping[str, SampleScores],
     macro_averages: Mapping[str, MacroAverages] | None = None,
 ) -> dict[str, Contrast]:
     """Estimate `to - from` for each contrast, over the documents that both tasks scored."""
@@ -95,25 +96,25 @@ def _contrast(
     group: GroupConfig,
     label: str,
     members: MeasuresByTask,
-    samples: Mapping[str, Sequence[SampleScore]],
+    samples: Mapping[str, SampleScores],
     macro_averages: Mapping[str, MacroAverages],
 ) -> Contrast:
     start, end = group.contrasts[label]["from"], group.contrasts[label]["to"]
     sides = _sides(group, label, members)
     metric = sides[start].metric
-    firsts = list(_by_doc_id(samples[start], sides[start]).values())
+    firsts = _measured(samples[start], sides[start])
     if isinstance(end, str):
-        seconds = _by_doc_id(samples[end], sides[end])
-        firsts = [sample for sample in firsts if sample.doc_id in seconds]
+        seconds = {sample.doc_id: sample for sample in _measured(samples[end], sides[end])}
+        firsts = firsts.where(lambda sample: sample.doc_id in seconds)
         after = [seconds[sample.doc_id].metrics[metric] for sample in firsts]
-        if unlike := sum(sample.target != seconds[sample.doc_id].target for sample in firsts):
+        if unlike := sum(sample.traits.target != seconds[sample.doc_id].traits.target for sample in firsts):
             problem = f"The targets of {unlike} pairs differ. Check that the tasks share their documents."
             logger.warning(group.spec.describe(["contrasts", label], problem))
     else:
         after = [end] * len(firsts)
-    before, clusters = [sample.metrics[metric] for sample in firsts], [sample.cluster for sample in firsts]
+    before, clusters = [sample.metrics[metric] for sample in firsts], firsts.clusters
     macro = macro_averages.get(start, {}).get(metric, MacroAverage())
-    strata = [macro.strata(sample.breakdowns) for sample in firsts]
+    strata = [macro.strata(sample.traits.breakdowns) for sample in firsts]
     change = difference_of(before, after, strata, clusters, metric_scale(firsts, metric)) if firsts else Estimate()
     return {
         "from": start,
@@ -125,9 +126,8 @@ def _contrast(
     }
 
 
-def _by_doc_id(samples: Sequence[SampleScore], measure: Measure) -> dict[int, SampleScore]:
-    scored = scored_samples(samples, measure.filter)
-    return {sample.doc_id: sample for sample in scored if measure.metric in sample.metrics}
+def _measured(samples: SampleScores, measure: Measure) -> SampleScores:
+    return scored_samples(samples, measure.filter).where(lambda sample: measure.metric in sample.metrics)
 
 
 def _sides(group: GroupConfig, label: str, members: MeasuresByTask) -> dict[str, Measure]:

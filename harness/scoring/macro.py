@@ -7,7 +7,7 @@ Each document knows its strata, and a document of a plain mean has none. So all 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from harness.api.environment import Scale
 from harness.api.records import Results
@@ -18,6 +18,8 @@ from harness.utils.errors import UsageError, unknown_name
 
 Breakdowns = Mapping[str, Sequence[str]]
 """A document's values for each breakdown."""
+
+_T = TypeVar("_T")
 
 
 class Stratum(NamedTuple):
@@ -103,7 +105,7 @@ def mean_of(
     """Estimate a task's score from the value, the strata and the cluster of each document."""
 
     def estimate(indices: Sequence[int]) -> Estimate:
-        return estimate_mean([values[i] for i in indices], [clusters[i] for i in indices], scale, wilson)
+        return estimate_mean(_at(values, indices), _at(clusters, indices), scale, wilson)
 
     return _over_strata(estimate, strata, clusters)
 
@@ -119,8 +121,9 @@ def difference_of(
     """Estimate the paired difference `after - before` of a task's score."""
 
     def estimate(indices: Sequence[int]) -> Estimate:
-        old, new = ([side[i] for i in indices] for side in (before, after))
-        return estimate_difference(old, new, [clusters[i] for i in indices], scale, comparisons)
+        return estimate_difference(
+            _at(before, indices), _at(after, indices), _at(clusters, indices), scale, comparisons
+        )
 
     return _over_strata(estimate, strata, clusters)
 
@@ -141,6 +144,11 @@ def _over_strata(
     shares, numbers = _shares(members), {cluster: number for number, cluster in enumerate(clusters)}
     parts = [estimate(indices) for indices in members.values()]
     return combine(parts, [shares[stratum] for stratum in members], [numbers] * len(parts))
+
+
+def _at(values: Sequence[_T], indices: Sequence[int]) -> Sequence[_T]:
+    """The values at these indices. No copy is made of all of them."""
+    return values if indices == range(len(values)) else [values[index] for index in indices]
 
 
 def _members(strata: Sequence[Strata]) -> dict[Stratum, list[int]]:

@@ -1,25 +1,22 @@
 """From the samples of a task to its scores, its breakdowns and the count of its answers."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from string import ascii_uppercase
-from typing import Any, NamedTuple, Self, TypedDict, TypeVar
+from typing import Any, NamedTuple
 
 from harness.api.environment import Scale
 from harness.api.records import (
     AnswerCount,
     EstimateRecord,
-    JsonObject,
     SampleRecord,
     SavedConfig,
     TaskSummary,
-    metric_values,
 )
 from harness.scoring.estimates import Estimate, Trial, p_above_chance, p_above_zero
 from harness.scoring.macro import MacroAverage, has_equal_weights, mean_of
+from harness.scoring.sample_scores import ChoiceDetails, SampleScores
 
 FAULTS = ("unparsed", "illegal", "truncated", "refused")
 """The verdicts that a summary counts."""
@@ -28,8 +25,6 @@ Aggregations = Mapping[str, Callable[[Sequence[Any]], float]]
 """The function that gives the score, for each metric whose score is not its mean."""
 MacroAverages = Mapping[str, MacroAverage]
 """For each metric whose score is a mean over the values of breakdowns."""
-
-_T = TypeVar("_T")
 
 
 class Measure(NamedTuple):
@@ -40,64 +35,6 @@ class Measure(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.metric},{self.filter}"
-
-
-class ChoiceDetails(TypedDict):
-    """The options of a question in one order, with the indices of the correct ones and of the one that was chosen."""
-
-    choices: Sequence[str]
-    accepted: Sequence[int]
-    chosen: int | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SampleScore:
-    """The small part of a `SampleRecord` that scores are computed from. A run keeps only this in memory."""
-
-    doc_id: int
-    filter: str
-    error: str | None
-    target: str
-    chance: float | None
-    naive: float | None = None
-    cluster: str
-    """Without `cluster_by`, each document is its own cluster."""
-    video: str | None
-    """See `shared_video`."""
-    row_hash: str
-    """The digest of its document. Only the samples of a task's first filter need one."""
-    metrics: Mapping[str, Any]
-    scales: Mapping[str, Scale] | None
-    breakdowns: Mapping[str, Sequence[str]]
-    analyses: Mapping[str, JsonObject]
-    verdicts: Sequence[str | None]
-    """Of the requests to the model under test."""
-    questions: Sequence[ChoiceDetails]
-    """One for each order in which its options were asked. Empty if it has no options."""
-
-    @classmethod
-    def from_record(cls, sample: SampleRecord, row_hash: str = "", video: str | None = None) -> Self:
-        """Take what scoring needs from `sample`."""
-        details = sample["details"]
-        asked = details.get("rotations", [details]) if "choices" in details else []
-        questions = [{key: order[key] for key in ChoiceDetails.__annotations__ if key in order} for order in asked]
-        return cls(
-            doc_id=sample["doc_id"],
-            filter=_shared(sample["filter"]),
-            error=sample["error"],
-            target=sample["target"],
-            chance=sample["chance"],
-            naive=sample.get("naive"),
-            cluster=str(sample.get("cluster") or sample["doc_id"]),
-            video=video,
-            row_hash=row_hash,
-            metrics=metric_values(sample),
-            scales=_shared(sample.get("scales")),
-            breakdowns=_shared(sample.get("breakdowns", {})),
-            analyses=_shared(sample.get("analyses", {})),
-            verdicts=_shared([request["verdict"] for request in sample["requests"] if "model" not in request]),
-            questions=_parsed(json.dumps(questions)),
-        )
 
 
 @dataclass(frozen=True)
@@ -113,8 +50,8 @@ class Summary:
     counts: Counter[str]
     """`planned`, `n` and `errors` count episodes, and `distinct` the clusters of the scored ones. `requests` and the
     faults count the requests of the scored ones to the model under test."""
-    documents: Sequence[tuple[str, str, str | None]] = ()
-    """The cluster, the row's digest and the `shared_video` of each scored episode of a task."""
+    scored: SampleScores = field(default_factory=SampleScores)
+    """The scored episodes of a task."""
     has_equal_weights: bool = True
     """Whether every episode counts equally in the score."""
     naive: float | None = None
@@ -146,7 +83,7 @@ class Summary:
 
 def summarise_task(
     measures: Sequence[Measure],
-    samples: Sequence[SampleScore],
+    samples: SampleScores,
     planned: int,
     higher_is_better: bool,
     aggregations: Aggregations | None = None,
@@ -155,18 +92,18 @@ def summarise_task(
     """Estimate each measure of a task, and test the first against chance. `higher_is_better` is about the first."""
     aggregations, first = aggregations or {}, measures[0].metric
     scored = scored_samples(samples, measures[0].filter)
-    failed = sum(sample.filter == measures[0].filter for sample in samples) - len(scored)
-    verdicts = [verdict for sample in scored for verdict in sample.verdicts]
-    chances = [sample.chance for sample in scored if sample.chance is not None]
+    failed = sum(traits.filter == measures[0].filter for traits in samples.traits) - len(scored)
+    verdicts = Counter(verdict for traits in scored.traits for verdict in traits.verdicts)
+    chances = [traits.chance for traits in scored.traits if traits.chance is not None]
     has_chance = len(chances) == len(scored)
     can_test, scale = higher_is_better and has_chance and first not in aggregations, metric_scale(scored, first)
     trials = [
-        Trial(sample.metrics[first], sample.chance, sample.cluster, scale)
+        Trial(sample.metrics[first], sample.traits.chance, sample.cluster, scale)
         for sample in scored
-        if can_test and first in sample.metrics and sample.chance is not None
+        if can_test and first in sample.metrics and sample.traits.chance is not None
     ]
-    distinct = len({sample.cluster for sample in scored})
-    counts = Counter(n=len(scored), distinct=distinct, errors=failed, requests=len(verdicts), planned=planned)
+    distinct = len(set(scored.clusters))
+    counts = Counter(n=len(scored), distinct=distinct, errors=failed, requests=verdicts.total(), planned=planned)
     macros = {measure.metric: (macro_averages or {}).get(measure.metric, MacroAverage()) for measure in measures}
     estimates = {
         measure: _estimate(
@@ -174,17 +111,17 @@ def summarise_task(
         )
         for measure in measures
     }
-    strata = [macros[first].strata(sample.breakdowns) for sample in scored]
+    strata = [macros[first].strata(traits.breakdowns) for traits in scored.traits]
     chance = mean_of(chances, strata, range(len(scored))).value if has_chance else None
-    naives = [sample.naive for sample in scored if sample.naive is not None]
+    naives = [traits.naive for traits in scored.traits if traits.naive is not None]
     is_plain = has_equal_weights(strata)
     return Summary(
         estimates=estimates,
         chance=chance,
         p_value=p_value_of(trials, estimates[measures[0]], chance, is_plain),
         trials=trials,
-        counts=counts + Counter[str](filter(None, verdicts)),
-        documents=[(sample.cluster, sample.row_hash, sample.video) for sample in scored],
+        counts=counts + Counter({verdict: count for verdict, count in verdicts.items() if verdict}),
+        scored=scored,
         has_equal_weights=is_plain,
         naive=mean_of(naives, strata, range(len(scored))).value if len(naives) == len(scored) else None,
     )
@@ -214,21 +151,14 @@ def shared_video(sample: SampleRecord, config: SavedConfig) -> str | None:
 
 def breakdowns(
     measure: Measure,
-    scored: Sequence[SampleScore],
+    scored: SampleScores,
     higher_is_better: bool,
     aggregations: Aggregations | None = None,
     macro_averages: MacroAverages | None = None,
 ) -> dict[str, dict[str, EstimateRecord]]:
     """Score the samples that have each value of each breakdown, as the task is scored. Numbers are sorted first."""
-    parts: dict[str, dict[str, list[SampleScore]]] = {}
-    for sample in scored:
-        for name, values in sample.breakdowns.items():
-            for value in values:
-                # A macro average of this part must not count the sample under its other values too.
-                own = replace(sample, breakdowns={**sample.breakdowns, name: [value]}) if values[1:] else sample
-                parts.setdefault(name, {}).setdefault(value, []).append(own)
 
-    def estimate(samples: Sequence[SampleScore]) -> EstimateRecord:
+    def estimate(samples: SampleScores) -> EstimateRecord:
         part = summarise_task(
             [measure], samples, len(samples), higher_is_better, aggregations, macro_averages
         ).headline()
@@ -238,13 +168,13 @@ def breakdowns(
 
     return {
         name: {value: estimate(by_value[value]) for value in sorted(by_value, key=_numbers_first)}
-        for name, by_value in parts.items()
+        for name, by_value in scored.by_breakdown().items()
     }
 
 
-def answer_spread(scored: Sequence[SampleScore]) -> dict[str, AnswerCount]:
+def answer_spread(scored: SampleScores) -> dict[str, AnswerCount]:
     """Count how often each letter was given, and how often it was the correct one."""
-    questions = [question for sample in scored for question in sample.questions]
+    questions = [question for traits in scored.traits for question in traits.questions]
     given = Counter(question["chosen"] for question in questions)
     right = Counter(index for question in questions for index in question["accepted"])
     most = max((len(question["choices"]) for question in questions), default=0)
@@ -254,24 +184,24 @@ def answer_spread(scored: Sequence[SampleScore]) -> dict[str, AnswerCount]:
     }
 
 
-def scored_samples(samples: Iterable[SampleScore], pipeline: str) -> list[SampleScore]:
+def scored_samples(samples: SampleScores, pipeline: str) -> SampleScores:
     """Keep the samples of one filter pipeline whose episodes didn't fail."""
-    return [sample for sample in samples if sample.filter == pipeline and sample.error is None]
+    return samples.where(lambda sample: sample.traits.filter == pipeline and sample.traits.error is None)
 
 
-def metric_scale(samples: Iterable[SampleScore], metric: str) -> Scale:
+def metric_scale(samples: SampleScores, metric: str) -> Scale:
     """Give the scale that the samples state for a metric. The default is a fraction."""
-    return next((sample.scales.get(metric, "fraction") for sample in samples if sample.scales is not None), "fraction")
+    return next((traits.scales for traits in samples.traits if traits.scales is not None), {}).get(metric, "fraction")
 
 
-def _estimate(metric: str, scored: Sequence[SampleScore], aggregations: Aggregations, macro: MacroAverage) -> Estimate:
+def _estimate(metric: str, scored: SampleScores, aggregations: Aggregations, macro: MacroAverage) -> Estimate:
     # A task's own `process_results` may give a metric for some documents only.
-    samples = [sample for sample in scored if metric in sample.metrics]
-    values = [sample.metrics[metric] for sample in samples]
+    samples = scored.where(lambda sample: metric in sample.metrics)
+    values = [metrics[metric] for metrics in samples.metrics]
     if values and metric in aggregations:
         return Estimate(aggregations[metric](values))
-    strata = [macro.strata(sample.breakdowns) for sample in samples]
-    return mean_of(values, strata, [sample.cluster for sample in samples], metric_scale(samples, metric))
+    strata = [macro.strata(traits.breakdowns) for traits in samples.traits]
+    return mean_of(values, strata, samples.clusters, metric_scale(samples, metric))
 
 
 def _common_text(questions: Sequence[ChoiceDetails], index: int) -> str | None:
@@ -285,12 +215,3 @@ def _numbers_first(value: str) -> tuple[float, str]:
         return (float(value) if value[-1].isdigit() else float("inf")), value
     except (ValueError, IndexError):
         return float("inf"), value
-
-
-def _shared(value: _T) -> _T:
-    """Give one object for the many samples that have this value, to save memory."""
-    shared: _T = _parsed(json.dumps(value))
-    return shared
-
-
-_parsed = lru_cache(maxsize=1024)(json.loads)

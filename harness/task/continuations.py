@@ -22,7 +22,7 @@ from harness.config.node import ConfigError, ConfigNode, Issue
 from harness.config.task import TaskConfig
 from harness.scoring.filters import INVALID
 from harness.scoring.likelihoods import Likelihoods, LikelihoodScorer
-from harness.scoring.summary import ChoiceDetails
+from harness.scoring.sample_scores import ChoiceDetails
 from harness.task.prompt import QuestionPrompt
 from harness.utils.errors import SampleError
 

@@ -19,7 +19,7 @@ from harness.scoring.filters import INVALID, Answer, Pipeline
 from harness.scoring.metrics import CIRCULAR, Scorer
 from harness.scoring.points import ImagePoint, PointFilter
 from harness.scoring.regions import NEEDS_POINT_FILTER, RowMedia
-from harness.scoring.summary import ChoiceDetails
+from harness.scoring.sample_scores import ChoiceDetails
 from harness.scoring.text_answers import LettersFilter
 from harness.task.prompt import QuestionPrompt
 
@@ -210,7 +210,9 @@ class QuestionEnvironment(Environment):
         guesses = [ordering.label(self.pipelines[0], index) for index in range(len(ordering.choices))]
         chosen = next((index for index, guess in enumerate(guesses) if _same_text(score.extracted, guess)), None)
         details = ChoiceDetails(choices=ordering.choices, accepted=ordering.accepted, chosen=chosen)
-        return dict(details) if ordering.accepted else {}
+        if ordering.accepted:
+            return dict(details)
+        return region.details() if (region := self.scorer.region) else {}
 
     def _targets(self, ordering: Ordering, pipeline: Pipeline) -> list[str]:
         if ordering.accepted:

@@ -33,6 +33,10 @@ class UsageError(HarnessError):
     """An error in the command, a task's file or the install. Nothing can run until it is fixed."""
 
 
+class DiskError(UsageError, OSError):
+    """The journal can't be written. It is also an `OSError`, which is what a caller expects of a full disk."""
+
+
 class SampleError(HarnessError):
     """An error in one sample. That sample is reported as failed, and the others go on."""
 

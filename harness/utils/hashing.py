@@ -5,13 +5,25 @@ Journal keys, cache keys and every generated document depend on them, so their r
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+
+_as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def digest(*values: object) -> str:
     """SHA-256 of JSON-like values, whatever the order of their keys."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_as_json(values).encode()).hexdigest()
+
+
+def list_digest(items: Iterable[object], *values: object) -> str:
+    """The same as `digest(list(items), *values)`, without keeping the items."""
+    hashed = hashlib.sha256(b"[[")
+    for position, item in enumerate(items):
+        hashed.update(f"{',' * bool(position)}{_as_json(item)}".encode())
+    hashed.update(_as_json([[], *values]).removeprefix("[[").encode())
+    return hashed.hexdigest()
 
 
 def file_digest(path: Path) -> str:
