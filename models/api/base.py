@@ -148,7 +148,7 @@ class ApiModel(Model, Generic[Client]):
 
     @abstractmethod
     def _connect(self, http_client: "httpx2.AsyncClient") -> Client:
-        """Import the SDK and make its async client, with the SDK's own retries turned off."""
+        """Make the client that `_send` is given. An SDK's own retries must be turned off."""
 
     @abstractmethod
     async def _send(self, client: Client, prompt: EncodedPrompt, cap: int | None, settings: SamplingParams) -> Reply:
@@ -334,7 +334,7 @@ class ApiModel(Model, Generic[Client]):
         return replace(reply, details={**reply.details, "cost_unknown": True})
 
     async def _connected(self) -> Client:
-        """The SDK's client. It is made at the first request, so rerunning a finished run imports no SDK."""
+        """The client. It is made at the first request, so rerunning a finished run imports no SDK."""
 
         def connect() -> Client:
             from harness.models.api.transport import HttpClient

@@ -1,15 +1,17 @@
 """`--model openai`: the Chat Completions API."""
 
 import json
+import os
 import re
-from collections.abc import AsyncIterable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Final, Literal, NotRequired, TypeAlias, TypedDict
 
+from harness import __version__
 from harness.api.messages import Reply, Usage
 from harness.models.api.base import ApiIdentity, SamplingParams
 from harness.models.api.batches import BatchModel, EndedBatch, ResultLine, Search, Submission, result_lines
-from harness.models.api.endpoint import Provider
+from harness.models.api.endpoint import Endpoint, Provider
 from harness.models.api.errors import error_inside_success, error_of_response
 from harness.models.api.prompt import (
     MEGABYTE,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 _BATCH_ENDPOINT: Final = "/v1/chat/completions"
 _BATCH_ENDINGS = ("completed", "failed", "expired", "cancelled")
 _CLOCK_ERROR_SECONDS = 86400
+_HEADER_VARIABLES = (("Openai-Organization", "OPENAI_ORG_ID"), ("Openai-Project", "OPENAI_PROJECT_ID"))
 _SERVED_KEYS = ("model", "provider", "system_fingerprint")
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9])")
 """Unless they are told what to cache, these models write every prompt to the cache, at a higher price."""
@@ -71,10 +74,13 @@ class _VideoPart(TypedDict):
 _ContentPart: TypeAlias = "ChatCompletionContentPartParam | _VideoPart"
 
 
-class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
+class OpenAIModel(BatchModel["httpx2.AsyncClient"]):
     """A model behind OpenAI's Chat Completions API, or behind any server that imitates it.
 
     schemas/openai.schema.json describes the arguments, most of which adapt a request to one provider.
+
+    Only batches use OpenAI's SDK. A chat request is plain JSON, since other providers' fields aren't in the SDK's
+    types, and passing it through the SDK would take a third more CPU.
     """
 
     schema = sdk = "openai"
@@ -100,6 +106,8 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
     ) -> None:
         super().__init__(**shared)
         self._stream = stream
+        self._headers = _headers(self._endpoint)
+        self._sdk_client: openai.AsyncOpenAI | None = None
         # Neither is in the identity: the model gets the same file either way.
         self._bare_video_base64 = bare_video_base64
         self._upload_over_mb = upload_over_mb
@@ -124,35 +132,35 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
     def identity(self) -> OpenAIIdentity:
         return {**super().identity(), "max_tokens_field": self._max_tokens_field, "fps_field": self._fps_field}
 
-    def _connect(self, http_client: "httpx2.AsyncClient") -> "openai.AsyncOpenAI":
-        import openai
-
-        client = openai.AsyncOpenAI(
-            api_key=self._endpoint.sdk_key, base_url=self._endpoint.root, max_retries=0, http_client=http_client
-        )
-        if not self._endpoint.is_sdk_default:  # It took these from the environment, and no argument prevents that.
-            client._custom_headers, client.organization, client.project = {}, None, None
-        return client
+    def _connect(self, http_client: "httpx2.AsyncClient") -> "httpx2.AsyncClient":
+        return http_client
 
     async def _send(
-        self, client: "openai.AsyncOpenAI", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
+        self, client: "httpx2.AsyncClient", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
     ) -> Reply:
-        import openai
-
         uploaded = await self._upload(client, prompt)
-        options: openai.RequestOptions = {"headers": DashScopeUploads.HEADERS} if uploaded else {}
+        headers = {**self._headers, **(DashScopeUploads.HEADERS if uploaded else {})}
         body = await self._body(prompt, cap, settings, uploaded, stream=self._stream)
-        url = f"{self._endpoint.root}/chat/completions"  # The SDK is slow to join them.
-        # Plain JSON both ways: other providers' parts and fields aren't in the SDK's types.
+        url = f"{self._endpoint.root}/chat/completions"
         if not self._stream:
-            whole = await client.post(url, body=body, options=options, cast_to=object)
-            # The SDK returns text if the response's content type isn't JSON.
-            return _read(json.loads(whole) if isinstance(whole, str) else whole, cap)
-        async with await client.post(
-            url, body=body, options=options, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-        ) as chunks:
-            whole = await whole_json(chunks.response)
-            return _read(whole, cap) if whole else await _read_stream(chunks, cap)
+            return _read((await client.post(url, json=body, headers=headers)).json(), cap)
+        async with client.stream("POST", url, json=body, headers=headers) as response:
+            whole = await whole_json(response)
+            return _read(whole, cap) if whole else await _read_stream(response, cap)
+
+    async def _sdk(self, http_client: "httpx2.AsyncClient") -> "openai.AsyncOpenAI":
+        def connect() -> "openai.AsyncOpenAI":
+            import openai
+
+            client = openai.AsyncOpenAI(
+                api_key=self._endpoint.sdk_key, base_url=self._endpoint.root, max_retries=0, http_client=http_client
+            )
+            if not self._endpoint.is_sdk_default:  # It took these from the environment, and no argument prevents that.
+                client._custom_headers, client.organization, client.project = {}, None, None
+            return client
+
+        self._sdk_client = self._sdk_client or await event_loop.on_io_thread(connect)
+        return self._sdk_client
 
     async def _body(
         self,
@@ -183,7 +191,7 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
 
     async def _batch_line(
         self,
-        client: "openai.AsyncOpenAI",
+        client: "httpx2.AsyncClient",
         custom_id: str,
         prompt: EncodedPrompt,
         cap: int | None,
@@ -192,12 +200,14 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
         body = await self._body(prompt, cap, settings, uploaded={}, stream=False)
         return {"custom_id": custom_id, "method": "POST", "url": _BATCH_ENDPOINT, "body": body}
 
-    async def _stage_batch(self, client: "openai.AsyncOpenAI", lines: Sequence[bytes]) -> str:
+    async def _stage_batch(self, client: "httpx2.AsyncClient", lines: Sequence[bytes]) -> str:
         """Upload the requests, and give the file's id."""
-        return (await client.files.create(file=("requests.jsonl", b"".join(lines)), purpose="batch")).id
+        sdk = await self._sdk(client)
+        return (await sdk.files.create(file=("requests.jsonl", b"".join(lines)), purpose="batch")).id
 
-    async def _create_batch(self, client: "openai.AsyncOpenAI", submission: Submission, lines: Sequence[bytes]) -> str:
-        batch = await client.batches.create(
+    async def _create_batch(self, client: "httpx2.AsyncClient", submission: Submission, lines: Sequence[bytes]) -> str:
+        sdk = await self._sdk(client)
+        batch = await sdk.batches.create(
             input_file_id=submission["handle"],
             endpoint=_BATCH_ENDPOINT,
             completion_window="24h",
@@ -205,21 +215,23 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
         )
         return batch.id
 
-    async def _find_batch(self, client: "openai.AsyncOpenAI", submission: Submission) -> Search:
-        async for batch in client.batches.list(limit=100):  # Newest first.
+    async def _find_batch(self, client: "httpx2.AsyncClient", submission: Submission) -> Search:
+        sdk = await self._sdk(client)
+        async for batch in sdk.batches.list(limit=100):  # Newest first.
             if batch.input_file_id == submission["handle"]:
                 return Search(batch.id)
             if batch.created_at < submission["time"] - _CLOCK_ERROR_SECONDS:
                 break
         return Search(None)
 
-    async def _poll_batch(self, client: "openai.AsyncOpenAI", batch_id: str) -> EndedBatch | None:
-        batch = await client.batches.retrieve(batch_id)
+    async def _poll_batch(self, client: "httpx2.AsyncClient", batch_id: str) -> EndedBatch | None:
+        sdk = await self._sdk(client)
+        batch = await sdk.batches.retrieve(batch_id)
         if batch.status not in _BATCH_ENDINGS:
             return None
         results: dict[str, ResultLine] = {}
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
-            results |= result_lines((await client.files.content(file_id)).content, "custom_id")
+            results |= result_lines((await sdk.files.content(file_id)).content, "custom_id")
         errors = (batch.errors and batch.errors.data) or []
         status = ". ".join(dict.fromkeys([batch.status, *(text_of(error.message) for error in errors)]))
         return EndedBatch(status, results, was_over_quota=any(error.code == "token_limit_exceeded" for error in errors))
@@ -232,13 +244,13 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
             raise error_of_response(status, json.dumps(response.get("body")), {})
         return _read(response.get("body"), cap)
 
-    async def _upload(self, client: "openai.AsyncOpenAI", prompt: EncodedPrompt) -> dict[VideoFile, str]:
+    async def _upload(self, client: "httpx2.AsyncClient", prompt: EncodedPrompt) -> dict[VideoFile, str]:
         """Upload the clips that are too large to send inline, and give the address of each."""
         if self._upload_over_mb is None:
             return {}
 
         async def get_json(url: str, query: dict[str, str]) -> object:
-            return await client.get(url, options={"params": query}, cast_to=object)
+            return (await client.get(url, params=query, headers=self._headers)).json()
 
         clips = (part for part in prompt.parts if isinstance(part, VideoFile))
         large = [clip for clip in clips if clip.size >= self._upload_over_mb * MEGABYTE]
@@ -276,6 +288,20 @@ class OpenAIModel(BatchModel["openai.AsyncOpenAI"]):
         return video
 
 
+def _headers(endpoint: Endpoint) -> dict[str, str]:
+    """The key and, for the SDK's default host, the headers that the SDK takes from the environment."""
+    headers = {
+        "Accept": "application/json",
+        "Authorization": f"Bearer {endpoint.sdk_key}",
+        "User-Agent": f"visual-harness/{__version__}",
+    }
+    if endpoint.is_sdk_default:
+        headers |= {name: os.environ[variable] for name, variable in _HEADER_VARIABLES if os.environ.get(variable)}
+        lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+        headers |= {name.strip().title(): value.strip() for name, colon, value in lines if colon}
+    return headers
+
+
 def _read(whole: object, cap: int | None) -> Reply:
     """The reply in a whole completion, which counts as a stream of one chunk."""
     completion = _Completion()
@@ -283,17 +309,12 @@ def _read(whole: object, cap: int | None) -> Reply:
     return completion.reply(cap, is_whole=True)
 
 
-async def _read_stream(chunks: AsyncIterable[object], cap: int | None) -> Reply:
-    import openai
+async def _read_stream(response: "httpx2.Response", cap: int | None) -> Reply:
+    from harness.models.api.transport import json_events
 
     completion = _Completion()
-    try:
-        async for chunk in chunks:
-            completion.add(chunk)
-    except openai.APIError as error:  # The SDK raises a chunk that holds an error.
-        if error.body is None:
-            raise
-        completion.add({"error": error.body})
+    async for chunk in json_events(response):
+        completion.add(chunk)
     return completion.reply(cap, is_whole=False)
 
 

@@ -1,10 +1,10 @@
-"""The HTTP client that each SDK is given. It sets one deadline for a whole attempt, and raises our own errors."""
+"""The HTTP client of every API model. It sets one deadline for a whole attempt, and raises our own errors."""
 
 import asyncio
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -18,6 +18,7 @@ from harness.utils.errors import UsageError
 
 KEEP_ALIVE_SECONDS = 5.0
 
+_DRAIN_SECONDS = 0.1
 _TIMEOUTS = httpx2.Timeout(None, connect=30).as_dict()  # The others restart with every byte, and so limit nothing.
 
 _borrowed: ContextVar[dict["HttpClient", httpx2.AsyncClient]] = ContextVar("borrowed")
@@ -89,6 +90,21 @@ def attempt(seconds: float) -> Iterator[None]:
             owner.give_back(client)
     if deadline.cancelled_caught:
         raise TransientError(f"No whole reply within timeout={seconds:g} s.")
+
+
+async def json_events(response: httpx2.Response) -> AsyncIterator[object]:
+    """The JSON of each server-sent event, up to the `[DONE]` that ends a stream of Chat Completions."""
+    response.headers["content-type"] = "text/event-stream"  # Some servers call it something else.
+    events = aiter(httpx2.EventSource(response, max_event_size=None))
+    async for event in events:
+        if event.data.startswith("[DONE]"):
+            break
+        if event.data:
+            yield event.json()
+    # A connection is reused only if it was read to the end. The reply is whole, whatever happens now.
+    with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.RequestError):
+        async for _ in events:
+            pass
 
 
 def _translate(error: Exception) -> RequestError:

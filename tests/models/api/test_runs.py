@@ -98,7 +98,7 @@ def test_a_finished_run_imports_no_sdk(run, serve, task):
     run("gpt-4.1", server := serve("gpt-4.1"))
     program = (
         f"import harness, sys; harness.simple_evaluate('gpt-4.1', 'base_url={server.base_url}', {str(task)!r}); "
-        "print({'openai', 'anthropic', 'google.genai'} & sys.modules.keys())"
+        "print({'httpx2', 'openai', 'anthropic', 'google.genai'} & sys.modules.keys())"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout.splitlines()[-1:], len(server.calls)) == (["set()"], 3), done.stderr

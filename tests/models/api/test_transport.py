@@ -312,3 +312,49 @@ def test_timeout_holds_while_a_name_is_looked_up(start, monkeypatch):
     reply = ask(create("openai", base_url=f"https://{HOST}", api_key=KEY, timeout=0.3, max_retries=0))
     assert (reply.error.endswith(LATE), outlasted) == (True, [])
     over.set()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("custom", ["", "X-Gate:  a: b \r\nno colon\nx-team:c", "authorization: Bearer " + KEY + " "])
+def test_a_chat_request_is_the_one_that_openais_sdk_sends(start, monkeypatch, custom, stream):
+    import openai
+
+    server = start("openai")
+    for name, value in {"BASE_URL": server.url, "CUSTOM_HEADERS": custom, "ORG_ID": "o", "PROJECT_ID": "p"}.items():
+        monkeypatch.setenv(f"OPENAI_{name}", value)
+    key = "replaced" if custom.startswith("authorization") else KEY
+    assert ask(create("openai", api_key=key, stream=stream), Text("Caf\u00e9? ")).text == "B"
+    with openai.OpenAI(api_key=key) as sdk:
+        sdk.chat.completions.with_raw_response.create(**server.calls[0].body).http_response.close()
+
+    def sent(call):
+        headers = sorted((name.lower(), value) for name, value in call.headers.items())
+        return call.path, call.body, [pair for pair in headers if not pair[0].startswith(("x-stainless", "user-agent"))]
+
+    assert sent(server.calls[0]) == sent(server.calls[1])
+
+
+WHOLE_STREAM = (
+    ": comment\r\n\r\nevent: ping\n\n"
+    'data:{"choices": [{"delta": {"content": "\u00e9\u2028"}}]}\r\n\r\n'
+    'data: {"choices": [{"delta": {"content": "B"},\ndata: "finish_reason": "stop"}]}\n\n'
+    "data: [DONE]\n\ndata: anything\n\n"
+)
+
+
+@pytest.mark.parametrize("kind", ["text/event-stream", "text/plain; charset=latin-1", "application/json"])
+def test_a_stream_is_read_whatever_its_type_and_leaves_its_connection_for_the_next(start, kind):
+    server = start("openai", Response(WHOLE_STREAM, headers={"Content-Type": kind}))
+    model = create("openai", base_url=server.url, api_key=KEY, stream=True, max_retries=0)
+    assert [ask(model).text, ask(model).text] == ["\u00e9\u2028B", "B"]
+    assert server.calls[0].handler is server.calls[1].handler
+
+
+@pytest.mark.parametrize("hangs_up", [False, True])
+def test_a_stream_that_is_done_is_kept_though_its_response_never_ends(start, hangs_up):
+    def unended(server, call):
+        call.handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n" + WHOLE_STREAM.encode())
+        server.over.wait(0 if hangs_up else PATIENCE)
+
+    model = create("openai", base_url=start("openai", unended).url, api_key=KEY, stream=True, timeout=5, max_retries=0)
+    assert ask(model).text == "\u00e9\u2028B"
