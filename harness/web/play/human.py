@@ -10,11 +10,10 @@ from typing import Self
 
 from harness.api.messages import Reply
 from harness.api.model import Baseline, Model, Person
-from harness.api.records import SampleRecord
+from harness.api.records import Results
 from harness.config.arguments import parse_assignments
 from harness.config.run import RunConfig
-from harness.results.build import build_results
-from harness.results.samples import restore_reply, sample_lines
+from harness.results.samples import restore_reply
 from harness.run.players import InteractivePerson, ModelPlayer, OtherModels, RestartRequestedError, player_for
 from harness.run.scheduler import Answer, Pending, Player
 from harness.run.store import RunStore, Store
@@ -77,7 +76,6 @@ class BrowserRun:
         self._is_interrupted = False
         self._finished = 0
         self._scored_participant = model.participant if isinstance(model, Person) else None
-        self._samples: dict[str, list[SampleRecord]] = {task.name: [] for task in self.screens}
         self._scores: list[TaskScore] = []
         self._is_live = False
         """Whether a person has been asked anything in this episode. None is in an episode that the journal replays."""
@@ -117,14 +115,16 @@ class BrowserRun:
                 ended = play_one((task, doc_id))
             for episode in ended:
                 save(episode)
-                self._samples[task.name] += sample_lines(episode)
                 self._finished += episode.error is None
                 with self._stopping_at_ctrl_c():
                     self._show_ending(episode)
         if self._wants_partner:
             raise self._restart_with_partner()
-        if self._finished == len(self._episodes) and any(session.is_opened for session in self._site.sessions.values()):
-            self._scores = self._task_scores()
+
+    def show_results(self, results: Results) -> None:
+        """Put the scores on the last page, if every episode was played."""
+        if self._finished == len(self._episodes):
+            self._scores = [_task_score(task, results) for task in self.screens]
 
     def show_waiting(self, episode: Episode) -> None:
         """Tell each person who has no move to make whom the episode waits for, and show them the position."""
@@ -226,18 +226,20 @@ class BrowserRun:
                 progress["scored_player"] = None if is_own else self._scored_participant or "the model"
             session.show_progress(progress)
 
-    def _task_scores(self) -> list[TaskScore]:
-        """The server stops before the results are built, so the page's scores are computed here in the same way."""
-        summaries = build_results(list(self.screens), {}, self._samples, self._settings.limit)["summary"]
-        return [
-            TaskScore(task=task.name, metric=task.metrics[0].name, score=summary["score"], chance=summary["chance"])
-            for task in self.screens
-            for summary in [summaries[task.name]]
-        ]
-
     def _show_ending(self, episode: Episode) -> None:
         for seat, ending in self._endings.after(episode, self._is_live).items():
             self._session(seat).show_ending(ending)
+
+
+def _task_score(task: Task, results: Results) -> TaskScore:
+    summary = results["summary"][task.name]
+    return {
+        "task": task.name,
+        "metric": task.metrics[0].name,
+        "score": summary["score"],
+        "chance": summary["chance"],
+        "marks": summary.get("marks", []),
+    }
 
 
 class _PersonPlayer(ModelPlayer):

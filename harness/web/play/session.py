@@ -86,12 +86,14 @@ class Waiting:
 
 
 class TaskScore(TypedDict):
-    """A task's first score, as the results file will hold it."""
+    """A task's first score, as the results file holds it."""
 
     task: str
     metric: str
     score: float | None
     chance: float | None
+    marks: list[str]
+    """The reasons to take it with care."""
 
 
 class RunProgress(TypedDict):

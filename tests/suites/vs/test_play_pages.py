@@ -77,9 +77,12 @@ def test_a_player_alone_gets_a_built_in_partner_and_the_results_say_so(play, wor
     page.locator("#turn:not(.made)").wait_for()
     for _ in range(2):
         page.keyboard.press("ArrowLeft")
-    page.locator(".ending").wait_for()
+    page.get_by_role("button", name="Next").click()
+    warnings = page.locator("table .badge")
+    warnings.wait_for()
     assert run.end() == 0
     results, (line,) = saved_run(workdir / "results")
+    assert warnings.all_inner_texts() == results["summary"]["vs_coin_dilemma_decision"]["marks"]
     assert results["config"]["set"]["environment.seats"] == line["details"]["players"] == ["model", "oracle"]
     assert [move[0] for move in line["details"]["moves"]] == ["<LEFT>"] * 2
     forgive(page, "net::ERR_")
@@ -135,6 +138,7 @@ def test_every_action_of_hanabi_has_a_key_of_its_own(play, workdir, open_page):
     run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, careful]")
     page = open_page(run.seat.link)
     hint = page.locator("[data-choice*=color]").first
+    assert hint.inner_text().split()[0] in ("Red", "Yellow", "Green", "White", "Blue")  # R is another action's key.
     expected = [hint.get_attribute("data-choice"), "(Discard 2)", "(Play 0)"]
     for number, key in enumerate([hint.get_attribute("data-key"), "e", "0"]):
         page.get_by_text(f"This is turn {2 * number + 1}.").wait_for()

@@ -261,7 +261,7 @@ def test_many_actions_are_grouped_and_fit_a_phone(play, workdir, open_page):
     run = play("--tasks", "vs_hanabi_decision", "--limit", 1, "--set", "environment.seats=[model, random]")
     page = open_page(run.seat.link, width=390)
     with page.expect_response("**/move"):
-        page.click(".group:has-text('Play card') button[title$='3)']")
+        page.click(".group:has-text('Play slot') button[title$='3)']")
     assert (page.evaluate("document.documentElement.scrollWidth"), played(workdir)) == (390, ["(Play 3)"])
 
 

@@ -10,11 +10,13 @@ const STEP = /^[a-h][1-8][a-h][1-8]$/;
 const HANABI = /^\((Play|Discard|Reveal player \+1 (?:color|rank)) (\w)\)$/;
 // Each kind of action has a row of the keyboard, in which each value keeps its key.
 const HANABI_ROWS = {
-  Play: { title: "Play card", values: "01234", keys: "01234" },
-  Discard: { title: "Discard card", values: "01234", keys: "QWERT" },
+  Play: { title: "Play slot", values: "01234", keys: "01234" },
+  Discard: { title: "Discard slot", values: "01234", keys: "QWERT" },
   "Reveal player +1 color": { title: "Hint a colour", values: "RYGWB", keys: "ASDFG" },
   "Reveal player +1 rank": { title: "Hint a rank", values: "12345", keys: "ZXCVB" },
 };
+// In full, since a colour's initial is the key of another action.
+const HANABI_COLOURS = { R: "Red", Y: "Yellow", G: "Green", W: "White", B: "Blue" };
 
 /** The `grid`, and a `hint` on its use. Null for the choices of any other game. */
 export function board(turn, choose) {
@@ -65,7 +67,8 @@ function hanabiRows(actions) {
     const button = ({ label, attributes }) => {
       const value = label.match(HANABI)[2];
       const place = values.indexOf(value);
-      return keyed("button", keys[place], { ...attributes, style: { "grid-column": place < 0 ? "auto" : place + 2 } }, value);
+      const style = { "grid-column": place < 0 ? "auto" : place + 2 };
+      return keyed("button", keys[place], { ...attributes, style }, HANABI_COLOURS[value] ?? value);
     };
     return own.length > 0 && el(".group", el("span.muted", title), own.map(button));
   });

@@ -65,7 +65,8 @@ function stacked(urls) {
   const newest = urls.length - 1;
   const large = picture(urls[newest]);
   const toggle = el("button", { onclick: () => hold(!isLooping, newest) });
-  const caption = (index) => el("figcaption", index === newest ? "Now" : `${newest - index} before`);
+  const ago = (count) => `${count} frame${count > 1 ? "s" : ""} ago`;
+  const caption = (index) => el("figcaption", index === newest ? "Now" : ago(newest - index));
   const figures = urls.map((url, index) =>
     el("figure", { onclick: () => hold(false, index) }, picture(url), caption(index)),
   );
@@ -94,8 +95,9 @@ function stacked(urls) {
 
 function gameEnding(ending, next) {
   const { headline, figures } = result(ending);
-  const figure = ([label, value]) =>
-    el("div", el("h3", label), el("p.verdict.toned", { class: toneOf(value) }, signed(value)));
+  // Only the player's own figure is coloured: the other's gain is no good news.
+  const figure = ([label, value], index) =>
+    el("div", el("h3", label), el("p.verdict.toned", { class: index ? "" : toneOf(value) }, signed(value)));
   const words = card(null, el("h1", headline), el(".figures", figures.map(figure)), next);
   return sideBySide(el(".stage", picture(ending.picture, "How the game ended")), words);
 }

@@ -65,9 +65,13 @@ export function partnerOffer({ flag, has_button: hasButton }, onTake) {
 }
 
 function scoreTable(scores, player) {
-  const number = (value) => el("td.number", value === null ? "–" : (Math.round(1000 * value) / 1000 || 0).toFixed(3));
-  const row = ({ task, metric, score, chance }) =>
-    el("tr", el("td", task, el("p.muted.small", metric.replaceAll("_", " "))), number(score), number(chance));
+  const rounded = (value) => (Math.round(1000 * value) / 1000 || 0).toFixed(3).replace("-", "−");
+  const number = (value) => el("td.number", value === null ? "–" : rounded(value));
+  const row = ({ task, metric, score, chance, marks }) => {
+    const warnings = marks.map((mark) => el("span.badge.warn", mark));
+    const about = el("td", task, el("p.muted.small", metric.replaceAll("_", " ")), warnings);
+    return el("tr", about, number(score), number(chance));
+  };
   const whose = player ? `Score of ${player}` : "Your score";
   const head = el("tr", el("th", "Task"), el("th.number", whose), el("th.number", "Chance"));
   return el(".scrolls", el("table", el("thead", head), el("tbody", scores.map(row))));
