@@ -26,7 +26,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "the first N documents of each task, or a fraction such as 0.1",
     },
-    "--batch_size -b": {"type": int, "metavar": "N", "help": "requests that the model gets at once (default 1)"},
+    "--batch_size -b": {
+        "type": lambda text: int(text) if text.isdecimal() else text,
+        "metavar": "N",
+        "help": "requests that a local model works on at once, or auto (the default in float32)",
+    },
     "--device": {"help": "such as cpu or cuda:1 (default: an accelerator if there is one)"},
     "--gen_kwargs": {**_PAIRS, "help": "changes to generation_kwargs, such as max_gen_toks=64"},
     "--video_args": {**_PAIRS, "help": "changes to frame sampling, such as fps=4,max_frames=64,max_pixels=200704"},

@@ -20,7 +20,7 @@ class Flags(TypedDict, total=False):
     model: str
     model_args: list[str]
     limit: float
-    batch_size: int | None
+    batch_size: int | str | None
     device: str | None
     gen_kwargs: list[str]
     video_args: list[str]

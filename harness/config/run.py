@@ -40,7 +40,7 @@ class RunConfig:
     model: str = "hf"
     model_args: KeyValues = field(default_factory=dict)
     limit: float | None = None
-    batch_size: int | None = None
+    batch_size: int | str | None = None
     device: str | None = None
     gen_kwargs: KeyValues = field(default_factory=dict)
     video_args: KeyValues = field(default_factory=dict)

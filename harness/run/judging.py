@@ -128,7 +128,11 @@ class _SavedJudge:
     live: Player | None
 
     def __post_init__(self) -> None:
-        self.batch_size, self.num_concurrent = (self.live.batch_size, self.live.num_concurrent) if self.live else (1, 1)
+        self.num_concurrent = self.live.num_concurrent if self.live else 1
+
+    @property
+    def batch_size(self) -> int:
+        return self.live.batch_size if self.live else 1
 
     def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
         reply = self.saved.get(episode.doc_id, {}).get(exchange.request.messages)

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from harness.api.compat import optional_method
 from harness.api.messages import Reply, Request, may_be_cut_in_thinking, with_thinking_tags
 from harness.api.model import Baseline, Model, Person
-from harness.api.records import JsonObject, ReplyRecord
+from harness.api.records import JsonObject, ReplyRecord, Results
 from harness.config.judge import JUDGE, NAME_A_JUDGE, is_about_judge_model, judge_generation_kwargs
 from harness.config.overrides import Overrides
 from harness.config.run import KeyValues, RunConfig, as_json
@@ -389,7 +389,7 @@ def player_for(model: Model | Baseline, identity: object, store: Store, secrets:
     # A subclass with a `generate` of its own must still be asked through it.
     if isinstance(model, ApiModel) and type(model).generate is ApiModel.generate:
         return ApiPlayer(model, identity, store, secrets)
-    if isinstance(model, ContinuousModel) and type(model).generate is ContinuousModel.generate:
+    if isinstance(model, ContinuousModel) and model.generate == ContinuousModel.generate.__get__(model):
         return ContinuousPlayer(model, identity, store, secrets)
     return ModelPlayer(model, identity, store, secrets)
 

@@ -17,7 +17,8 @@ from harness.utils import event_loop
 
 Pending = tuple[Episode, Exchange]
 """A request that has no reply yet, and its episode."""
-Answer = tuple[Pending, Reply]
+Answer = tuple[Pending, Reply | None]
+"""With None, the request is still in progress, and comes first in its player's next batch."""
 Call = Iterator[Answer] | Coroutine[Any, Any, list[Answer]]
 """Answers that are still to be asked for: an iterator that blocks, or a coroutine for the event loop."""
 
@@ -27,8 +28,11 @@ logger = logging.getLogger(__name__)
 class Player(Protocol):
     """Whatever gives the scheduler its replies: a model, a baseline, a person or a saved run."""
 
-    batch_size: int
     num_concurrent: int
+
+    @property
+    def batch_size(self) -> int:
+        """The most requests that the next call of `ask` gets."""
 
     def recall(self, episode: Episode, exchange: Exchange) -> Reply | None:
         """The reply, if it can be had without asking a model."""
@@ -37,7 +41,7 @@ class Player(Protocol):
         """False once the run is stopping or has reached `--max_cost`."""
 
     def ask(self, batch: Sequence[Pending]) -> Call:
-        """One reply for each of `batch`, in any order. Up to `num_concurrent` calls are open at a time."""
+        """One answer for each of `batch`, in any order. Up to `num_concurrent` calls are open at a time."""
 
     def cancel(self) -> bool:
         """Tell the model that the run is stopping. Returns whether its open calls may still take a while."""
@@ -70,7 +74,11 @@ def play(
                 batch = queues.next_batch(player)
                 if player.may_ask():
                     calls.start(player, batch)
-            for (episode, exchange), reply in calls.collect(wait=not ready):
+            answers = calls.collect(wait=not ready)
+            queues.put_back([pending for pending, reply in answers if reply is None])
+            for (episode, exchange), reply in answers:
+                if reply is None:
+                    continue
                 exchange.reply = reply
                 if episode.is_waiting:
                     on_wait(episode)
@@ -101,6 +109,10 @@ class _Queues:
         pending = self.pending[player]
         return [pending.popleft() for _ in range(min(player.batch_size, len(pending)))]
 
+    def put_back(self, batch: Sequence[Pending]) -> None:
+        for pending in reversed(batch):
+            self.pending[self._player(*pending)].appendleft(pending)
+
     def fill(self) -> Iterator[Episode]:
         """Advance the answered episodes, and start new ones until the batches could be full. Yields those that end."""
         room = sum(player.batch_size for player in self.pending)
@@ -115,9 +127,7 @@ class _Queues:
         """Play an episode as far as it goes without asking a model. Returns whether it has ended."""
         while exchanges := episode.advance():
             for exchange in exchanges:
-                player = self._other_players.get(
-                    (episode.task.name, exchange.turn.guest or ""), self._player_under_test
-                )
+                player = self._player(episode, exchange)
                 exchange.reply = player.recall(episode, exchange)
                 if exchange.reply is None:
                     self.pending[player].append((episode, exchange))
@@ -125,6 +135,9 @@ class _Queues:
                 self._on_wait(episode)
                 return False
         return True
+
+    def _player(self, episode: Episode, exchange: Exchange) -> Player:
+        return self._other_players.get((episode.task.name, exchange.turn.guest or ""), self._player_under_test)
 
 
 class _Calls:

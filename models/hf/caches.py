@@ -7,7 +7,7 @@ import hashlib
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -27,6 +27,8 @@ _BLOCK_TOKENS = 32
 # not worth using, and the rest is read in chunks, each of which wastes only its own corner.
 _MIN_REUSED_SHARE = 1 / 8
 _CHUNK_TOKENS = 512
+_VALUES_A_PASS_ON_CPU = 2**20
+"""About one picture of 512 by 512. A CPU gains nothing from more, and loses time on the memory of their activations."""
 
 
 class TensorCache:
@@ -58,15 +60,15 @@ class Caches:
         self._video_processor = processor.video_processor if caching.resizes_slowly else None
         self.vision = VisionCache(model.base_model, caching, self._features)
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Route the language model and the video processor through the caches, within the block."""
-        with ExitStack() as stack:
-            language, videos = self._language_model, self._video_processor
-            stack.enter_context(patched(language, "forward", _PrefixCache(language.forward, self._prefixes)))
-            if videos is not None:
-                stack.enter_context(patched(videos, "resize", _cached_resize(videos.resize, self._frames)))
-            yield
+    def resizing(self) -> AbstractContextManager[None]:
+        """Route the video processor through its cache, within the block."""
+        if (videos := self._video_processor) is None:
+            return nullcontext()
+        return patched(videos, "resize", _cached_resize(videos.resize, self._frames))
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Route the language model through its cache, within the block. It must be given one prompt at a time."""
+        return patched(self._language_model, "forward", _PrefixCache(self._language_model.forward, self._prefixes))
 
     def clear(self) -> None:
         for store in (self._frames, self._features, self._prefixes):
@@ -85,6 +87,8 @@ def why_uncacheable(model: Any, caching: CacheSupport) -> str | None:
         return f"its language model is {text.model_type}, not {caching.language_model}"
     if "longrope" in str(getattr(text, "rope_parameters", None)):
         return "its positions are scaled by the prompt's length"
+    if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=text).layers):
+        return "its attention has a sliding window"
     if len({parameter.device for parameter in model.parameters()}) > 1:
         return "it is spread over several devices"
     # Activated LoRA, for one, turns on at a place that depends on the tokens after it.
@@ -96,16 +100,16 @@ def why_uncacheable(model: Any, caching: CacheSupport) -> str | None:
 
 
 @contextmanager
-def patched(owner: object, method: str, replacement: object) -> Iterator[None]:
-    """Replace a method of one object within the block. The same model may be trained or saved afterwards."""
+def patched(owner: object, name: str, replacement: object) -> Iterator[None]:
+    """Replace an attribute of one object within the block. The same model may be trained or saved afterwards."""
     own = vars(owner)
-    previous, own[method] = own.get(method), replacement
+    previous, own[name] = own.get(name), replacement
     try:
         yield
     finally:
-        del own[method]
+        del own[name]
         if previous:
-            own[method] = previous
+            own[name] = previous
 
 
 @dataclass(frozen=True)
@@ -133,10 +137,17 @@ class VisionCache:
         keys = [_content_key(*picture.values()) for picture in pictures]
         known = {key: features for key in keys if (features := self.store.get(key)) is not None}
         if new := {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in known}:
-            for key, features in zip(new, self._computed(list(new.values())), strict=True):
+            computed = (features for group in self._groups(list(new.values())) for features in self._computed(group))
+            for key, features in zip(new, computed, strict=True):
                 known[key] = features
                 self.store.put(key, features)
         return [known[key] for key in keys]
+
+    def _groups(self, pictures: Sequence[Picture]) -> Iterator[Sequence[Picture]]:
+        size = len(pictures)
+        if self.model.device.type == "cpu":
+            size = max(_VALUES_A_PASS_ON_CPU // pictures[0]["pixel_values"].numel(), 1)
+        return (pictures[start : start + size] for start in range(0, len(pictures), size))
 
     def _computed(self, pictures: Sequence[Picture]) -> list[torch.Tensor]:
         """Encode pictures. Each gives a tensor of (level, token, width), and only Qwen3-VL has more than one level."""
@@ -180,44 +191,41 @@ class _ForwardArguments(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class _PromptRow:
-    """One prompt of a call of the language model, without its padding."""
+class _Prompt:
+    """A call of the language model that reads one whole prompt."""
 
     call: _ForwardArguments
-    row: int
 
     @property
     def length(self) -> int:
-        if (mask := self.call.get("attention_mask")) is None:
-            return int(self.call["inputs_embeds"].shape[1])
-        return int((mask[self.row] if mask.ndim == 2 else mask[self.row, 0, -1]).sum())
+        return int(self.call["inputs_embeds"].shape[1])
+
+    @property
+    def mask(self) -> torch.Tensor | None:
+        """The family's own mask, if it isn't simply causal."""
+        mask = self.call.get("attention_mask")
+        return None if mask is None or mask.ndim == 2 else mask
 
     def arguments(self, start: int, end: int) -> _ForwardArguments:
         """The arguments that read the tokens from `start` to `end`, once those before them are in the cache."""
-        rows, width, _ = self.call["inputs_embeds"].shape
-        padding = width - self.length
-        row, tokens = slice(self.row, self.row + 1), slice(padding + start, padding + end)
-        positions, mask = self.call["position_ids"], self.call.get("attention_mask")
         arguments: _ForwardArguments = {
             **self.call,
-            "inputs_embeds": self.call["inputs_embeds"][row, tokens],
-            "position_ids": positions.expand(*positions.shape[:-2], rows, width)[..., row, tokens],
-            "attention_mask": None if mask is None or mask.ndim == 2 else mask[row, :, tokens, padding : tokens.stop],
+            "inputs_embeds": self.call["inputs_embeds"][:, start:end],
+            "position_ids": self.call["position_ids"][..., start:end],
+            "attention_mask": None if self.mask is None else self.mask[:, :, start:end, :end],
         }
         if (visual := self.call.get("visual_pos_masks")) is not None:
-            first = int(visual[: self.row].sum() + visual[row, : tokens.start].sum())
-            own = slice(first, first + int(visual[row, tokens].sum()))
-            arguments["visual_pos_masks"] = visual[row, tokens]
+            own = slice(int(visual[:, :start].sum()), int(visual[:, :end].sum()))
+            arguments["visual_pos_masks"] = visual[:, start:end]
             arguments["deepstack_visual_embeds"] = [level[own] for level in self.call["deepstack_visual_embeds"]]
         return arguments
 
     def keys(self) -> list[bytes]:
         """For each whole block, a digest of all that its keys and values depend on."""
-        whole = self.arguments(0, self.length)
-        embeddings, positions = whole["inputs_embeds"][0].cpu(), whole["position_ids"].cpu()
+        embeddings, positions = self.call["inputs_embeds"][0].cpu(), self.call["position_ids"].cpu()
         key, keys = b"", []
         # Molmo2's pictures attend to later pictures, so nothing matches unless all up to the last of them does.
-        if (mask := whole["attention_mask"]) is not None and len(ahead := mask[0, 0].triu(1).any(dim=0).nonzero()):
+        if self.mask is not None and len(ahead := self.mask[0, 0].triu(1).any(dim=0).nonzero()):
             end = int(ahead[-1]) + 1
             key = _content_key(ahead, embeddings[:end], positions[..., :end])
         for end in range(_BLOCK_TOKENS, len(embeddings) + 1, _BLOCK_TOKENS):
@@ -241,31 +249,18 @@ class _PrefixCache:
     def __call__(self, **call: Unpack[_ForwardArguments]) -> Any:
         if not _is_plain_prefill(call):
             return self.forward(**call)
-        rows, width, _ = call["inputs_embeds"].shape
-        # One by one, since each has its own prefix. That also spends nothing on padding.
-        states, caches = zip(*(self._read(_PromptRow(call, row)) for row in range(rows)), strict=True)
-        for layer in range(len(caches[0].layers)):
-            layers = [cache.layers.pop(0) for cache in caches]
-            keys = torch.cat([_padded(cached.keys, width) for cached in layers])
-            values = torch.cat([_padded(cached.values, width) for cached in layers])
-            call["cache"].update(keys, values, layer)
-        last_states: Any = torch.cat(states)
-        return BaseModelOutputWithPast(last_hidden_state=last_states, cache=call["cache"])
-
-    def _read(self, row: _PromptRow) -> tuple[torch.Tensor, Any]:
-        """Read one prompt. Gives its last token's hidden state, and the keys and values of all its tokens."""
-        keys, length = row.keys(), row.length
-        cache = self._cached_prefix(keys[: (length - 1) // _BLOCK_TOKENS], length)
+        prompt, cache = _Prompt(call), call["cache"]
+        keys = prompt.keys()
+        self._load_blocks(keys[: (prompt.length - 1) // _BLOCK_TOKENS], prompt.length, cache)
         known = cache.get_seq_length()
-        has_own_mask = row.arguments(0, 1)["attention_mask"] is not None
-        chunk = _CHUNK_TOKENS if known and not has_own_mask else length
-        for start in range(known, length, chunk):
-            output = self.forward(**{**row.arguments(start, min(start + chunk, length)), "cache": cache})
+        chunk = _CHUNK_TOKENS if known and prompt.mask is None else prompt.length
+        for start in range(known, prompt.length, chunk):
+            output = self.forward(**prompt.arguments(start, min(start + chunk, prompt.length)))
         self._save_blocks(keys, cache)
-        return output.last_hidden_state[:, -1:].clone(), cache
+        return BaseModelOutputWithPast(last_hidden_state=output.last_hidden_state[:, -1:].clone(), cache=cache)
 
-    def _cached_prefix(self, keys: list[bytes], length: int) -> Any:
-        cache, blocks = DynamicCache(), []
+    def _load_blocks(self, keys: list[bytes], length: int, cache: Any) -> None:
+        blocks = []
         for key in keys:
             if (block := self.store.get(key)) is None:
                 break
@@ -274,7 +269,6 @@ class _PrefixCache:
             tensors = torch.cat(blocks, dim=-2)
             for layer in range(len(tensors) // 2):
                 cache.update(tensors[2 * layer], tensors[2 * layer + 1], layer)
-        return cache
 
     def _save_blocks(self, keys: list[bytes], cache: Any) -> None:
         tensors = [
@@ -287,20 +281,15 @@ class _PrefixCache:
 
 
 def _is_plain_prefill(call: _ForwardArguments) -> bool:
-    """Whether this call reads a whole prompt, with no sliding window, custom cache or weighted mask."""
+    """Whether this call reads a whole prompt, with no custom cache or weighted mask."""
     cache: Any = call.get("cache")
     mask = call.get("attention_mask")
     return (
         type(cache) is DynamicCache
         and cache.get_seq_length() == 0
-        and all(type(layer) is DynamicLayer for layer in cache.layers)
         and call.get("position_ids") is not None
         and (mask is None or (isinstance(mask, torch.Tensor) and not mask.is_floating_point()))
     )
-
-
-def _padded(tensor: torch.Tensor, width: int) -> torch.Tensor:
-    return torch.nn.functional.pad(tensor, (0, 0, width - tensor.shape[-2], 0))
 
 
 def _content_key(*tensors: torch.Tensor, after: bytes = b"") -> bytes:

@@ -52,6 +52,7 @@ class LiveModel(HFModel):
             )
         self.name = str(name or self._base.name_or_path or type(self._base).__name__)
         check_schema(ConfigNode({"pretrained": self.name, **options}, {(): Place("model_args")}), self.schema)
+        options.setdefault("batch_size", 1)  # The free memory may be a trainer's.
         super().__init__(pretrained=self.name, **options)
         self._processor = copy.deepcopy(processor)  # A fast tokenizer keeps the padding of its last call.
         self._family = find_family(self._base.config.model_type)

@@ -1,18 +1,17 @@
 """`--model hf`. Its identity and its checks need no torch, which is imported at the first request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness.api.messages import Reply, Request
-from harness.api.model import Model
 from harness.media.sampling import VideoSettings
+from harness.models.continuous import Batcher, ContinuousModel
 from harness.models.hf.checkpoint import CheckpointIdentity, Weights, find_weights
 from harness.models.hf.settings import HFOptions, OptionsIdentity
 from harness.utils.errors import UsageError, require, unknown_name
 
 if TYPE_CHECKING:
-    from harness.models.hf.engine import Batcher, HFEngine
+    from harness.models.hf.engine import HFEngine
     from harness.models.tokens import TokenCounter
 
 _GENERATION_KEYS = (
@@ -36,7 +35,7 @@ class HFIdentity(CheckpointIdentity, OptionsIdentity):
     peft: CheckpointIdentity | None
 
 
-class HFModel(Model):
+class HFModel(ContinuousModel):
     """A vision-language or causal language model of transformers on this machine, with or without a LoRA adapter."""
 
     schema = "hf"
@@ -49,11 +48,12 @@ class HFModel(Model):
         pretrained: str,
         revision: str | int | None = None,
         peft: str | None = None,
-        batch_size: int = 1,
+        batch_size: int | Literal["auto"] | None = None,
         **options: Any,
     ) -> None:
         """`options` are the fields of `HFOptions`."""
-        self.batch_size = batch_size
+        self.batch_size = 1 if batch_size is None or batch_size == "auto" else batch_size
+        self._given_batch_size = batch_size
         self.name = pretrained
         self._revision = None if revision is None else str(revision)
         self._peft = peft
@@ -96,8 +96,10 @@ class HFModel(Model):
 
         return load_counter(self._weights.base, self._options)
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        return self._batcher.replies(requests)
+    def new_batcher(self, size: int | None = None) -> Batcher:
+        from harness.models.hf.batching import HFBatcher
+
+        return HFBatcher(self._engine, size or (self.batch_size if self.batch_size > 1 else self._given_batch_size))
 
     @cached_property
     def _weights(self) -> Weights:
@@ -117,9 +119,3 @@ class HFModel(Model):
         from harness.models.hf.loading import load_engine
 
         return load_engine(self._weights, self._options)
-
-    @cached_property
-    def _batcher(self) -> "Batcher":
-        from harness.models.hf.engine import Batcher
-
-        return Batcher(self._engine.generate)

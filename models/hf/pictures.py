@@ -24,7 +24,7 @@ def _tiles(inputs: _Inputs) -> Pictures:
 
 
 def _padded_tiles(inputs: _Inputs) -> Pictures:
-    """SmolVLM fills up the rows of a batch with tiles of zeros, which its encoder skips."""
+    """SmolVLM takes a tile of zeros for padding, and its encoder skips it."""
     masks = inputs.pop("pixel_attention_mask", None)
     for place, (modality, picture) in enumerate(_tiles(inputs)):
         if masks is not None:

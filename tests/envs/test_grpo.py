@@ -177,7 +177,7 @@ def test_the_track_error_is_a_reward_of_its_own(tmp_path):
 def test_tokens_get_the_score_that_the_hf_wrapper_gives_them(tmp_path, opening, until):
     import torch
 
-    from harness.models.hf.engine import ReplyCollector
+    from harness.models.hf.decoding import ReplyCollector
     from tests.models.tiny import byte_tokenizer
 
     tokenizer = byte_tokenizer("[THINK]", "[/THINK]", "<|turn|>")

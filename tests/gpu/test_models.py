@@ -108,7 +108,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_only_a_huge_request_fails
         """Beyond 60 tokens, ask the device's own allocator for more than any has."""
         torch.empty(2**50 if inputs[0].numel() > 60 else 0, dtype=torch.uint8, device=device)
 
-    model = load(checkpoint("llava"))
+    model = load(checkpoint("llava"), cache_gb=0)
     model._engine.model.get_input_embeddings().register_forward_pre_hook(allocate)
     requests = [request(f"Count {number}") for number in range(8)]  # 24 tokens each.
     expected = ask(reference(checkpoint("llava")), *requests)

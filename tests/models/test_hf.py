@@ -58,7 +58,7 @@ def test_greedy_replies_equal_those_of_plain_generate(model, tmp_path):
 @pytest.mark.slow
 def test_a_shell_games_hundred_frames_leave_room_for_a_reply(model, tmp_path):
     video = open_video(write_video(tmp_path / "clip.mp4", frames=372, fps=30), Sampling(fps=8))
-    with model._engine.caches.in_use():
+    with model._engine.caches.resizing():
         prompt = model._engine.fitter.fit(request(video, "Which cup contains the ball?", max_gen_toks=2048))
     (sent,) = prompt.conversation.clips
     assert (len(video.times), sent.times[0], sent.times[-1]) == (100, 0, video.times[-1])

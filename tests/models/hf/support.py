@@ -17,7 +17,7 @@ def load(folder, **arguments):
 
 
 def plain(model):
-    """The same loaded weights without the caches, so that pixels reach `generate`."""
+    """The same loaded weights without the caches, so that pixels reach `generate`, and it writes the replies."""
     uncached = copy(model)
     uncached._engine = replace(model._engine, caches=None)
     vars(uncached).pop("_batcher", None)
@@ -36,13 +36,16 @@ def ask(model, *requests):
 
 @contextmanager
 def spying(model):
-    """Gives the arguments of each call that reaches transformers' `generate`, with its `logits` for the first token."""
+    """Gives the arguments of each call that reaches transformers' `generate`, with the logits of its `steps`."""
     network, calls = model._engine.model, []
     generate = network.generate
 
     def spy(**arguments):
-        output = generate(**arguments, output_logits=True, return_dict_in_generate=True)
-        calls.append(arguments | {"logits": output.logits[0], "steps": output.logits})
+        steps = []
+        arguments["logits_processor"].insert(0, lambda _, scores: steps.append(scores.clone()) or scores)
+        output = generate(**arguments)
+        calls.append(arguments | {"steps": steps})
+        return output
 
     network.generate = spy
     try:
@@ -55,7 +58,7 @@ def call_for(model, one):
     with spying(model) as calls:
         (reply,) = ask(model, one)
     assert reply.error is None, reply.error
-    return calls[0]
+    return calls[0] | {"logits": calls[0]["steps"][0]}
 
 
 def prompt_for(model, one):

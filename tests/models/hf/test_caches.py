@@ -67,7 +67,7 @@ def checked(model, *requests):
     with spying(model) as calls, counting(model) as work:
         replies = ask(model, *requests)
     with spying(model) as expected_calls:
-        expected = ask(plain(model), *requests)
+        expected = [reply for one in requests for reply in ask(plain(model), one)]
     assert replies == expected
     assert [reply.error for reply in replies] == [None] * len(requests)
     for call, expected_call in zip(calls, expected_calls, strict=True):
@@ -151,11 +151,11 @@ def test_a_long_rest_with_pictures_in_it(checkpoint, boards, family):
 def test_equal_embeddings_at_other_positions_do_not_match():
     import torch
 
-    from harness.models.hf.caches import _PromptRow
+    from harness.models.hf.caches import _Prompt
 
     call = {"inputs_embeds": torch.ones(1, 64, 4), "position_ids": torch.arange(64)[None]}
     moved = call | {"position_ids": torch.cat([torch.arange(40), torch.arange(41, 65)])[None]}
-    assert [a == b for a, b in zip(_PromptRow(call, 0).keys(), _PromptRow(moved, 0).keys(), strict=True)] == [
+    assert [a == b for a, b in zip(_Prompt(call).keys(), _Prompt(moved).keys(), strict=True)] == [
         True,
         False,
     ]

@@ -46,9 +46,9 @@ def test_thinning_is_the_same_in_a_batch_and_warns_once(small, clip, caplog):
     model = small("molmo2")
     requests = [request(clip(TIMES), "Hi"), request(clip(TIMES), "Hi " * 90), request(clip([0, 1, 2]), "Hi")]
     with spying(model) as calls:
-        together = ask(model, *requests)
+        together = ask(plain(model), *requests)
     assert [len(call["input_ids"]) for call in calls] == [3]
-    assert together == [ask(model, one)[0] for one in requests]
+    assert together == ask(model, *requests) == [ask(model, one)[0] for one in requests]
     assert len(together[0].videos[0].times) > len(together[1].videos[0].times) > len(together[2].videos[0].times) == 3
     assert caplog.text.count("Reducing 100 frames") == 1
 

@@ -7,7 +7,7 @@ pytestmark = pytest.mark.hf
 def test_a_stop_string_does_not_end_thinking(prompt, start):
     import torch
 
-    from harness.models.hf.engine import ReplyCollector
+    from harness.models.hf.decoding import ReplyCollector
     from tests.models.tiny import byte_tokenizer
 
     tokenizer = byte_tokenizer()
@@ -22,7 +22,7 @@ def test_a_stop_string_does_not_end_thinking(prompt, start):
 def test_stop_after_ends_each_row_at_its_own_match_outside_thinking():
     import torch
 
-    from harness.models.hf.engine import ReplyCollector
+    from harness.models.hf.decoding import ReplyCollector
     from tests.models.tiny import byte_tokenizer
 
     tokenizer = byte_tokenizer()
@@ -38,7 +38,7 @@ def test_stop_after_ends_each_row_at_its_own_match_outside_thinking():
 def test_a_stop_string_does_not_end_thinking_in_added_tags(prompt, start):
     import torch
 
-    from harness.models.hf.engine import ReplyCollector
+    from harness.models.hf.decoding import ReplyCollector
     from tests.models.tiny import byte_tokenizer
 
     tokenizer = byte_tokenizer()

@@ -95,7 +95,7 @@ def test_a_batch_equals_single_calls(tiny_model, picture, clip, family):
         request("Count to ten, slowly, and then tell me a story."),
         request("Hello"),
     ]
-    model = tiny_model(family)
+    model = plain(tiny_model(family))
     with spying(model) as single_calls:
         alone = [ask(model, one)[0] for one in requests]
     with spying(model) as batches:
@@ -103,7 +103,7 @@ def test_a_batch_equals_single_calls(tiny_model, picture, clip, family):
     assert [reply.error for reply in alone] == [None] * 6
     assert [len(call["input_ids"]) for call in batches] == [2, 2, 2]
     assert all(call["attention_mask"][:, -1].all() and not call["attention_mask"][:, 0].all() for call in batches)
-    logits = [torch.cat([call["logits"] for call in calls]) for calls in (batches, single_calls)]
+    logits = [torch.cat([call["steps"][0] for call in calls]) for calls in (batches, single_calls)]
     torch.testing.assert_close(*logits, atol=1e-3, rtol=1e-3)
 
 

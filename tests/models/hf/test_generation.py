@@ -82,7 +82,7 @@ def test_control_tokens_in_text_stay_text(tiny_model, picture):
 
 
 def test_out_of_memory_halves_the_batch_for_good(checkpoint, tiny_model, caplog):
-    model = with_memory_for(load(checkpoint("llava")), tokens=60)
+    model = with_memory_for(load(checkpoint("llava"), cache_gb=0), tokens=60)
     requests = [request(f"Count {number}") for number in range(8)]  # 24 tokens each.
     expected = ask(tiny_model("llava"), *requests)
     with spying(model) as calls:

@@ -107,7 +107,7 @@ def test_the_journal_answers_only_for_the_same_weights(checkpoint, task, monkeyp
     arguments = {"pretrained": model, "processor": processor, "name": "mine"}  # As lm-eval takes it.
     first = harness.simple_evaluate("hf", arguments, task)
     with monkeypatch.context() as patch:
-        patch.delattr(HFEngine, "generate")
+        patch.delattr(HFEngine, "start")
         assert replies(harness.simple_evaluate("hf", arguments, task)) == replies(first)
     model.lm_head.weight.data.neg_()  # Through `data`, which torch's own version counter misses.
     assert replies(harness.simple_evaluate("hf", arguments, task)) != replies(first)
