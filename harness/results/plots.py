@@ -1,5 +1,6 @@
 """The plots of a run: its sweeps, its contrasts, and those of its analyses. Exported figures share their style."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -74,7 +75,8 @@ def sweep_lines(results: Results, group: str) -> Iterator[tuple[str, list[str]]]
     names = results["configs"][group].get("axis_labels", {})
     tasks, lines = results["group_subtasks"][group], list(product(*(labels for _, labels in others)))
     for index, labels in enumerate(lines):
-        name = ", ".join(f"{names.get(axis, axis)} {label}" for (axis, _), label in zip(others, labels, strict=True))
+        words = (label if isinstance(label, str) else json.dumps(label) for label in labels)
+        name = ", ".join(f"{names.get(axis, axis)} {word}" for (axis, _), word in zip(others, words, strict=True))
         yield name, tasks[index :: len(lines)]
 
 

@@ -14,7 +14,7 @@ Unit = Literal["pixels", "fraction"]
 
 _N = r"(-?(?:\d{1,9}(?:\.\d{1,20})?|\.\d{1,20}))(?!\.?\d)"
 _MOLMO2 = re.compile(r'<points\b[^<>]*?\bcoords="([^"]*)"[^<>]*>')
-_MOLMO2_POINT = re.compile(r"[\d.]+ \d+ (\d{3,4}) (\d{3,4})")  # The picture's number or the time, an id, x and y
+_MOLMO2_POINT = re.compile(r"([\d.]+) \d+ (\d{3,4}) (\d{3,4})")  # The picture's number or the time, an id, x and y
 _X, _Y = (rf"""\b{axis}\d{{0,2}}["']? ?[=:] ?["']?{_N}["']?""" for axis in "xy")
 _NAMED = re.compile(rf"(?i){_X}[\s,;]*(?:and )?[\"']?{_Y}")
 _NAMED_Y_FIRST = re.compile(rf"(?i){_Y}[\s,;]*(?:and )?[\"']?{_X}")
@@ -62,6 +62,16 @@ class CoordinateScale(NamedTuple):
         return None if min(point.x, point.y) < 0 or (self.unit == "fraction" and max(point.x, point.y) > 1) else point
 
 
+_MOLMO2_SCALE = CoordinateScale("fraction", 1000)
+
+
+def molmo2_place(reply: str, point: ImagePoint) -> float | None:
+    """Give the picture's number or the video's time that Molmo2's markup has for `point`, if it has just one."""
+    marked = filter(None, (_MOLMO2_POINT.fullmatch(coords.strip()) for coords in _MOLMO2.findall(reply)))
+    places = {found[1] for found in marked if _MOLMO2_SCALE.point(found[2], found[3]) == point}
+    return float(place) if len(places) == 1 and re.fullmatch(_N, place := places.pop()) else None
+
+
 class PointFilter(AnswerFilter):
     """The filter `point`, which reads one point and writes it as `{"x": 0.25, "y": 0.5, "unit": "fraction"}`.
 
@@ -90,7 +100,7 @@ class PointFilter(AnswerFilter):
         points: set[ImagePoint | None] = set()
         for coords in _MOLMO2.findall(text):  # This markup has a scale of its own.
             found = _MOLMO2_POINT.fullmatch(coords.strip())
-            points.add(CoordinateScale("fraction", 1000).point(*found.groups()) if found else None)
+            points.add(found and _MOLMO2_SCALE.point(found[2], found[3]))
         pairs = _NAMED.findall(text) or [pair[::-1] for pair in _NAMED_Y_FIRST.findall(text)]
         unnamed = [tuple(filter(None, groups)) for groups in _PAIR.findall(_SCALE_NOTE.sub("", text))]
         points |= {self.scale.point(*pair) for pair in [*pairs, *(pair[:: self._step] for pair in unnamed)]}

@@ -13,6 +13,7 @@ from harness.api.records import Interval
 from harness.results.leaderboard import LeaderboardEntry, Ranking
 from harness.results.plots import sweep_axis, sweep_lines, with_prompt_mark
 from harness.results.tables import marks_of
+from harness.web.view.literals import without_literals
 
 _MOST_BREAKDOWN_VALUES = 16
 
@@ -170,7 +171,7 @@ def _breakdown(key: str, entry: LeaderboardEntry, task: str) -> Iterator[tuple[s
     estimates = entry.results.get("breakdowns", {}).get(task, {}).get(key, {})
     if 1 < len(estimates) <= _MOST_BREAKDOWN_VALUES:
         points: Points = {
-            value: {**chart_point(entry, task, estimate["score"], estimate["ci95"]), "chance": estimate["chance"]}
-            for value, estimate in estimates.items()
+            label: {**chart_point(entry, task, estimate["score"], estimate["ci95"]), "chance": estimate["chance"]}
+            for label, estimate in zip(without_literals(estimates), estimates.values(), strict=True)
         }
         yield "", points

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,7 +30,7 @@ from harness.scoring.macro import mean_of
 from harness.scoring.summary import FAULTS
 from harness.utils.errors import UsageError
 from harness.utils.hashing import digest
-from harness.web.view.ratings import TournamentOverview, describe_tournament
+from harness.web.view.ratings import SavedTournament
 from harness.web.view.thresholds import SavedSearch
 
 _FileStamp = tuple[Path, int, int]
@@ -152,8 +152,10 @@ class RunListing:
     """Absolute."""
     entries: Sequence[LeaderboardEntry]
     """The newest first."""
-    tournaments: Sequence[TournamentOverview]
+    tournaments: Sequence[SavedTournament]
     searches: Sequence[SavedSearch]
+    unranked: Mapping[Path, LeaderboardEntry]
+    """By file, the runs of the tournaments and searches. Their samples can be read, but they are on no leaderboard."""
     problems: Sequence[str]
     """Why each unreadable file was left out."""
 
@@ -169,13 +171,16 @@ class _OpenRun(NamedTuple):
     entry: LeaderboardEntry
 
 
+_Opened = _OpenRun | SavedSearch | SavedTournament | str
+"""A file's content, or else why it can't be read."""
+
+
 class Library:
     """The runs under a folder. The server's threads share it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._opened: dict[_FileStamp, _OpenRun | SavedSearch | TournamentOverview | str] = {}
-        """For each file, its content or else why it can't be read."""
+        self._opened: dict[_FileStamp, _Opened] = {}
         self._by_id: dict[str, IndexedRun] = {}
         self._latest: tuple[object, RunListing] | None = None
         self._lock = Lock()
@@ -186,8 +191,14 @@ class Library:
             stamps = list(filter(None, map(_stamp, saved_files(self.folder))))
             state = stamps, [_stamp(path.with_name(sample_buffer.LINES)) for path, *_ in stamps if is_unfinished(path)]
             if self._latest is None or self._latest[0] != state:
-                self._opened = {stamp: self._opened.get(stamp) or self._open(stamp[0]) for stamp in stamps}
-                self._latest = state, self._list_runs()
+                files = {stamp: self._read(stamp) for stamp in stamps}
+                named = (one.runs for one in files.values() if isinstance(one, SavedSearch | SavedTournament))
+                # A tournament's runs lie beside its own folder, which may be the served one.
+                inside = (path for paths in named for path in paths if path and path.is_relative_to(self.folder))
+                below = filter(None, map(_stamp, inside))
+                unranked = {stamp: files.get(stamp) or self._read(stamp) for stamp in below}
+                self._opened = files | unranked
+                self._latest = state, self._list_runs(list(files.values()), list(unranked.values()))
             return self._latest[1]
 
     def run(self, run_id: str) -> IndexedRun:
@@ -198,8 +209,7 @@ class Library:
             raise UsageError("This run is no longer in the folder. If it was stopped, the same command resumes it.")
         return run
 
-    def _list_runs(self) -> RunListing:
-        files = self._opened.values()
+    def _list_runs(self, files: Sequence[_Opened], unranked: Sequence[_Opened]) -> RunListing:
         # For a moment a run is both under way and saved. The saved results are found last, so they win.
         found = {(opened.entry.folder, opened.entry.id): opened for opened in files if isinstance(opened, _OpenRun)}
         by_id: dict[str, IndexedRun] = {}
@@ -209,22 +219,28 @@ class Library:
             by_id[entry.id] = run
             with suppress(UsageError):  # It has just ended, and the next listing will have its results.
                 entries.append(replace(entry, results=run.results_so_far()) if run.is_running else entry)
+        apart = [opened for opened in unranked if isinstance(opened, _OpenRun)]
         listing = RunListing(
             folder=self.folder.resolve(),
             entries=labelled(sorted(entries, key=lambda entry: -entry.results["date"])),
-            tournaments=sorted((one for one in files if isinstance(one, dict)), key=lambda one: -one["date"]),
+            tournaments=[opened for opened in files if isinstance(opened, SavedTournament)],
             searches=[opened for opened in files if isinstance(opened, SavedSearch)],
-            problems=[opened for opened in files if isinstance(opened, str)],
+            unranked={run.path: entry for run, entry in apart},
+            problems=list(dict.fromkeys(opened for opened in (*files, *unranked) if isinstance(opened, str))),
         )
-        self._by_id = {old: by_id[entry.id] for entry in entries for old in listing.former_ids(entry)} | by_id
+        former = {old: by_id[entry.id] for entry in entries for old in listing.former_ids(entry)}
+        self._by_id = former | {entry.id: run for run, entry in apart} | by_id
         return listing
 
-    def _open(self, path: Path) -> _OpenRun | SavedSearch | TournamentOverview | str:
+    def _read(self, stamp: _FileStamp) -> _Opened:
+        return self._opened.get(stamp) or self._open(stamp[0])
+
+    def _open(self, path: Path) -> _Opened:
         try:
             if path.name == THRESHOLD_FILE:
-                return SavedSearch.open(path, self.folder)
+                return SavedSearch.open(path)
             if path.name == TOURNAMENT_FILE:
-                return describe_tournament(path)
+                return SavedTournament.open(path)
             run = IndexedRun(path, SavedRun.open(path).results)
             return _OpenRun(run, leaderboard_entry(run, self.folder))
         except UsageError as error:

@@ -1,6 +1,6 @@
 """All that the viewer shows without opening a samples file: runs, rankings, charts, tournaments and thresholds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import TypedDict
 
@@ -9,12 +9,12 @@ from harness.api.registry import ANALYSES
 from harness.results.checks import readable_analyses
 from harness.results.comparability import caption, differing_conditions, own_members
 from harness.results.judges import judge_notes
-from harness.results.leaderboard import EntrySummary, LeaderboardEntry, Ranking, leaderboard
+from harness.results.leaderboard import EntrySummary, LeaderboardEntry, Ranking, labelled, leaderboard
 from harness.results.tables import describe_delivery, metric_note
 from harness.web.view.benchmarks import PublishedScores, installed_views, published
 from harness.web.view.charts import Boards, Chart, breakdown_charts, general_charts
 from harness.web.view.library import RunListing
-from harness.web.view.ratings import TournamentOverview
+from harness.web.view.ratings import TournamentOverview, describe_tournament
 from harness.web.view.thresholds import ThresholdOverview, describe_searches
 
 
@@ -79,6 +79,8 @@ class Overview(TypedDict):
 
     folder: str
     runs: list[RunOverview]
+    unranked_runs: list[list[RunOverview]]
+    """The runs of each tournament and threshold search."""
     boards: list[BoardOverview]
     charts: list[Chart]
     tournaments: list[TournamentOverview]
@@ -90,14 +92,17 @@ def overview(listing: RunListing) -> Overview:
     """Describe the runs of a folder for the page."""
     boards = leaderboard(listing.entries)
     current = {entry.id for rankings in boards.values() for ranking in rankings for _, entry in ranking.places}
-    settings = _settings_by_run(listing.entries)
+    tournaments = sorted(listing.tournaments, key=lambda saved: -saved.result["date"])
+    files = [saved.runs for saved in tournaments] + [saved.runs for saved in listing.searches]
+    unranked = [labelled([listing.unranked[path] for path in paths if path in listing.unranked]) for paths in files]
     return {
         "folder": listing.folder.name,
-        "runs": [_describe_run(listing, entry, settings[entry.id], entry.id in current) for entry in listing.entries],
+        "runs": _describe_runs(listing, listing.entries, current),
+        "unranked_runs": [_describe_runs(listing, entries, ()) for entries in unranked],
         "boards": [_describe_board(name, rankings) for name, rankings in boards.items()],
         "charts": _charts(boards),
-        "tournaments": list(listing.tournaments),
-        "thresholds": describe_searches(listing.searches),
+        "tournaments": [describe_tournament(saved, listing.unranked) for saved in tournaments],
+        "thresholds": describe_searches(listing.searches, listing.unranked),
         "problems": list(listing.problems),
     }
 
@@ -115,6 +120,13 @@ def _settings_by_run(entries: Sequence[LeaderboardEntry]) -> dict[str, str]:
         by_label.setdefault(entry.label, {})[entry.id] = entry.results
     words = (zip(runs, differing_conditions(list(runs.values())), strict=True) for runs in by_label.values())
     return dict(chain.from_iterable(words))
+
+
+def _describe_runs(
+    listing: RunListing, entries: Sequence[LeaderboardEntry], current: Collection[str]
+) -> list[RunOverview]:
+    settings = _settings_by_run(entries)
+    return [_describe_run(listing, entry, settings[entry.id], entry.id in current) for entry in entries]
 
 
 def _describe_run(listing: RunListing, entry: LeaderboardEntry, settings: str, is_current: bool) -> RunOverview:

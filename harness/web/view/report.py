@@ -79,9 +79,8 @@ def write_report(library: Library, path: Path) -> str:
     problems = [f"Results files that couldn't be read: {len(summary['problems'])}."] * bool(summary["problems"])
     # Most former ids are digests of the folders above this one.
     listed = [{**run, "former_ids": run["former_ids"][:1]} for run in runs]
-    searches = [{**search, "folder": None} for search in summary["thresholds"]]
     answers = {
-        "overview": {**summary, "runs": listed, "thresholds": searches, "problems": problems, "statement": statement},
+        "overview": {**summary, "runs": listed, "unranked_runs": [], "problems": problems, "statement": statement},
         "grid": Grids(library).describe([board["name"] for board in summary["boards"]]),
         "lists": contents.lists,
         "samples": contents.samples,
@@ -89,7 +88,7 @@ def write_report(library: Library, path: Path) -> str:
     }
     # As stored, since the errors in old samples may echo the secrets that opening a run hides.
     stored = [json.loads(library.run(run["id"]).path.read_bytes()) for run in runs]
-    stored += [json.loads(search.run.path.read_bytes()) for search in library.find_runs().searches if search.run]
+    stored += [json.loads(path.read_bytes()) for path in library.find_runs().unranked]
     scrub = scrubber([library.folder], stored)
     data = scrub(answers) | {"media": contents.media, "files": contents.files}
     text = strict_json(data).replace("<", r"\u003c")  # So that no reply can end the element.

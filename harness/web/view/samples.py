@@ -32,7 +32,7 @@ from harness.utils.errors import UsageError, unknown_name
 from harness.web.view import media
 from harness.web.view.benchmarks import installed_views
 from harness.web.view.library import IndexedRun, IndexEntry
-from harness.web.view.targets import PointOverlay, SpanOverlay, point_overlay, span_overlay, target_value
+from harness.web.view.targets import PointOverlay, QuestionMedia, SpanOverlay, point_overlay, span_overlay, target_value
 
 _PAGE_SIZE = 25
 _LONGEST_CELL = 80
@@ -202,8 +202,8 @@ class OpenSample:
             "is_scripted": is_scripted(self.run.results),
             "judge": judge["model"] if (judge := self.run.results.get("judges", {}).get(self.task)) else None,
             "judgements": list(_judgements(sample["requests"], self.run.results["configs"][self.task])),
-            "spans": span_overlay(sample, self.run.spec(self.task)),
-            "point": point_overlay(sample, self.run.spec(self.task), self._only_picture),
+            "spans": span_overlay(sample, self.run.spec(self.task), self._question_media),
+            "point": point_overlay(sample, self.run.spec(self.task), self._question_media),
         }
         added = {key: value for view in installed_views().values() for key, value in view.sample_data(sample).items()}
         return {**added, **detail}
@@ -264,12 +264,13 @@ class OpenSample:
 
         return media.locate(part, self.run.path, copies())
 
-    def _only_picture(self) -> Path | None:
-        """The file of the question's picture, if it has just one. Any few-shot examples come before it."""
-        request = self._sample["requests"][0]
-        pictures = [part for part, _ in _media_of(request) if part["type"] == "image"]
-        is_only = len(pictures) in (1, 1 + self.run.results["n-shot"].get(self.task, 0))
-        return self._locate(request, pictures[-1]) if is_only else None
+    @cached_property
+    def _question_media(self) -> QuestionMedia:
+        return QuestionMedia(
+            parts=[part for request in self._sample["requests"][:1] for part, _ in _media_of(request)],
+            examples=self.run.results["n-shot"].get(self.task, 0),
+            locate=lambda record: media.locate(record, self.run.path, ()),
+        )
 
     def _url(self, route: str, **query: int) -> str:
         return f"{route}?{urlencode({'run': self.run_id, 'task': self.task, 'doc': self.doc_id, **query})}"

@@ -1,15 +1,14 @@
 """Threshold searches as the page gets them."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import TypedDict, cast
 
 from harness.results.comparability import differing_conditions, labels
-from harness.results.saved import SavedRun, read_checked
+from harness.results.leaderboard import LeaderboardEntry
+from harness.results.saved import read_checked
 from harness.results.threshold import LevelRecord, ThresholdResult, finding, has_curve
-from harness.utils.errors import UsageError
 
 
 class ThresholdOverview(TypedDict):
@@ -18,8 +17,6 @@ class ThresholdOverview(TypedDict):
     label: str
     settings: str
     """The task settings that tell it from the other searches of this task and key."""
-    folder: str | None
-    """Where its runs are, from the served folder. None in a report."""
     date: float
     task: str
     key: str
@@ -31,48 +28,51 @@ class ThresholdOverview(TypedDict):
     harder_end: float | None
     incomplete: bool
     levels: list[LevelRecord]
+    runs: list[str | None]
+    """For each level, the id of its run, if it has one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SavedSearch:
     """A checked `threshold.json`."""
 
     result: ThresholdResult
-    folder: PurePath
-    """Relative to the folder that was searched."""
-    run: SavedRun | None
-    """That of one level, which has the model's settings. None if it is gone."""
+    runs: Sequence[Path | None]
+    """For each level that was played, its results file."""
 
     @classmethod
-    def open(cls, path: Path, searched: Path) -> "SavedSearch":
+    def open(cls, path: Path) -> "SavedSearch":
         """Raises `UsageError` if the file is damaged."""
-        result, run = cast(ThresholdResult, read_checked(path, "threshold")), None
-        if name := next((level["results"] for level in result["levels"] if "results" in level), None):
-            with suppress(UsageError):
-                run = SavedRun.open(path.parent / PurePath(name).name)
-        return cls(result, path.parent.relative_to(searched), run)
+        result = cast(ThresholdResult, read_checked(path, "threshold"))
+        names = (level.get("results") for level in result["levels"])
+        return cls(result, [path.parent / PurePath(name).name if name else None for name in names])
 
 
-def describe_searches(searches: Sequence[SavedSearch]) -> list[ThresholdOverview]:
+def describe_searches(
+    searches: Sequence[SavedSearch], entries: Mapping[Path, LeaderboardEntry]
+) -> list[ThresholdOverview]:
     """The searches by task and key. Of those that share both, the newest comes first."""
     by_question: dict[tuple[str, str], list[SavedSearch]] = {}
     for search in sorted(searches, key=lambda search: -search.result["date"]):
         by_question.setdefault((search.result["task"], search.result["key"]), []).append(search)
     described = []
     for (_, key), alike in sorted(by_question.items()):
-        runs = {search.folder: search.run.results for search in alike if search.run}
-        names = dict(zip(runs, labels([(run, folder.parent) for folder, run in runs.items()]), strict=True))
-        settings = dict(zip(runs, differing_conditions(list(runs.values()), ignored=(key, "limit")), strict=True))
-        described += [_describe(search, names.get(search.folder), settings.get(search.folder, "")) for search in alike]
+        # Any one level's run has the model's settings.
+        runs = {search: entries[path] for search in alike for path in search.runs if path in entries}
+        names = dict(zip(runs, labels([(run.results, run.folder.parent) for run in runs.values()]), strict=True))
+        conditions = differing_conditions([run.results for run in runs.values()], ignored=(key, "limit"))
+        settings = dict(zip(runs, conditions, strict=True))
+        described += [_describe(search, names.get(search), settings.get(search, ""), entries) for search in alike]
     return described
 
 
-def _describe(search: SavedSearch, label: str | None, settings: str) -> ThresholdOverview:
+def _describe(
+    search: SavedSearch, label: str | None, settings: str, entries: Mapping[Path, LeaderboardEntry]
+) -> ThresholdOverview:
     result = search.result
     return {
         "label": label or result["model_name"],
         "settings": settings,
-        "folder": search.folder.as_posix(),
         "date": result["date"],
         "task": result["task"],
         "key": result["key"],
@@ -84,4 +84,5 @@ def _describe(search: SavedSearch, label: str | None, settings: str) -> Threshol
         "harder_end": result["harder_end"],
         "incomplete": result["incomplete"],
         "levels": result["levels"],
+        "runs": [entries[path].id if path in entries else None for path in search.runs],
     }

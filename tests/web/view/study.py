@@ -63,7 +63,7 @@ def make_study(folder):
         patch.dict(MODELS.core, models),
         patch("harness.run.evaluate.plots", return_value=()),  # The viewer draws its own.
     ):
-        for make in (replicates, judged, spans, points, games, search):
+        for make in (replicates, judged, spans, points, points_among_several, games, search):
             make(folder, out)
     return out
 
@@ -98,15 +98,37 @@ def spans(folder, out):
 
 def points(folder, out):
     PIL.Image.new("RGB", (400, 200), "lightgrey").save(folder / "scene.png")
-    PIL.Image.new("L", (400, 200), "white").save(folder / "mask.png")
+    for name in ("mask.png", "changed.png"):
+        (mask := PIL.Image.new("L", (400, 200))).paste(255, (0, 100, 400, 200))
+        mask.save(folder / name)
     right_half = {"size": [200, 400], "counts": [40_000, 40_000]}
     for name, metric, targets in [
         ("boxes", {"metric": "point_in_box", "scale": "pixels", "box": "xywh"}, [[40, 50, 120, 100]]),
-        ("masks", {"metric": "point_in_mask"}, [right_half, "mask.png"]),
+        ("masks", {"metric": "point_in_mask"}, [right_half, "mask.png", "changed.png"]),
     ]:
         rows = [{"question": "Point at it.", "answer": target} for target in targets]
         task = write_task(folder, rows, name, **reading("point", metric, scale=1000), doc_to_image="scene.png")
         simple_evaluate(named("Seer", "(250, 600)"), tasks=[task], output_path=out)
+    PIL.Image.new("L", (400, 200), "white").save(folder / "changed.png")
+
+
+def points_among_several(folder, out):
+    """Only the first reply of each task says where it points. The rows also have values that aren't text."""
+
+    def reply(request):
+        return ['<points coords="2 1 250 600">it</points>', "(250, 600)"][number_of(request)]
+
+    rows = [{"question": f"Point {n}.", "answer": [0, 0, 500, 700], "hard": bool(n)} for n in range(2)]
+    keys = reading("point", {"metric": "point_in_box", "scale": 1000}, scale=1000)
+    keys["breakdowns"] = {"hard": "hard", "size": "{{ ([hard, 'big'] if hard else None) | string }}"}
+    for name, media in [
+        ("which_picture", {"doc_to_image": ["mask.png", "scene.png", "changed.png"]}),
+        ("which_time", {"doc_to_video": "clip.mp4"}),
+    ]:
+        simple_evaluate(named("Seer", reply), tasks=[write_task(folder, rows, name, **keys, **media)], output_path=out)
+    keys = {**reading("span", {"metric": "iou"}), "doc_to_image": "scene.png"}
+    task = write_task(folder, [{"question": "When?", "answer": [1.0, 4.0]}], "without_video", **keys)
+    simple_evaluate(named("Seer", "2 - 6"), tasks=[task], output_path=out)
 
 
 def reading(function, metric, **options):

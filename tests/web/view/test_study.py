@@ -1,14 +1,18 @@
 """The pages of a folder that has one of each kind of result."""
 
+import base64
+import io
 import json
 import re
 import shutil
 
+import PIL.Image
 import pytest
 
 from harness.results.grid import score_grid
 from harness.results.tables import number
 from harness.results.threshold import finding
+from harness.web.view.literals import without_literals
 from tests.web.view.study import BOARD, COINS, make_study
 from tests.web.view.support import viewing, visit
 
@@ -111,8 +115,61 @@ def test_a_point_and_its_target_lie_on_the_picture(study, open_page):
     assert [(left + right) / 2, (top + bottom) / 2] == pytest.approx([0.25, 0.6], abs=0.01)
     visit(page, samples(study, "Seer", "masks"))
     expect(page.locator(".marked .mask")).to_be_visible()
-    visit(page, samples(study, "Seer", "masks", doc=1))  # Its mask is a file, which is never opened.
-    expect(page.locator(".stage .legend")).to_have_text("The target isn't drawn.answer")
+
+
+def test_a_mask_in_a_file_is_drawn_unless_the_file_has_changed(study, open_page):
+    page = open_page(f"{study.url}/{samples(study, 'Seer', 'masks', doc=1)}")
+    drawn = page.locator(".marked .mask").evaluate("mask => mask.style.maskImage")
+    mask = PIL.Image.open(io.BytesIO(base64.b64decode(drawn.split(",")[1].rstrip('")'))))
+    assert (mask.getbbox(), page.locator(".undrawn").count()) == ((0, 100, 400, 200), 0)
+    visit(page, samples(study, "Seer", "masks", doc=2))
+    expect(page.locator(".undrawn")).to_contain_text("a file of its mask is missing or has changed")
+    assert (page.locator(".marked .mask").count(), page.locator(".marked circle").count()) == (0, 1)
+
+
+def test_a_point_lies_on_the_picture_or_at_the_time_that_the_reply_names(study, open_page):
+    page = open_page(f"{study.url}/{samples(study, 'Seer', 'which_picture')}")
+    expect(page.locator(".marked img")).to_have_attribute("alt", "scene.png")
+    expect(page.locator(".undrawn")).to_have_text(re.compile("^The target isn't drawn: .* which picture"))
+    visit(page, samples(study, "Seer", "which_time"))
+    page.wait_for_function("() => document.querySelector('.marked video')?.currentTime === 2")
+    left, top, right, bottom = place(point := page.locator(".marked circle"), page.locator("video"))
+    assert [(left + right) / 2, (top + bottom) / 2] == pytest.approx([0.25, 0.6], abs=0.01)
+    page.locator("video").evaluate("video => { video.currentTime = 5 }")
+    expect(point).to_be_hidden()
+    page.get_by_role("button", name="Go to 2 s").click()
+    expect(point).to_be_visible()
+
+
+def test_what_cannot_be_placed_is_said_not_to_be_drawn(study, open_page):
+    page = open_page(study.url)
+    for task, doc, words in [
+        ("which_picture", 1, "The point and its target aren't drawn: the task doesn't say which picture"),
+        ("which_time", 1, "The point and its target aren't drawn: the task doesn't say which moment"),
+        ("without_video", 0, "The spans aren't drawn: the question has no video."),
+    ]:
+        visit(page, samples(study, "Seer", task, doc))
+        expect(page.locator(".undrawn")).to_contain_text(words)
+        assert page.locator(".marked, .spans").count() == 0
+
+
+def test_a_breakdowns_values_are_shown_as_json_and_stay_as_they_were_saved(study, folder, open_page):
+    page = open_page(f"{study.url}/#leaderboard?task=which_time")
+    expect(page.locator(".chart text > title")).to_have_text(["false", "true", "none", '[true, "big"]'])
+    saved = (json.loads(path.read_bytes())["breakdowns"] for path in folder.glob("*/results_*.json"))
+    (breakdowns,) = (one["which_time"] for one in saved if "which_time" in one)
+    assert {*breakdowns["hard"], *breakdowns["size"]} == {"True", "False", "None", "[True, 'big']"}
+    assert without_literals(["True", "true", "[b'x']"]) == ["True", "true", "[b'x']"]
+
+
+def test_long_conditions_stand_under_the_table_and_not_in_its_header(study, open_page):
+    page = open_page(study.url)
+    headers = page.locator("table.grid thead th", has_text=BOARD)
+    expect(headers).to_have_count(2)
+    numbers = [int(re.search(r"see note (\d+)", text)[1]) for text in headers.all_inner_texts()]
+    notes = page.locator(".footnote").all_inner_texts()
+    assert ["minimax" in notes[number - 1] for number in numbers].count(True) == 1
+    assert page.locator("table.grid thead").bounding_box()["height"] < 100
 
 
 def test_frames_that_no_model_got_are_not_said_to_have_reached_it(study, open_page):
@@ -187,12 +244,37 @@ def test_ratings_and_thresholds_have_their_saved_figures(study, folder, open_pag
     assert [run for run in study.api("overview")["runs"] if re.search("counter| vs ", run["label"])] == []
 
 
+def test_the_samples_of_a_tournament_and_of_a_search_open_from_the_folder_above(study, open_page):
+    page = open_page(f"{study.url}/#ratings")
+    page.locator(".matrix").get_by_role("row", name="First move").get_by_role("link").first.click()
+    expect(page.get_by_label("Run").locator("option:checked")).to_contain_text("First move vs oracle")
+    expect(page.get_by_label("Run").locator("option")).to_have_count(3)
+    expect(page.locator(".sample .reply")).to_contain_text('{"action"')
+
+    visit(page, "thresholds")
+    page.locator(".search").get_by_role("link", name="3", exact=True).click()
+    expect(page.locator(".prompt pre")).to_have_text(re.compile("^3 "))
+    other = page.get_by_label("Run").locator("option", has_text="doc_source.swaps 4").get_attribute("value")
+    page.get_by_label("Run").select_option(other)
+    page.reload()
+    expect(page.locator(".prompt pre")).to_have_text(re.compile("^4 "))
+
+
+def test_a_tournament_or_a_search_opens_from_any_folder_that_holds_it(folder):
+    (tournament,), (search,) = folder.glob("tournaments/20*"), folder.glob("counter/threshold_*")
+    for served, ranked, unranked in [(tournament.parent, 3, 3), (tournament, 0, 0), (search, 4, 4)]:
+        with viewing(served) as viewer:
+            found = viewer.api("overview")
+        assert (len(found["runs"]), *map(len, found["unranked_runs"]), found["problems"]) == (ranked, unranked, [])
+
+
 def test_a_report_has_them_all(cli, folder, study, workdir, open_page):
     cli("view", folder, "--html", "report.html")
     page = open_page((workdir / "report.html").as_uri())
     expect(page.locator("table.grid strong")).to_have_count(2)
     check_ratings_and_thresholds(page, folder)
-    visit(page, samples(study, "Seer", "masks"))
+    assert page.locator(".search a").count() == 0  # It doesn't hold their samples.
+    visit(page, samples(study, "Seer", "masks", doc=1))
     expect(page.locator(".marked .mask")).to_be_visible()
 
 

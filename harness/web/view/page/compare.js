@@ -2,7 +2,7 @@
 
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
-import { findRun, isGone, missingRun, resumedNotice, unknown } from "./lookup.js";
+import { findRun, isGone, missingRun, resumedNotice, runsBeside, unknown } from "./lookup.js";
 import { amend, go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
@@ -12,7 +12,7 @@ import { folded, heading, notice, pager, runChooser, table, verdict } from "./wi
 const MOST_NAMED = 3;
 
 export async function compareScreen(overview, query) {
-  const { runs } = overview;
+  const runs = [...new Set([query.a, query.b].flatMap((id) => runsBeside(overview, id ?? query.a)))];
   const missing = [query.a, query.b].filter((id) => id && !findRun(overview, id));
   if (missing.length) return el("div.stack", missing.map(missingRun));
   if (runs.length < 2) return el("p.card.empty", "A comparison needs two runs, and this folder has one.");

@@ -38,7 +38,7 @@ function step(sample, { request, happened }, whole) {
   const newest = request?.messages.map(media).findLast((parts) => parts.length) ?? [];
   const joined = wholeMedia(newest);
   const staged = joined.map(([first]) => first);
-  const shown = [stage(staged, sample), whole].filter(Boolean);
+  const shown = [...stage(staged, sample), whole].filter(Boolean);
   const videos = joined.filter(([first]) => first.type === "video");
   const frames = videos.map((stretches) => frameStrip(stretches, whyUnseen(request, sample)));
   return el(

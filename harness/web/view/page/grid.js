@@ -8,6 +8,7 @@ import { source } from "./source.js";
 import { badge, breakable, heading, notice, table } from "./widgets.js";
 
 const BOLD = "Bold: the best model, and those not significantly worse. Baselines are never bold.";
+const LONGEST_IN_HEADER = 24;
 
 /** The leaderboard is built again at each step of a running run, and the table needn't be asked for again. */
 let latest = {};
@@ -40,12 +41,15 @@ export async function gridCards(overview, names, chosen) {
 function gridCard({ columns, rows, notes, is_tested }, indices, isRunning) {
   const shown = rows.filter((row) => indices.some((index) => row.cells[index]));
   const href = (index) => link("leaderboard", { task: columns[index].task });
+  const remarks = (index) => [columns[index].note, columns[index].conditions].filter(Boolean).join(", ");
+  // A long text would make the whole header tall, even while its column is scrolled out of sight.
+  const footnotes = [...new Set(indices.map(remarks).filter((text) => text.length > LONGEST_IN_HEADER))];
   const title = (index) => {
-    const { task, metric, note, conditions, higher_is_better } = columns[index];
-    const about = [note ? `${metric} (${note})` : metric, !higher_is_better && "lower is better", conditions];
-    const text = about.filter(Boolean).join(", ");
-    const style = { "min-width": `${text.length / 3}ch` }; // A long text widens its column, not the whole header.
-    return el("th", el("a", { href: href(index) }, breakable(task)), el("small", { style }, text));
+    const { task, metric, higher_is_better } = columns[index];
+    const number = footnotes.indexOf(remarks(index)) + 1;
+    const about = [breakable(metric), !higher_is_better && "lower is better", number ? `see note ${number}` : remarks(index)];
+    const lines = about.filter(Boolean).map((text) => el("small", text));
+    return el("th", el("a", { href: href(index) }, breakable(task)), lines);
   };
   const line = (row) =>
     el(
@@ -78,6 +82,7 @@ function gridCard({ columns, rows, notes, is_tested }, indices, isRunning) {
         el("tbody", shown.map(line), el("tr.baseline", el("th", { scope: "row" }, "chance"), indices.map(chance))),
       ),
     ),
+    footnotes.map((text, index) => el("p.footnote.muted.small", `Note ${index + 1}: ${text}`)),
     el("p.muted.small", [...legend, ...notes].filter(Boolean).join(" ")),
   );
 }

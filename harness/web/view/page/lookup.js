@@ -15,9 +15,20 @@ export function remember(overview) {
   }
 }
 
+/** The runs to choose among, beside this one: those of its tournament or threshold search, or else the folder's. */
+export function runsBeside({ runs, unranked_runs }, id) {
+  return [runs, ...unranked_runs].find((some) => some.some((run) => run.id === id)) ?? runs;
+}
+
+/** A link to a run's samples, or null if the run isn't here, as in a report. */
+export function toSamples(overview, id, content) {
+  const isHere = runsBeside(overview, id).some((run) => run.id === id);
+  return isHere ? el("a", { href: link("samples", { run: id }) }, content) : null;
+}
+
 /** The run with this id or, if that one has stopped, the newest that resumed it. */
-export function findRun({ runs }, id) {
-  const stopped = seenRunning.get(id);
+export function findRun(overview, id) {
+  const [runs, stopped] = [runsBeside(overview, id), seenRunning.get(id)];
   return (
     runs.find((run) => run.id === id || run.former_ids.includes(id)) ??
     runs.find((run) => run.setup === stopped?.setup && run.date > stopped.date)
@@ -25,7 +36,7 @@ export function findRun({ runs }, id) {
 }
 
 /** Whether a screen of `run` must be built again, since that run has gone. */
-export const isGone = (overview, run) => !overview.runs.some((other) => other.id === run.id);
+export const isGone = (overview, run) => !runsBeside(overview, run.id).some((other) => other.id === run.id);
 
 export function missingRun(id) {
   const run = seenRunning.get(id);

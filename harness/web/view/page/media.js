@@ -3,7 +3,7 @@
 import { el, fill } from "../static/dom.js";
 import * as format from "./format.js";
 import { source } from "./source.js";
-import { pointLegend, withPoint, withSpans } from "./targets.js";
+import { pointLegend, withPoint, withPointAtTime, withSpans } from "./targets.js";
 import { askViews } from "./views.js";
 import { notice } from "./widgets.js";
 
@@ -37,11 +37,23 @@ export function wholeMedia(parts) {
 }
 
 export function stage(parts, sample) {
-  // Any before the last of its kind are a few-shot prompt's examples.
-  const isAsked = (part) => part === parts.findLast((other) => other.type === part.type);
+  const { point, spans } = sample;
+  const ofType = (type) => parts.filter((part) => part.type === type);
+  const pointed = point && ofType(point.on).at(point.index);
+  // Any videos before the last are a few-shot prompt's examples.
   const show = (part) =>
-    part.type === "image" ? picture(part, isAsked(part) && sample.point) : video(part, isAsked(part) && sample);
-  return parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show));
+    part.type === "image"
+      ? picture(part, part === pointed && point)
+      : video(part, part === ofType("video").at(-1) && sample);
+  const isAstray = point?.on && !(pointed && addressOf(pointed));
+  const undrawn = [
+    spans?.why_undrawn,
+    isAstray ? `The point isn't drawn: its ${point.on} isn't shown here.` : point?.why_undrawn,
+  ];
+  return [
+    parts.length > 0 && el("div.stage", { class: parts.length > 1 ? "several" : null }, parts.map(show)),
+    ...undrawn.map((why) => why && el("p.undrawn.muted.small", why)),
+  ];
 }
 
 /** A game from start to end. It is open if the model got no pictures to step through. */
@@ -63,11 +75,15 @@ function video(part, sample) {
   const src = addressOf(part);
   const player = src ? el("video", { src, controls: true, playsinline: true, preload: "auto" }) : null;
   if (player) player.muted = true;
-  const drawn =
-    sample && (askViews("video", player, sample) ?? (sample.spans && withSpans(player, sample.spans, part.duration)));
+  const drawn = sample && (askViews("video", player, sample) ?? withAnswer(player, sample, part.duration));
   const holder = el("div.stack.tight", !player && missing(part), drawn || player);
   player?.addEventListener("error", () => holder.prepend(notice("", `This browser can't play ${part.name}.`)));
   return holder;
+}
+
+function withAnswer(player, { point, spans }, duration) {
+  const marked = player && point?.on === "video" && withPointAtTime(player, point);
+  return marked || (spans && !spans.why_undrawn && withSpans(player, spans, duration));
 }
 
 /** `unseen` says why the model didn't get these frames, if it didn't. */

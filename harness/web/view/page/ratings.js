@@ -2,12 +2,14 @@
 
 import { el } from "../static/dom.js";
 import * as format from "./format.js";
-import { unknown } from "./lookup.js";
+import { toSamples, unknown } from "./lookup.js";
 import { go, link } from "./route.js";
 import { axisLabels, intervalBar, scale } from "./scale.js";
 import { badge, chooser, heading, leftOut, table } from "./widgets.js";
 
-const ABOUT = "Random play has 0. A lead of 400 means odds of 10 to 1.";
+const ABOUT =
+  "A match is played from both seats. Scripted players have fixed ratings, with random play at 0. " +
+  "A lead of 400 means odds of 10 to 1.";
 
 export function ratingsScreen(overview, query) {
   const { tournaments } = overview;
@@ -26,7 +28,7 @@ export function ratingsScreen(overview, query) {
     ratingsCard(chosen),
     el(
       "div.columns",
-      chosen.tasks.map((task, game) => matrixCard(task, game, chosen.players)),
+      chosen.tasks.map((task, game) => matrixCard(overview, task, game, chosen.players)),
     ),
   );
 }
@@ -67,17 +69,23 @@ function ratingsCard({ players, tasks, matches, incomplete, spent, date, notes }
   );
 }
 
-function matrixCard(task, game, players) {
-  const cell = (tally) => {
+function matrixCard(overview, task, game, players) {
+  const cell = (tally, run) => {
     if (!tally) return "";
     const [wins, , losses] = tally;
-    return el("span.toned", { class: wins > losses ? "good" : wins < losses && "bad" }, tally.join("–"));
+    const shown = el("span.toned", { class: wins > losses ? "good" : wins < losses && "bad" }, tally.join("–"));
+    return toSamples(overview, run, shown) ?? shown;
   };
-  const row = (player, place) => [`${place + 1}. ${player.label}`, ...player.tallies[game].map(cell)];
+  const row = ({ label, tallies, runs }, place) => [
+    `${place + 1}. ${label}`,
+    ...tallies[game].map((tally, other) => cell(tally, runs[game][other])),
+  ];
+  const matrix = table(["Player", ...players.map((_, place) => `>vs ${place + 1}`)], players.map(row), "matrix");
+  const about = "Wins–draws–losses of the row's player." + (matrix.querySelector("a") ? " Click one to see its games." : "");
   return el(
     "section.card.stack.tight",
     { "aria-label": task },
-    heading(task, el("span.muted.small", "the row's wins–draws–losses")),
-    table(["Player", ...players.map((_, place) => `>vs ${place + 1}`)], players.map(row), "matrix"),
+    heading(task, el("span.muted.small", about)),
+    matrix,
   );
 }

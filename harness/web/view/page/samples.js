@@ -2,7 +2,7 @@
 
 import { el, fill } from "../static/dom.js";
 import * as format from "./format.js";
-import { findRun, isGone, missingRun, resumedNotice, unknown } from "./lookup.js";
+import { findRun, isGone, missingRun, resumedNotice, runsBeside, unknown } from "./lookup.js";
 import { amend, go, link } from "./route.js";
 import { sampleCard } from "./sample.js";
 import { source } from "./source.js";
@@ -35,7 +35,7 @@ export async function samplesScreen(overview, query) {
   let isOpen = false;
 
   async function refresh(latest, apply = (change) => change()) {
-    const now = latest.runs.find((candidate) => candidate.id === run.id);
+    const now = findRun(latest, run.id);
     const found = await source
       .samples({ ...here, page: query.page })
       .catch((error) => ({ problem: error.message, rows: [], counts: {} }));
@@ -50,7 +50,7 @@ export async function samplesScreen(overview, query) {
       go("samples", { run: id, task: shared, show: sharedFilter(show) });
     };
     apply(() => {
-      fill(runs, runChooser("Run", latest.runs, run.id, open));
+      fill(runs, runChooser("Run", runsBeside(latest, run.id), run.id, open));
       fill(
         summary,
         describeTask(

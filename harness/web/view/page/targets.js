@@ -3,6 +3,8 @@
 import { el, svg } from "../static/dom.js";
 import * as format from "./format.js";
 
+const SECONDS_SHOWN = 0.5;
+
 const percent = (share) => `${100 * share}%`;
 const key = (name, text) => el("span", el("i.key", { class: name }), text);
 
@@ -44,10 +46,21 @@ export function withPoint(image, { answer, boxes, mask }) {
   );
 }
 
+/** The video opens at the time that the reply names, and the point shows only there. */
+export function withPointAtTime(player, point) {
+  const marked = withPoint(player, point);
+  const seek = () => (player.currentTime = point.time);
+  const isAway = () => Math.abs(player.currentTime - point.time) > SECONDS_SHOWN / 2;
+  player.addEventListener("timeupdate", () => marked.classList.toggle("away", isAway()));
+  player.addEventListener("loadedmetadata", seek);
+  const back = el("button", { onclick: seek }, `Go to ${format.time(point.time)} s`);
+  return el("div.stack.tight", marked, el("div.row.apart", pointLegend(point), back));
+}
+
 export function pointLegend({ answer, boxes, mask }) {
   return el(
     "div.legend",
-    boxes.length || mask ? key("target", "target") : el("span.muted", "The target isn't drawn."),
+    (boxes.length > 0 || mask) && key("target", "target"),
     answer
       ? key("answer", Math.max(...answer) > 1 ? "answer, outside the picture" : "answer")
       : el("span.muted", "The reply has no point."),

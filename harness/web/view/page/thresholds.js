@@ -3,6 +3,7 @@
 import { el, svg } from "../static/dom.js";
 import { coloured, marker, responsive } from "./chart.js";
 import * as format from "./format.js";
+import { toSamples } from "./lookup.js";
 import { badge, heading, leftOut } from "./widgets.js";
 
 const LABEL_WIDTH = 36;
@@ -12,6 +13,7 @@ export function thresholdsScreen(overview) {
   const { thresholds } = overview;
   if (!thresholds.length) return el("p.card.empty", "No ", el("code", "harness threshold"), " has ended here yet.");
   const question = ({ task, key }) => `${task}, by ${key}`;
+  const card = (search) => searchCard(overview, search);
   const section = (title) =>
     el(
       "section.stack.tight",
@@ -21,8 +23,9 @@ export function thresholdsScreen(overview) {
   return el("div.stack", leftOut(overview), [...new Set(thresholds.map(question))].map(section));
 }
 
-function card(search) {
-  const { label, settings, date, incomplete, finding, folder, levels } = search;
+function searchCard(overview, search) {
+  const { label, settings, date, incomplete, finding, levels, runs } = search;
+  const links = levels.map(({ level }, place) => toSamples(overview, runs[place], level)).filter(Boolean);
   const episodes = levels.reduce((sum, level) => sum + (level.summary?.n ?? 0), 0);
   const facts = [settings, format.plural(episodes, "episode"), format.date(date)].filter(Boolean).join(" · ");
   const marks = new Set(levels.flatMap(warnings));
@@ -44,7 +47,7 @@ function card(search) {
         key(svg("rect.range", { width: 14, height: 14 }), "threshold's 95% interval"),
       ],
     ),
-    folder && folder !== "." && el("p.muted.small", "To read its samples, view the folder ", el("code", folder), "."),
+    links.length > 0 && el("p.row.small", el("span.muted", `Samples, by ${search.key}:`), links),
   );
 }
 
