@@ -1,12 +1,12 @@
-"""The shell game's fast renderer beside a plain frame-by-frame Cycles render of the same scene.
+"""The shell game's `fast` and `draft` qualities beside a plain frame-by-frame Cycles render of the same scene.
 
     python benchmarks/rendering.py
 
 Prints a Markdown table and exits with 1 if a target is missed. It uses a temporary cache of its own, and takes about
-6 minutes on 2 cores.
+8 minutes on 2 cores.
 
 - Speed-up is relative to rendering every frame as `quality: full` does. Five such frames are timed, without Blender's
-  start-up or encoding, and scaled. The times of `fast` include everything. Over a set, `full` itself is quicker than
+  start-up or encoding, and scaled. The other times include everything. Over a set, `full` itself is quicker than
   that estimate, because it also reuses swaps.
 - dB is PSNR in 8-bit sRGB against a denoised render with 64 samples. The five frames are two from the start, the outer
   objects passing the middle one, that pair midway, and two neighbours passing. "Near" is within 10 pixels. In H.264,
@@ -23,10 +23,11 @@ import tempfile
 from statistics import mean
 from typing import NamedTuple
 
-from rendering_cold import render_cold
-from rendering_fidelity import compare_frames, popping
+from rendering_cold import ColdRun, render_cold
+from rendering_fidelity import Comparison, compare_frames, popping
 
 from harness.media.cache import cache_root
+from harness.renderers.shell_game.compositor import DETAILS
 from harness.suites.vet.scene import GameKind
 
 GAMES: tuple[GameKind, ...] = ("cup", "card")
@@ -58,10 +59,15 @@ class Row(NamedTuple):
         return "" if self.under is None else f"under {self.under:g} {self.unit}"
 
 
-def measure(game: GameKind) -> list[Row]:
-    cold = render_cold(cache_root(), game, VIDEOS)
-    first_seconds, set_seconds = cold.videos[0].cost.seconds, sum(video.cost.seconds for video in cold.videos)
+def measure(game: GameKind) -> dict[str, list[Row]]:
+    """A column for each quality. They share no shot, so the cache is cold for both."""
+    runs = {quality: render_cold(cache_root(), game, VIDEOS, quality) for quality in DETAILS}
     frames = compare_frames(game)
+    return {f"{game}, {name}": _rows(runs[name], frames[name], popping(game, name)) for name in DETAILS}
+
+
+def _rows(cold: ColdRun, frames: list[Comparison], largest_jump: float) -> list[Row]:
+    first_seconds, set_seconds = cold.videos[0].cost.seconds, sum(video.cost.seconds for video in cold.videos)
     plain_frame = mean(frame.plain_seconds for frame in frames)
     plain_video = plain_frame * len(cold.videos[0].animation.frames)
     return [
@@ -75,7 +81,7 @@ def measure(game: GameKind) -> list[Row]:
         Row("the same, only on and near the objects", min(frame.near_objects for frame in frames), "dB"),
         Row("after H.264, worst", min(frame.decoded for frame in frames), "dB"),
         Row("plain render, worst", min(frame.plain for frame in frames), "dB"),
-        Row("popping, largest jump", popping(game), "px", under=0.25),
+        Row("popping, largest jump", largest_jump, "px", under=0.25),
         Row("peak memory, with the worker", cold.peak_gigabytes, "GB", under=2),
     ]
 
@@ -86,7 +92,7 @@ def main() -> int:
     chosen = parser.parse_args().game
     with tempfile.TemporaryDirectory() as cache:
         os.environ["HARNESS_CACHE"] = cache
-        columns = {game: measure(game) for game in GAMES if chosen in (game, None)}
+        columns = {name: rows for game in GAMES if chosen in (game, None) for name, rows in measure(game).items()}
     print(f"| | {' | '.join(columns)} | target |\n|---|{'--:|' * len(columns)}---|")
     for rows in zip(*columns.values(), strict=True):
         cells = (row.cell for row in rows)

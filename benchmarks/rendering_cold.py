@@ -47,16 +47,18 @@ def cost_of(work: Callable[[], object]) -> Cost:
     return Cost(time.perf_counter() - started, _cpu_seconds() - cpu_before)
 
 
-def render_cold(empty_cache: Path, game: GameKind, count: int, varied: bool = False) -> ColdRun:
+def render_cold(empty_cache: Path, game: GameKind, count: int, quality: str, varied: bool = False) -> ColdRun:
     """What `harness render` does, in a fresh process. The first video also pays for checking Blender."""
-    print(f"{game}: rendering {count} {'varied ' * varied}videos from a cold cache", file=sys.stderr)
+    print(
+        f"{game}: rendering {count} {'varied ' * varied}videos at {quality} quality from a cold cache", file=sys.stderr
+    )
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-        return fresh_process.submit(_render, empty_cache, game, count, varied).result()
+        return fresh_process.submit(_render, empty_cache, game, count, quality, varied).result()
 
 
-def _render(cache: Path, game: GameKind, count: int, varied: bool) -> ColdRun:
+def _render(cache: Path, game: GameKind, count: int, quality: str, varied: bool) -> ColdRun:
     os.environ["HARNESS_CACHE"] = str(cache)
-    source = ShellGameSource(Path(), game, count=count, varied=varied)
+    source = ShellGameSource(Path(), game, count=count, quality=quality, varied=varied)
     docs = [source.doc(index) for index in range(count)]
 
     def render(index: int) -> None:

@@ -1,8 +1,8 @@
-"""How close the fast renderer's frames are to a clean render, and how smoothly they follow each other."""
+"""How close composed frames are to a clean render, and how smoothly they follow each other."""
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import av
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from harness.renderers.shell_game.compositor import Compositor
+from harness.renderers.shell_game.compositor import DETAILS, Compositor
 from harness.renderers.shell_game.renderer import ShellGameRenderer, path_trace
 from harness.renderers.shell_game.studio import Picture, Shot, Studio
 from harness.suites.vet.motion import SWAP_MS, TRACK_SCALE, animation_of, frame_at, image_tracks, swap_start
@@ -44,16 +44,16 @@ class Comparison(NamedTuple):
     plain: float
 
 
-def compare_frames(game: GameKind) -> list[Comparison]:
+def compare_frames(game: GameKind) -> dict[str, list[Comparison]]:
+    """By quality."""
     animation = animation_of(_PLANS[game])
     moments = _INTRO_FRAMES[game] | {
         name: round((swap_start(_PLANS[game], swap) + progress * SWAP_MS) * FPS / 1000)
         for name, (swap, progress) in _SWAP_MOMENTS.items()
     }
-    decoded = _decode(ShellGameRenderer("fast").video(animation))
-    comparisons = []
+    decoded = {quality: _decode(ShellGameRenderer(quality).video(animation)) for quality in DETAILS}
+    comparisons: dict[str, list[Comparison]] = {quality: [] for quality in DETAILS}
     with Studio(animation.static_scene) as studio:
-        compositor = Compositor(studio)
         for name, index in moments.items():
             frame = animation.frames[index]
             clean = path_trace(studio, frame, CLEAN_SAMPLES)
@@ -62,26 +62,28 @@ def compare_frames(game: GameKind) -> list[Comparison]:
             seconds = time.perf_counter() - started
             coverage = studio.render(Shot(studio.whole_picture, samples=1, shown=frame, table=False))[..., 3]
             near = binary_dilation(coverage > 0, iterations=10)
-            composed = compositor.paint(frame)
-            pairs = (composed, clean), (composed[near], clean[near]), (decoded[index], clean), (plain, clean)
-            comparisons.append(Comparison(seconds, *(_psnr(*pair) for pair in pairs)))
-            figures = ", ".join(f"{field} {value:.1f}" for field, value in comparisons[-1]._asdict().items())
-            print(f"{game}, frame {index} ({name}): {figures}", file=sys.stderr)
+            for quality, detail in DETAILS.items():
+                composed, encoded = Compositor(studio, detail).paint(frame), decoded[quality][index]
+                pairs = (composed, clean), (composed[near], clean[near]), (encoded, clean), (plain, clean)
+                comparisons[quality].append(comparison := Comparison(seconds, *(_psnr(*pair) for pair in pairs)))
+                figures = ", ".join(f"{field} {value:.1f}" for field, value in comparison._asdict().items())
+                print(f"{game}, {quality}, frame {index} ({name}): {figures}", file=sys.stderr)
     return comparisons
 
 
-def against_full(animation: Animation, video: Path, indices: Iterable[int]) -> list[tuple[float, float]]:
-    """For each of these frames, the PSNR against `quality: full` as it is composed, and as `video` decodes."""
-    decoded = _decode(video)
+def against_full(
+    animation: Animation, videos: Mapping[str, Path], indices: Iterable[int]
+) -> Iterator[tuple[str, float, float]]:
+    """For each frame and each quality in `videos`: the quality, and its PSNR against `full` as composed and decoded."""
     with Studio(animation.static_scene, keep_shots=False) as studio:
-        paint = Compositor(studio).paint
         fulls = {index: path_trace(studio, animation.frames[index]) for index in indices}
-        return [
-            (_psnr(paint(animation.frames[index]), full), _psnr(decoded[index], full)) for index, full in fulls.items()
-        ]
+        for quality, video in videos.items():
+            paint, decoded = Compositor(studio, DETAILS[quality]).paint, _decode(video)
+            for index, full in fulls.items():
+                yield quality, _psnr(paint(animation.frames[index]), full), _psnr(decoded[index], full)
 
 
-def popping(game: GameKind) -> float:
+def popping(game: GameKind, quality: str) -> float:
     """The largest jump, as the shift in pixels that would change the picture as much.
 
     In slow motion each step changes the picture about as much as the steps beside it, unless something jumps.
@@ -94,7 +96,7 @@ def popping(game: GameKind) -> float:
     pixels_per_unit = np.array([static_scene.camera.width, static_scene.camera.height]) / TRACK_SCALE
     jumps = []
     with Studio(static_scene) as studio:
-        compositor = Compositor(studio)
+        compositor = Compositor(studio, DETAILS[quality])
         for start, duration in moves:
             times = np.linspace(start, start + duration, duration * FPS * SLOW_MOTION // 1000 + 1)
             pictures = (compositor.paint(frame_at(plan, moment)) for moment in times.tolist())

@@ -4,18 +4,20 @@
 
 Prints a Markdown table and exits with 1 if a target is missed. It needs npm, Playwright and `chromium`.
 
-Our times include Blender's start and the encoding. three.js uses software GL, encodes nothing, and is timed on every
-fourth frame.
+Our times include Blender's start and the encoding, and both sides run on the CPU. three.js uses software GL and encodes
+nothing. It is timed on every fourth frame of the first `vet_cup` game, without its start. PSNR is against
+`quality: full`, on two frames of each varied video.
 """
 
 import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
+from unittest.mock import patch
 
 from loop.process import Row, any_missed, print_table, row
 from rendering_cold import ColdRun, Cost, cost_of, render_cold
@@ -25,7 +27,8 @@ from rendering_three import three_scene
 from harness.suites.vet.scene import Animation
 
 VIDEOS, VARIED_VIDEOS = 50, 3
-TIMES_FASTER, TIMES_SLOWER, LEAST_DECIBELS = 10, 2, 38
+LEAST_DECIBELS = 38
+NEW_SCENE_TIMES_FASTER, SET_TIMES_FASTER = 2, 10
 
 _PEER_STRIDE = 4
 # The cup sinking over the ball, and the first swap a little before its middle.
@@ -34,11 +37,21 @@ _SINKING, _PASSING = 44, 85
 
 def rows(varied_videos: int = VARIED_VIDEOS) -> list[Row]:
     """Targets are judged by wall time."""
-    with tempfile.TemporaryDirectory() as cache:
-        standard = render_cold(Path(cache, "standard"), "cup", VIDEOS)
-        peer = _three_js(standard.videos[0].animation)
-        varied = render_cold(Path(cache, "varied"), "cup", varied_videos, varied=True)
-        return [*_standard_rows(standard, peer), _varied_row(varied, peer), _fidelity_row(varied)]
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, HARNESS_BLENDER_DEVICE="cpu"):
+        fast = render_cold(Path(cache, "fast"), "cup", VIDEOS, "fast")
+        peer = _three_js(fast.videos[0].animation)
+        draft = render_cold(Path(cache, "draft"), "cup", 1, "draft")
+        varied = {
+            quality: render_cold(Path(cache, "varied", quality), "cup", varied_videos, quality, varied=True)
+            for quality in ("fast", "draft")
+        }
+        average = Cost(*map(mean, zip(*(video.cost for video in fast.videos), strict=True)))
+        return [
+            _row("`vet_cup`, first video", fast.videos[0].cost, peer, NEW_SCENE_TIMES_FASTER, fast.load),
+            _row("`vet_cup`, first video, `draft`", draft.videos[0].cost, peer, NEW_SCENE_TIMES_FASTER, draft.load),
+            _row(f"`vet_cup`, mean of {VIDEOS} videos", average, peer, SET_TIMES_FASTER, fast.load),
+            *_varied_rows(varied, peer),
+        ]
 
 
 def _three_js(animation: Animation) -> Cost:
@@ -56,48 +69,28 @@ def _three_js(animation: Animation) -> Cost:
     return Cost(*(part * len(animation.frames) for part in per_frame))
 
 
-def _standard_rows(run: ColdRun, peer: Cost) -> list[Row]:
-    costs = [video.cost for video in run.videos]
-    _log_costs(costs[:5])
-    limit = peer.seconds / TIMES_FASTER
-    slow = sum(cost.seconds > limit for cost in costs)
-    figures = {
-        "first video": costs[0],
-        f"median of the other {len(costs) - 1}": Cost(*map(median, zip(*costs[1:], strict=True))),
-        f"mean of all {len(costs)}": Cost(*map(mean, zip(*costs, strict=True))),
-    }
-    target = f"{TIMES_FASTER} times as fast"
-    timed = [
-        row(f"`vet_cup`, {name}", cost, _beside(cost, peer), target, cost.seconds <= limit, run.load)
-        for name, cost in figures.items()
-    ]
-    within = f"{len(costs) - slow} of {len(costs)} within {limit:.2f} s"
-    return [*timed, row("`vet_cup`, each video", within, "", f"all {target}", not slow, run.load)]
-
-
-def _varied_row(run: ColdRun, peer: Cost) -> Row:
-    costs = [video.cost for video in run.videos]
-    _log_costs(costs)
-    slowest = max(costs, key=attrgetter("seconds"))
-    work, target = f"`vet_cup_varied`, slowest of {len(costs)}", f"at most {TIMES_SLOWER} times as slow"
-    return row(work, slowest, _beside(slowest, peer), target, slowest.seconds <= TIMES_SLOWER * peer.seconds, run.load)
-
-
-def _fidelity_row(run: ColdRun) -> Row:
-    frames = [pair for video in run.videos for pair in against_full(video.animation, video.path, (_SINKING, _PASSING))]
-    print("dB, composed and decoded:", *(f"{first:.1f}/{second:.1f}" for first, second in frames), file=sys.stderr)
-    composed, decoded = map(min, zip(*frames, strict=True))
-    work, ours = f"`vet_cup_varied`, worst of {len(frames)} frames", f"{composed:.1f} dB ({decoded:.1f} after H.264)"
-    return row(work, ours, "`quality: full`", f"{LEAST_DECIBELS} dB", composed >= LEAST_DECIBELS, os.getloadavg()[0])
-
-
-def _beside(ours: Cost, peer: Cost) -> str:
+def _row(work: str, ours: Cost, peer: Cost, times_faster: int, load: float) -> Row:
     wall, cpu = (theirs / own for own, theirs in zip(ours, peer, strict=True))
-    return f"three.js {peer}, which is {wall:.2f} times ours (CPU {cpu:.2f})"
+    beside = f"three.js {peer}, which is {wall:.2f} times ours (CPU {cpu:.2f})"
+    return row(work, ours, beside, f"{times_faster} times as fast", wall >= times_faster, load)
 
 
-def _log_costs(costs: Sequence[Cost]) -> None:
-    print("first videos:", ", ".join(map(str, costs)), file=sys.stderr)
+def _varied_rows(runs: Mapping[str, ColdRun], peer: Cost) -> Iterator[Row]:
+    """The time and the fidelity of each quality."""
+    frames = []
+    for number, video in enumerate(runs["fast"].videos):
+        paths = {quality: run.videos[number].path for quality, run in runs.items()}
+        frames += against_full(video.animation, paths, (_SINKING, _PASSING))
+    for quality, run in runs.items():
+        label = "" if quality == "fast" else f", `{quality}`"
+        slowest = max((video.cost for video in run.videos), key=attrgetter("seconds"))
+        work = f"`vet_cup_varied`, slowest of {len(run.videos)}{label}"
+        yield _row(work, slowest, peer, NEW_SCENE_TIMES_FASTER, run.load)
+        decibels = [pair for name, *pair in frames if name == quality]
+        composed, decoded = map(min, zip(*decibels, strict=True))
+        work = f"`vet_cup_varied`, worst of {len(decibels)} frames{label}"
+        ours = f"{composed:.1f} dB ({decoded:.1f} after H.264)"
+        yield row(work, ours, "`quality: full`", f"{LEAST_DECIBELS} dB", composed >= LEAST_DECIBELS, run.load)
 
 
 def main() -> int:

@@ -101,6 +101,7 @@ class ShotRequest(TypedDict):
     samples: int
     denoise: bool
     table: bool
+    even_light: bool
     props: list[PropSpec]
 
 
@@ -128,7 +129,7 @@ class Blender:
         """Have the worker build its scene. If the scene's glTF file can't be used, this gives the reason."""
         self._send(request)
         if not (reply := self._replies.readline()):
-            raise SampleError(f"Blender stopped while rendering. {self._exit_report()}")
+            raise self._stopped()
         return cast(str | None, json.loads(reply))
 
     def ask(self, request: ShotRequest, reply_size: int) -> bytes:
@@ -136,7 +137,7 @@ class Blender:
         self._send(request)
         reply = self._replies.read(reply_size)
         if len(reply) < reply_size:
-            raise SampleError(f"Blender stopped while rendering. {self._exit_report()}")
+            raise self._stopped()
         return reply
 
     def close(self) -> None:
@@ -157,6 +158,10 @@ class Blender:
             raise UsageError(f"{found}, which is too old. {_hint()}")
         if needs_denoiser and not facts["denoiser"]:
             raise UsageError(f"{found}, built without the denoiser that `quality: full` needs. {_hint()}")
+
+    def _stopped(self) -> SampleError:
+        hint = "\nIf it was using a GPU, set HARNESS_BLENDER_DEVICE=cpu." if may_use_gpu() else ""
+        return SampleError(f"Blender stopped while rendering. {self._exit_report()}{hint}")
 
     def _explain_failed_start(self) -> str:
         report = self._exit_report()
@@ -192,6 +197,18 @@ def check_blender(needs_denoiser: bool) -> None:
     if (trial := (*_command(), needs_denoiser)) not in _passed:
         Blender(needs_denoiser).close()
         _passed.add(trial)
+
+
+def may_use_gpu() -> bool:
+    """Whether Blender should render on a GPU if it finds one.
+
+    The device is in no cache key, and neither is Blender's version. Both change only the noise, and a cached video
+    must stay in use, because journals know it by the hash of its bytes.
+    """
+    device = os.environ.get("HARNESS_BLENDER_DEVICE") or "auto"
+    if device.lower() not in ("auto", "cpu"):
+        raise UsageError(f"HARNESS_BLENDER_DEVICE is {device!r}. Set it to cpu, or unset it to use any GPU.")
+    return device.lower() == "auto"
 
 
 def _command() -> list[str]:

@@ -13,7 +13,7 @@ from .bpy_object import load_object
 if TYPE_CHECKING:
     from .blender import CameraSpec, LookSpec, PropSpec, SceneRequest, ShotRequest
 
-_SKY = (0.3, 0.31, 0.33, 1.0)
+_SKY = (0.3, 0.31, 0.33)
 _TABLE_REACH = 200
 _SIDES = 64
 _CARD_CORNER = 0.3
@@ -42,7 +42,7 @@ class BlenderScene:
         top = materials.table_top(pattern, colour, look["table_angle"], request["game"], request["scale"])
         self._table = _add(_table_mesh(top, request["scale"]))
         self._camera = bpy.context.scene.camera = _add(bpy.data.cameras.new("camera"))
-        _add_lights(look)
+        self._lights = _Lights(look)
 
     def load_object(self) -> str | None:
         """Load the request's glTF file, if it has one. If that fails, this gives the reason."""
@@ -67,6 +67,7 @@ class BlenderScene:
             placed.visible_camera = prop["visible"]
             self._props.append(placed)
         self._table.visible_camera = shot["table"]
+        self._lights.switch(even=shot["even_light"])
         self._aim(shot["camera"])
         self._crop(shot["camera"], shot["box"], shot["zoom"])
 
@@ -112,16 +113,28 @@ class BlenderScene:
         lens.shift_y = (camera["height"] / 2 - top - height / 2) / width
 
 
-def _add_lights(look: "LookSpec") -> None:
-    """Add the look's own light, a weak one from the other side, and the sky."""
-    key = 2.1 * look["brightness"], look["light"], 24, look["light_tilt"], look["light_bearing"]
-    fill = 0.45, (0.88, 0.93, 1.0), 40, 35, copysign(70, -look["light_bearing"])
-    for strength, colour, width, tilt, bearing in (key, fill):
-        light = bpy.data.lights.new("sun", "SUN")
-        light.energy, light.color, light.angle = strength, colour, radians(width)
-        _add(light).rotation_euler = radians(tilt), 0, radians(bearing)
-    world = bpy.context.scene.world = bpy.data.worlds.new("sky")
-    materials.node_tree(world).nodes["Background"].inputs["Color"].default_value = _SKY
+class _Lights:
+    """The look's own light, a weak one from the other side, and the sky."""
+
+    def __init__(self, look: "LookSpec") -> None:
+        key = 2.1 * look["brightness"], look["light"], 24, look["light_tilt"], look["light_bearing"]
+        fill = 0.45, (0.88, 0.93, 1.0), 40, 35, copysign(70, -look["light_bearing"])
+        self._suns: list[tuple[Any, float]] = []
+        self._even_sky = np.array(_SKY)
+        for strength, colour, width, tilt, bearing in (key, fill):
+            light = bpy.data.lights.new("sun", "SUN")
+            light.color, light.angle = colour, radians(width)
+            _add(light).rotation_euler = radians(tilt), 0, radians(bearing)
+            self._suns.append((light, strength))
+            self._even_sky += np.multiply(colour, strength * cos(radians(tilt)) / pi)
+        world = bpy.context.scene.world = bpy.data.worlds.new("sky")
+        self._sky = materials.node_tree(world).nodes["Background"].inputs["Color"]
+
+    def switch(self, even: bool) -> None:
+        """In even light the suns are off, and the sky alone gives the table as much light as all three did."""
+        for light, strength in self._suns:
+            light.energy = 0 if even else strength
+        self._sky.default_value = (*(self._even_sky if even else _SKY), 1)
 
 
 def _add(data: Any) -> Any:

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import product
 from math import atan2, ceil, cos, degrees, hypot, radians, sin
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,16 +33,13 @@ from harness.suites.vet.scene import (
 )
 from harness.suites.vet.staging import MOST_ORBIT, outermost_cameras
 
-_TABLE_SAMPLES, _WIDE_TABLE_SAMPLES = 8, 4
+_WIDE_TABLE_SAMPLES = 4
 # Enough for every prop that stands still while two move.
 _CACHED_PROPS = 16
 
-_ROW_SPACING = 3.0
 _BEARING_SPACING = MOST_ORBIT
 # A user's object need not be round, so its shots must be closer together, or their blend would show it twice.
 _OBJECT_SPACING, _OBJECT_BEARING_SPACING = 2.0, 4.0
-# A shadow changes fastest while its cup is close to the table.
-_HEIGHTS = (0.0, 0.3, 0.8, 1.5, 2.5, 3.8, CUP_LIFT)
 _OBJECT_BOUNDS = np.array(
     [
         (CUP_RIM_RADIUS * cos(angle), CUP_RIM_RADIUS * sin(angle), z)
@@ -49,24 +47,18 @@ _OBJECT_BOUNDS = np.array(
     ]
 )
 _CUP_SHADOW_GROUND = sprites.rectangle(left=-6, right=11, near=-5.5, far=10)
-# A cup at rest shows a single shot for long, whereas a moving one averages the noise of several.
-_RESTING_SAMPLES, _MOVING_SAMPLES = 24, 8
-_CUP_SHADOW_SAMPLES = 32
 # Most rays pass through a clear cup, and so say nothing of its colour.
 _CLEAR_SAMPLES_FACTOR = 2
 # Enough that the lattice points around a moving cup stay while its own outlines come and go.
 _CACHED_OUTLINES = 64
 
 _CARD_OUTLINE = sprites.rectangle(-CARD_WIDTH / 2, CARD_WIDTH / 2, -CARD_LENGTH / 2, CARD_LENGTH / 2)
-_CARD_SAMPLES = 16
-_CARD_SHADOW_SAMPLES = 8
 # A view of a card stands for another whose angle from edge-on differs by less than this share.
 _SIMILAR = 0.4
 _INVISIBLE_DEGREES = 0.1
 # Enough for every card of one video at every angle.
 _CACHED_CARD_BODIES = 64
 
-_SCREEN_SAMPLES = 16
 # Its shadow is drawn for these heights, and blended between them.
 _SCREEN_HEIGHT_SPACING = 4.0
 
@@ -76,14 +68,62 @@ _Weighted = list[tuple[float, float]]
 """Points of the lattice along one axis, each with its weight."""
 
 
+class Detail(NamedTuple):
+    """How many shots the compositor takes, and with how many samples. Nearly all of Blender's time goes on samples."""
+
+    row_spacing: float
+    """The distance between shots of a cup, away from the viewer."""
+    heights: tuple[float, ...]
+    """Of the shots of a lifted cup. Its shadow changes fastest while it is close to the table."""
+    table_samples: int
+    even_light: bool
+    """For the shot of the empty table, which then needs fewer samples."""
+    resting_samples: int
+    """A cup at rest shows a single shot for long, whereas a moving one averages the noise of several."""
+    moving_samples: int
+    shadow_samples: int
+    cup_shadow_zoom: float
+    flat_samples: int
+    """For a card or the screen."""
+    card_shadow_samples: int
+
+
+FAST = Detail(
+    row_spacing=3.0,
+    heights=(0.0, 0.3, 0.8, 1.5, 2.5, 3.8, CUP_LIFT),
+    table_samples=8,
+    even_light=False,
+    resting_samples=24,
+    moving_samples=8,
+    shadow_samples=32,
+    cup_shadow_zoom=0.5,
+    flat_samples=16,
+    card_shadow_samples=8,
+)
+DRAFT = Detail(
+    row_spacing=4.5,
+    heights=(0.0, 0.8, 2.5, CUP_LIFT),
+    table_samples=4,
+    even_light=True,
+    resting_samples=6,
+    moving_samples=2,
+    shadow_samples=16,
+    cup_shadow_zoom=0.3,
+    flat_samples=4,
+    card_shadow_samples=4,
+)
+DETAILS = {"fast": FAST, "draft": DRAFT}
+"""By quality. Journals know a video by the hash of its bytes, so changing a number here costs users their replies."""
+
+
 class Compositor:
     """A painter of frames that reuses a few shots of each prop, so most frames need no call to Blender."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio = studio
-        props = _CupSprites(studio) if studio.static_scene.game == "cup" else _CardSprites(studio)
+    def __init__(self, studio: Studio, detail: Detail = FAST) -> None:
+        self._studio, self._detail = studio, detail
+        props = (_CupSprites if studio.static_scene.game == "cup" else _CardSprites)(studio, detail)
         self._layers = lru_cache(_CACHED_PROPS)(props.layers)
-        self._screen_layers = lru_cache(1)(_ScreenSprites(studio).layers)
+        self._screen_layers = lru_cache(1)(_ScreenSprites(studio, detail).layers)
 
     def paint(self, frame: Frame, camera: Camera | None = None) -> Picture:
         """The frame as `camera` sees it, or else the scene's own camera."""
@@ -101,13 +141,14 @@ class Compositor:
         for _, bodies in layers:
             for body in bodies:
                 under, over = _overlap(canvas, body)
-                under[:] = under * (1 - over[..., 3:]) + over[..., :3]
+                uncovered = 1 - over[..., 3]
+                for channel in range(3):  # NumPy is slow to broadcast along so short an axis.
+                    under[..., channel] = under[..., channel] * uncovered + over[..., channel]
         return to_srgb(canvas)
 
     @cached_property
     def _table(self) -> Pixels:
-        shot = Shot(self._studio.whole_picture, _TABLE_SAMPLES)
-        return np.ascontiguousarray(self._studio.cached_render(shot)[..., :3])
+        return self._empty_table(self._studio.whole_picture, self._detail.table_samples).pixels
 
     def _table_from(self, camera: Camera) -> Pixels:
         """The table is flat and matte, so one view of it gives every other."""
@@ -119,8 +160,11 @@ class Compositor:
         own = self._studio.static_scene.camera
         seen = (sprites.moved_box(self._studio.whole_picture, _ground_map(far, own)) for far in outermost_cameras(own))
         corners = [(box.left + side * box.width, box.top + side * box.height) for box in seen for side in (0, 1)]
-        shot = Shot(sprites.box_around(np.array(corners, np.float64)), _WIDE_TABLE_SAMPLES)
-        return Sprite(shot.box, np.ascontiguousarray(self._studio.cached_render(shot)[..., :3]))
+        return self._empty_table(sprites.box_around(np.array(corners, np.float64)), _WIDE_TABLE_SAMPLES)
+
+    def _empty_table(self, box: Box, samples: int) -> Sprite:
+        shot = Shot(box, samples, even_light=self._detail.even_light)
+        return Sprite(box, np.ascontiguousarray(self._studio.cached_render(shot)[..., :3]))
 
 
 class _CupSprites:
@@ -130,8 +174,8 @@ class _CupSprites:
     For a camera that goes round the table, the lattice also has several bearings.
     """
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio = studio
+    def __init__(self, studio: Studio, detail: Detail) -> None:
+        self._studio, self._detail = studio, detail
         self._camera = studio.static_scene.camera
         self._shadow_ground = _CUP_SHADOW_GROUND * sprites.away_from_light(studio)
         self._body = cache(self._render_body)
@@ -143,7 +187,7 @@ class _CupSprites:
 
         A ball that is under no cup comes alone, as `cup`.
         """
-        heights = _neighbours(cup.z, _HEIGHTS)
+        heights = _neighbours(cup.z, self._detail.heights)
         nodes = [
             (x_weight * y_weight * z_weight * weight, _placed(cup, ball, x, y, z), view)
             for (x, x_weight), (y, y_weight), (z, z_weight), (view, weight) in product(
@@ -163,7 +207,7 @@ class _CupSprites:
     def _columns_and_rows(self, cup: Prop) -> tuple[_Weighted, _Weighted]:
         scene = self._studio.static_scene
         columns = _multiples(cup.x, _OBJECT_SPACING) if scene.cup_model else _neighbours(cup.x, scene.slots)
-        return columns, _multiples(cup.y, _ROW_SPACING * scene.scale)
+        return columns, _multiples(cup.y, self._detail.row_spacing * scene.scale)
 
     def _views(self, camera: Camera) -> list[tuple[Camera, float]]:
         """The scene's camera, at the bearings on either side of that of `camera`."""
@@ -191,7 +235,8 @@ class _CupSprites:
     def _render_body(self, prop: Prop, group: _CupAndBall, camera: Camera) -> Sprite:
         box = self._box(prop, camera)
         cup, unseen = group[0], tuple(other for other in group if other != prop)
-        samples = _RESTING_SAMPLES if cup.y == 0 and cup.z in (0, CUP_LIFT) else _MOVING_SAMPLES
+        is_resting = cup.y == 0 and cup.z in (0, CUP_LIFT)
+        samples = self._detail.resting_samples if is_resting else self._detail.moving_samples
         if prop.colour == CLEAR:
             samples *= _CLEAR_SAMPLES_FACTOR
         shot = Shot(box, samples, shown=(prop,), unseen=unseen, table=False, zoom=SPRITE_ZOOM)
@@ -199,7 +244,8 @@ class _CupSprites:
 
     def _render_shadow(self, group: _CupAndBall) -> Sprite:
         box = sprites.box_around(self._camera.project(self._shadow_ground))
-        return sprites.shadow_of(self._studio, Shot(box, _CUP_SHADOW_SAMPLES, unseen=group, zoom=0.5), smoothing=0.6)
+        shot = Shot(box, self._detail.shadow_samples, unseen=group, zoom=self._detail.cup_shadow_zoom)
+        return sprites.shadow_of(self._studio, shot, smoothing=0.6)
 
     def _trace_outline(self, prop: Prop, camera: Camera) -> Points:
         """Points on a lower and an upper circle. They turn with the line of sight, as a round thing's outline does."""
@@ -223,8 +269,8 @@ class _CardSprites:
     A card is flat and matte, so one view of it gives every other, and its art just multiplies its light.
     """
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio = studio
+    def __init__(self, studio: Studio, detail: Detail) -> None:
+        self._studio, self._detail = studio, detail
         self._camera = studio.static_scene.camera
         self._body = lru_cache(_CACHED_CARD_BODIES)(self._render_body)
         self._shadow = cache(self._render_shadow)
@@ -252,7 +298,9 @@ class _CardSprites:
 
     def _render_body(self, card: Prop, side: str) -> Sprite:
         corners = _card_corners(card, self._camera)
-        shot = Shot(sprites.box_around(corners), _CARD_SAMPLES, shown=(card,), table=False, zoom=SPRITE_ZOOM)
+        shot = Shot(
+            sprites.box_around(corners), self._detail.flat_samples, shown=(card,), table=False, zoom=SPRITE_ZOOM
+        )
         body = Sprite(shot.box, self._studio.cached_render(shot))
         body.pixels[..., :3] *= _art_over(body, corners, print_file(side, self._studio.static_scene.look.colour))
         return sprites.filtered(body)
@@ -265,7 +313,8 @@ class _CardSprites:
             + np.sign(_CARD_OUTLINE) * reach
             + np.array([reach, reach, 0]) / 3 * sprites.away_from_light(self._studio)
         )
-        shot = Shot(sprites.box_around(self._camera.project(ground)), _CARD_SHADOW_SAMPLES, unseen=(card,))
+        box = sprites.box_around(self._camera.project(ground))
+        shot = Shot(box, self._detail.card_shadow_samples, unseen=(card,))
         return sprites.shadow_of(self._studio, shot, smoothing=0.4 + card.z * self._camera.height / RESOLUTION[1])
 
     def _past_edge_on(self, card: Prop) -> float:
@@ -277,8 +326,8 @@ class _CardSprites:
 class _ScreenSprites:
     """The sprites of the screen. It is flat and matte, and is stretched as it rises, so one shot gives every view."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio = studio
+    def __init__(self, studio: Studio, detail: Detail) -> None:
+        self._studio, self._detail = studio, detail
         self._camera = studio.static_scene.camera
         self._body = cache(self._render_body)
         self._shadow = cache(self._render_shadow)
@@ -296,13 +345,14 @@ class _ScreenSprites:
 
     def _render_body(self, screen: Prop) -> Sprite:
         box = sprites.box_around(_screen_corners(screen, self._camera))
-        shot = Shot(box, _SCREEN_SAMPLES, shown=(screen,), table=False, zoom=SPRITE_ZOOM)
+        shot = Shot(box, self._detail.flat_samples, shown=(screen,), table=False, zoom=SPRITE_ZOOM)
         return sprites.filtered(Sprite(box, self._studio.cached_render(shot)))
 
     def _render_shadow(self, screen: Prop) -> Sprite:
         reach = SCREEN_WIDTH + screen.z
         ground = sprites.rectangle(-reach, reach, -SCREEN_WIDTH, reach) + np.array([screen.x, screen.y, 0])
-        shot = Shot(sprites.box_around(self._camera.project(ground)), _CUP_SHADOW_SAMPLES, unseen=(screen,), zoom=0.2)
+        box = sprites.box_around(self._camera.project(ground))
+        shot = Shot(box, self._detail.shadow_samples, unseen=(screen,), zoom=0.2)
         return sprites.shadow_of(self._studio, shot, smoothing=0.8)
 
 

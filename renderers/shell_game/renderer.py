@@ -93,16 +93,16 @@ class ShellGameRenderer:
                 "Rendering %s videos at %s quality. %s, and all are cached.", static_scene.game, self._quality, pace
             )
         gc.collect()  # The sprites of earlier scenes are large, and in cycles that could wait long for a collection.
-        studio = Studio(static_scene, use_gpu=self._quality == "full", keep_shots=self._keep_parts)
+        studio = Studio(static_scene, keep_shots=self._keep_parts)
         if self._quality == "full":
             return studio, lambda frame, camera: path_trace(studio, frame, camera=camera)
         self._require_compositor()
-        from harness.renderers.shell_game.compositor import Compositor
+        from harness.renderers.shell_game.compositor import DETAILS, Compositor
 
-        return studio, Compositor(studio).paint
+        return studio, Compositor(studio, DETAILS[self._quality]).paint
 
     def _require_compositor(self) -> None:
-        if self._quality == "fast":
+        if self._quality != "full":
             require("blender", "cv2")
 
 

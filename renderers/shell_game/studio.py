@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from harness.media.cache import cached
 from harness.renderers.shell_game import VERSION
-from harness.renderers.shell_game.blender import Blender, PropSpec, SceneRequest, ShotRequest
+from harness.renderers.shell_game.blender import Blender, PropSpec, SceneRequest, ShotRequest, may_use_gpu
 from harness.renderers.shell_game.card_art import BACK, print_file
 from harness.suites.vet import scene
 from harness.suites.vet.gltf import packed_file
@@ -57,15 +57,22 @@ class Shot(NamedTuple):
     denoise: bool = False
     printed: bool = False
     """Whether cards have their art, or are blank."""
+    even_light: bool = False
+    """Whether the light comes equally from all sides. The empty table looks the same, but has far less noise."""
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """The shot as part of a cache key. A new field that it doesn't use moves no key."""
+        return self if self.even_light else self[:-1]
 
 
 class Studio(AbstractContextManager["Studio"]):
     """A source of shots of one scene. Blender runs from the first shot that needs it to the end of the `with` block."""
 
-    def __init__(self, static_scene: StaticScene, use_gpu: bool = False, keep_shots: bool = True) -> None:
+    def __init__(self, static_scene: StaticScene, keep_shots: bool = True) -> None:
         self.static_scene = static_scene
         self.whole_picture = Box(0, 0, static_scene.camera.width, static_scene.camera.height)
-        self._use_gpu = use_gpu
+        self._use_gpu = may_use_gpu()
         self._keep_shots = keep_shots
         self._shots_not_kept: dict[tuple[Shot, Camera], NDArray[np.float16]] = {}
         self._blender: Blender | None = None
@@ -97,7 +104,7 @@ class Studio(AbstractContextManager["Studio"]):
             return self.render(shot, camera).astype(np.float16)
 
         if self._keep_shots:
-            recipe = VERSION, self.static_scene._replace(camera=camera).recipe, shot
+            recipe = VERSION, self.static_scene._replace(camera=camera).recipe, shot.recipe
             file = cached("shell_game/shots", recipe, ".npy", lambda path: np.save(path, take()))
             return np.asarray(np.load(file), np.float32)
         if (pixels := self._shots_not_kept.get((shot, camera))) is None:
@@ -140,6 +147,7 @@ class Studio(AbstractContextManager["Studio"]):
             "samples": shot.samples,
             "denoise": shot.denoise,
             "table": shot.table,
+            "even_light": shot.even_light,
             "props": [self._prop_spec(prop, shot) for prop in shot.shown + shot.unseen],
         }
 

@@ -8,7 +8,7 @@ import pytest
 from harness.renderers.shell_game.renderer import ShellGameRenderer
 from harness.suites.vet.generation import generate_plans
 from harness.suites.vet.motion import animation_of
-from harness.utils.errors import UsageError, install_line
+from harness.utils.errors import SampleError, UsageError, install_line
 
 NEVER_RENDERED = animation_of(next(generate_plans("cup", 6, 1, 0)))
 
@@ -88,6 +88,25 @@ def test_a_blender_program_still_needs_the_extra_for_compositing(program, monkey
     program(greeting([4, 3, 2], denoiser=True))
     monkeypatch.setitem(sys.modules, "cv2", None)
     assert install_line("blender") in refusal()
+
+
+@pytest.mark.blender
+@pytest.mark.parametrize("quality", ["draft", "fast", "full"])
+@pytest.mark.parametrize(("device", "use_gpu"), [("", True), ("cpu", False)])
+def test_every_quality_asks_for_a_gpu_unless_told_not_to(program, tmp_path, monkeypatch, quality, device, use_gpu):
+    program(f'{greeting([4, 3, 2], denoiser=True)}; read -r request; echo "$request" > {tmp_path}/request; exit 1')
+    monkeypatch.setenv("HARNESS_BLENDER_DEVICE", device)
+    with pytest.raises(SampleError, match="Blender stopped") as stopped:
+        ShellGameRenderer(quality).video(NEVER_RENDERED)
+    assert json.loads((tmp_path / "request").read_text())["use_gpu"] == use_gpu
+    assert ("HARNESS_BLENDER_DEVICE=cpu" in str(stopped.value)) == use_gpu
+
+
+@pytest.mark.blender
+def test_an_unknown_device_is_refused(program, monkeypatch):
+    program(greeting([4, 3, 2], denoiser=True))
+    monkeypatch.setenv("HARNESS_BLENDER_DEVICE", "cuda:1")
+    assert "HARNESS_BLENDER_DEVICE is 'cuda:1'. Set it to cpu" in refusal()
 
 
 def test_harness_blender_wins_over_bpy(program, monkeypatch):

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
-from harness.renderers.shell_game.compositor import Compositor
+from harness.renderers.shell_game.compositor import DETAILS, Compositor
 from harness.renderers.shell_game.renderer import ShellGameRenderer
 from harness.renderers.shell_game.studio import Box, Shot, Studio, to_srgb
 from harness.suites.vet.generation import generate_plans
@@ -23,6 +23,8 @@ from harness.utils.errors import SampleError
 
 pytestmark = [pytest.mark.blender, pytest.mark.slow]
 
+# A draft has too few samples for the wood grain in a picture this small. benchmarks/ holds it to 38 dB at full size.
+LEAST_DECIBELS = {"fast": 38, "draft": 36}
 RENDER_PICKLED = """
 import pickle, sys
 from harness.renderers.shell_game.renderer import ShellGameRenderer
@@ -71,11 +73,37 @@ def test_composed_frames_match_whole_renders(game, objects):
     """Without the denoiser, which smears the card backs in a picture this small."""
     animation = small_animation(game, objects)
     with Studio(animation.static_scene) as studio:
-        compositor = Compositor(studio)
+        compositors = {quality: Compositor(studio, detail) for quality, detail in DETAILS.items()}
         for index in (2, 44, 76) if game == "cup" else (0, 27, 58):
             frame = animation.frames[index]
             whole = studio.render(Shot(studio.whole_picture, samples=64, shown=frame, printed=True))
-            assert psnr(compositor.paint(frame), to_srgb(whole[..., :3])) > 38
+            for quality, compositor in compositors.items():
+                assert psnr(compositor.paint(frame), to_srgb(whole[..., :3])) > LEAST_DECIBELS[quality]
+
+
+def test_even_light_gives_the_same_table_with_less_noise_and_alters_no_later_shot():
+    scene = small_animation("cup").static_scene
+    scene = scene._replace(look=scene.look._replace(table="marble", light="warm", brightness=0.8, light_tilt=50))
+    shot = Shot(Box(60, 40, 40, 40), samples=4)
+    with Studio(scene) as studio:
+        lit, clean = (studio.render(shot._replace(samples=samples))[..., :3] for samples in (4, 64))
+    with Studio(scene) as studio:
+        even = studio.render(shot._replace(even_light=True))[..., :3]
+        assert np.array_equal(studio.render(shot)[..., :3], lit)
+    assert even.mean(axis=(0, 1)) == pytest.approx(clean.mean(axis=(0, 1)), rel=0.005)
+    assert np.std(even - clean) < np.std(lit - clean) / 2
+
+
+def test_a_draft_does_not_depend_on_what_the_cache_holds(tmp_path, monkeypatch):
+    animation = small_animation("cup", width=64)
+    animation = animation._replace(segments=((animation.frames[44],), (animation.frames[80],)))
+    videos = []
+    for cache, earlier in (("empty", ()), ("used", ("fast", "draft"))):
+        monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / cache))
+        for quality in earlier:
+            ShellGameRenderer(quality).video(animation.parts[1])
+        videos.append(ShellGameRenderer("draft").video(animation).read_bytes())
+    assert videos[0] == videos[1] != ShellGameRenderer("fast").video(animation).read_bytes()
 
 
 @pytest.mark.parametrize("game", ["cup", "card"])

@@ -42,7 +42,14 @@ def colours_along_tracks(pictures, plan):
 
 
 @pytest.mark.parametrize(
-    ("game", "variant"), [("cup", {"varied": True}), ("card", {"varied": True}), ("cup", {"balls": 2})], ids=str
+    ("game", "variant"),
+    [
+        ("cup", {"varied": True}),
+        ("card", {"varied": True}),
+        ("cup", {"balls": 2}),
+        ("cup", {"varied": True, "quality": "draft"}),
+    ],
+    ids=str,
 )
 def test_once_the_targets_are_hidden_no_pixel_depends_on_them(game, variant):
     source, plan = small(game, **variant)
