@@ -148,13 +148,24 @@ class Journal:
             for key, settings in entry["forget"]:
                 self._index.void(key, settings)
             return
-        reply, keys, task = entry["reply"], (entry["episode"], entry["request"]), entry.get("task")
+        reply, task = entry["reply"], entry.get("task")
         restore_reply(reply)  # Raises if the line is damaged.
         hashed, episode_id = hash_of(reply), None if task is None else int(entry.get("episode_id", entry["doc_id"]))
-        labels = task, episode_id, entry["settings"], entry.get("doc_hash")
-        self._index.add(IndexedLine(*keys, *labels, hashed, is_reused(reply), line))
+        self._index.add(
+            IndexedLine(
+                episode=entry["episode"],
+                request=entry["request"],
+                task=task,
+                episode_id=episode_id,
+                settings=entry["settings"],
+                doc_hash=entry.get("doc_hash"),
+                request_hash=hashed,
+                is_copy=is_reused(reply),
+                line=line,
+            )
+        )
         if episode_id is not None and not hashed and was_greedy(reply["details"]) and entry.keys() >= set(_PLACE_KEYS):
-            self._unhashed.add(*keys, task, episode_id, _place_of(entry))
+            self._unhashed.add(entry["episode"], entry["request"], task, episode_id, _place_of(entry))
 
     def _write(self, entry: Mapping[str, object]) -> None:
         if self._writer:

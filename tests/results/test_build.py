@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 
 import pytest
@@ -37,3 +38,15 @@ def test_a_run_never_holds_all_its_replies(workdir):
     tracemalloc.stop()
     assert results["summary"]["quiz"]["n"] == count
     assert peak < count * REPLY_BYTES / 2
+
+
+def test_a_sample_leaves_few_bytes_in_memory(tmp_path):
+    line = simple_evaluate(Scripted(), tasks=[write_task(tmp_path)], output_path=None)["samples"]["quiz"][0]
+    count = 1000
+    lines = (json.loads(json.dumps(line | {"doc_id": number, "cluster": str(number)})) for number in range(count))
+    tracemalloc.start()
+    totals = SampleTotals(lines, "choice", {})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert [sample.doc_id for sample in totals.scores] == list(range(count))
+    assert peak < 150 * count

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -78,3 +79,34 @@ def test_earlier_replies_wait_on_disk_and_outlast_their_files(tmp_path):
     shutil.rmtree(tmp_path / "journal")
     assert held < 2**20
     assert journal.find("episode", "c") == long
+
+
+def write_journal(folder, changes):
+    line = {"format_version": 1, "task": "quiz", "doc_id": 0, "settings": "", "episode": "e", "request": "r"}
+    (folder / "1.jsonl").write_text("".join(json.dumps(line | {"reply": REPLY} | change) + "\n" for change in changes))
+
+
+def test_no_object_is_kept_for_a_reply(tmp_path):
+    write_journal(tmp_path, ({"episode": f"{number:064}", "doc_id": number} for number in range(1000)))
+    tracemalloc.start()
+    journal = Journal(tmp_path)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 50 * 1000
+    assert journal.episode_ids("quiz") == set(range(1000))
+
+
+@pytest.mark.parametrize("damage", [{"episode": []}, {"settings": {}}, {"doc_id": 10**30}, {"request": "\ud800"}])
+def test_a_line_with_an_impossible_value_costs_only_its_own_reply(tmp_path, caplog, damage):
+    write_journal(tmp_path, [damage, {"request": "sound"}])
+    journal = Journal(tmp_path)
+    assert (journal.find("e", "r"), journal.find("e", "sound")) == (None, REPLY)
+    assert "1.jsonl:1 is damaged" in caplog.text
+
+
+def test_a_reply_is_saved_although_the_temporary_folder_is_full(tmp_path):
+    journal, long = Journal(tmp_path), describe_reply(Reply("x" * 2**16, details={"request_hash": "h"}))
+    journal.recent._database.run("PRAGMA max_page_count = 4")
+    with pytest.raises(UsageError, match=r"disk is full\. Set TMPDIR"):
+        journal.append("episode", "a", long, {"settings": ""})
+    assert Journal(tmp_path).find("episode", "a") == long

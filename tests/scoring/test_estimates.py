@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.intervals import FAMILIES, measure
-from harness.scoring.estimates import Estimate, combine, estimate_difference, estimate_mean, shared_clusters
+from harness.scoring.estimates import Estimate, by_cluster, combine, estimate_difference, estimate_mean, shared_clusters
 
 SCORES = st.sampled_from([0.0, 1.0, 1.0, 0.25, 0.6])
 # For each family. Wilson's is 0.19 wide at 100 documents and 0.53 at 10. Raw returns have no common unit.
@@ -147,3 +147,9 @@ def test_questions_on_one_video_count_for_as_much_as_their_scores_differ():
 
     assert width(unrelated) <= width(unrelated, videos) < 1.4 * width(unrelated)
     assert width(alike, videos) == pytest.approx(width(alike[::8]))
+
+
+@given(st.lists(st.integers(0, 9)))
+def test_values_are_grouped_in_the_order_of_each_clusters_first(clusters):
+    expected = [[index for index, own in enumerate(clusters) if own == name] for name in dict.fromkeys(clusters)]
+    assert list(by_cluster(range(len(clusters)), clusters)) == expected
