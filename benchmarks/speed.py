@@ -22,7 +22,7 @@ LOCAL_SIZE = "--fps 1 --peer_videos 2 --unshared_videos 2 --puzzles 1 --attempts
 LOCAL_SIZE += " --max_gen_toks 16 --threads 1"
 
 PARTS: dict[str, Callable[[], list[Row]]] = {
-    "endpoint": lambda: endpoint.rows(videos=200),
+    "endpoint": endpoint.rows,
     "startup": startup.rows,
     "local_models": lambda: local_models.rows(local_models.parser().parse_args(LOCAL_SIZE.split())),
     "long_video": long_video.rows,

@@ -217,24 +217,31 @@ class ApiPlayer(ModelPlayer):
     async def _answer(self, episode: Episode, exchange: Exchange) -> Reply | None:
         """None if the run stopped, or reached `--max_cost`, while this request waited for an identical one."""
         if (hashed := self.request_hash(episode, exchange)) is None:
-            return await self._send_one(episode, exchange)
-        has_waited = hashed in self._identical_requests
-        async with self._identical_requests.setdefault(hashed, asyncio.Lock()):
-            while not await on_io_thread(self._store.claim, hashed):
-                has_waited = True
-                await asyncio.sleep(_CLAIM_POLL_SECONDS)
-            try:
-                # The reply may have come since `recall` looked for it.
-                if reply := await on_io_thread(self._reuse, episode, exchange):
-                    return reply
-                if has_waited and (self._is_cancelled or not await on_io_thread(self.may_ask)):
-                    return None
-                return await self._send_one(episode, exchange)
-            finally:
-                await on_io_thread(self._store.release, [hashed])
+            return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
+        has_waited, claimed = hashed in self._identical_requests, list[str]()
 
-    async def _send_one(self, episode: Episode, exchange: Exchange) -> Reply:
-        return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
+        # Each of these two does two things, since a hand-over to a thread costs more than either.
+        def claim_and_reuse() -> Reply | None:
+            if self._store.claim(hashed):
+                claimed.append(hashed)
+            return self._reuse(episode, exchange) if claimed else None  # It may have come since `recall` looked.
+
+        def keep_and_release(reply: Reply) -> Reply:
+            saved = self._keep(episode, exchange, reply)
+            self._store.release([claimed.pop()])
+            return saved
+
+        async with self._identical_requests.setdefault(hashed, asyncio.Lock()):
+            try:
+                while not (reused := await on_io_thread(claim_and_reuse)) and not claimed:
+                    has_waited = True
+                    await asyncio.sleep(_CLAIM_POLL_SECONDS)
+                if reused or (has_waited and (self._is_cancelled or not await on_io_thread(self.may_ask))):
+                    return reused
+                return await on_io_thread(keep_and_release, await self._model.answer(exchange.request))
+            finally:
+                if claimed:
+                    await on_io_thread(self._store.release, claimed)
 
 
 class ContinuousPlayer(ModelPlayer):
