@@ -42,6 +42,7 @@ _TAGS_IN_EACH_CASE = dict.fromkeys(
     for case in (str, str.lower, str.upper, str.title)
     for opening, closing in THINKING_TAGS
 )
+_ANY_TAG = re.compile("|".join(re.escape(tag) for pair in _TAGS_IN_EACH_CASE for tag in pair))
 _ONLY_CLOSING_MARKS = re.compile(r"(?:[\s`]|</\w+>|<\|\w+\|>)*+")
 
 
@@ -281,7 +282,7 @@ def answer_bounds(text: str, thinking_tags: TagPairs = ()) -> tuple[int, int]:
 
     A tag may lack its partner: chat templates often supply the opening tag, and a cut reply has no closing one.
     """
-    pairs = (*_TAGS_IN_EACH_CASE, *thinking_tags)
+    pairs = (*(_TAGS_IN_EACH_CASE if _ANY_TAG.search(text) else ()), *thinking_tags)
     start = max((text.rindex(closing) + len(closing) for _, closing in pairs if closing in text), default=0)
     if start and _ONLY_CLOSING_MARKS.fullmatch(text, start):
         first = min(

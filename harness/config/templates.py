@@ -201,6 +201,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.concat = _joined  # type: ignore[method-assign]  # For the output of macros and blocks.
         self.globals["namespace"] = _Namespace
 
+    def make_globals(self, d: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {**self.globals, **(d or {})}  # Each use of a template copies them, which is slow for Jinja's ChainMap.
+
     def compile_limited(self, template: str) -> Template:
         _reset_limits()  # Jinja works out constants while it compiles.
         return self.from_string(_AddLimits().visit(self.parse(template)).set_environment(self))

@@ -104,17 +104,19 @@ def _spans(fields: Fields, key: MediaKey, doc: Doc, text: str, count: int) -> Se
 
     A plain `<image>` is replaced. A numbered `<image 2>` stays as a label that the text can refer to again.
     """
+    if not count:
+        return []
     kind, spec = key.removeprefix("doc_to_"), fields.config.spec
     plain = [mark.span() for mark in re.finditer(f"<{kind}>", text)]
-    if count and len(plain) == count:
+    if len(plain) == count:
         return plain
-    if count and plain:
+    if plain:
         problem = f"The prompt has {len(plain)} <{kind}> marks for {count} {kind}s. Mark every {kind}, or none."
         raise spec.error(["doc_to_text"], problem)
     first_marks: dict[int, _Span] = {}
     for mark in re.finditer(rf"<{kind}[ _]?([0-9]{{1,4}})>", text, re.IGNORECASE):
         first_marks.setdefault(int(mark[1]), (mark.end(), mark.end()))
-    if not (count and first_marks and fields.config.numbered_marks):
+    if not (first_marks and fields.config.numbered_marks):
         return [None] * count
     numbers = _numbers(fields, key, doc)
     for number in sorted(first_marks.keys() - numbers):
