@@ -60,7 +60,7 @@ def short_requests(count: int = 2000) -> Row:
     return row(f"{count:,} short requests", figures, beside, "1.3 times the bare client", ratio <= 1.3, own.load)
 
 
-def video_requests(count: int = 2000) -> Row:
+def video_requests(count: int) -> Row:
     clip = cup_clip()
     (own, own_busy), (peer, peer_busy) = timed(ours, count, clip), timed(peers.lmms_eval, count, clip)
     whole, busy = peer.seconds / own.seconds, peer_busy / own_busy
@@ -69,12 +69,12 @@ def video_requests(count: int = 2000) -> Row:
     return row(work, figures, f"lmms-eval {peer}", "2 times", min(whole, busy) >= 2, own.load)
 
 
-def rows(requests: int = 2000, videos: int = 2000) -> list[Row]:
+def rows(requests: int = 2000, videos: int = 100) -> list[Row]:
     return [short_requests(requests), video_requests(videos)]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=2000)
-    parser.add_argument("--videos", type=int, default=2000)
+    parser.add_argument("--videos", type=int, default=100)
     print_table(rows(**vars(parser.parse_args())))

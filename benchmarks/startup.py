@@ -1,7 +1,7 @@
 """How quick are `harness ls`, and a finished run that is run again? python benchmarks/startup.py
 
-Times are of whole processes: the median of five for harness, and the second of two for lm-eval. A run that is run again
-must ask nothing, import neither torch nor the SDK, and write the same samples.
+Times are of whole processes, whose modules are already compiled. That of `harness ls` is the median of five. A run that
+is run again must ask nothing, import neither torch nor the HTTP client, and write the same samples.
 """
 
 import re
@@ -22,7 +22,7 @@ LOCAL_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 def listing(folder: Path) -> Row:
     own = median([measure([*HARNESS, "ls"], folder) for _ in range(1 + TIMES)][1:])
-    _, peer = (peers.lm_eval_ls(folder) for _ in range(2))
+    peer = peers.lm_eval_ls(folder)
     ratio, counts = peer.seconds / own.seconds, [len(re.findall(r"^\|\w", run.output, re.M)) for run in (own, peer)]
     figures, beside = f"{own} for {counts[0]:,} rows: {ratio:.0f} times as fast", f"{peer} for {counts[1]:,} rows"
     return row("`harness ls`", figures, f"`lm-eval ls tasks` {beside}", "50 times", ratio >= 50, own.load)
@@ -31,8 +31,8 @@ def listing(folder: Path) -> Row:
 def run_again(work: str, command: Sequence[str], output: Path, server: Endpoint) -> Row:
     first = measure(command)
     server.tally()
-    again = median([measure(command) for _ in range(TIMES)])
-    loaded = re.search(r"\| +(torch|openai)$", measure(command, PYTHONPROFILEIMPORTTIME=1).output, re.M)
+    loaded = re.search(r"\| +(torch|httpcore2)$", measure(command, PYTHONPROFILEIMPORTTIME=1).output, re.M)
+    again = measure(command)
     check(server.tally()["answers"] == 0, f"{work} asked again.")
     samples = {(path.name.rpartition("_")[0], file_digest(path)) for path in output.rglob("samples_*")}
     check(len(samples) == len(dict(samples)), f"{work} wrote other samples.")

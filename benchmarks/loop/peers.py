@@ -31,6 +31,7 @@ def text(doc, *_):
 
 
 def lm_eval_ls(folder: Path) -> Measurement:
+    _measure(["-c", "import lm_eval._cli, lm_eval.tasks"], folder)  # Compiles its modules.
     return _measure(["-m", "lm_eval", "ls", "tasks"], folder)
 
 
