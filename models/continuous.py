@@ -1,4 +1,4 @@
-"""The base class of models that start a new request as soon as another one ends, which is called continuous batching."""
+"""The base class of models that batch continuously: they start a new request as soon as another one ends."""
 
 import sys
 from abc import abstractmethod
@@ -14,7 +14,7 @@ class Batcher(Protocol):
     """One caller's requests in progress."""
 
     def advance(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        """Work until a request has started or ended, and yield `(position in requests, reply)` for any that ended.
+        """Work until a request has ended or another could start, and yield `(position in requests, reply)` for any that ended.
 
         Give the others again, with any new ones behind them. The work on a request that is left out is dropped.
         """
@@ -29,7 +29,7 @@ class ContinuousModel(Model):
 
     @abstractmethod
     def new_batcher(self, size: int | None = None) -> Batcher:
-        """Load the model. The batcher works on at most `size` requests at once, by default on the model's own number."""
+        """Load the model. The batcher works on at most `size` requests at once, or on the model's own number."""
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         unanswered = list(range(len(requests)))

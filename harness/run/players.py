@@ -245,7 +245,7 @@ class ApiPlayer(ModelPlayer):
 
 
 class ContinuousPlayer(ModelPlayer):
-    """The player of a model that batches continuously. A call ends whenever a request has started or ended.
+    """The player of a model that batches continuously. A call ends when another request could start.
 
     It claims nothing in the store: two ranks may then answer identical requests at the same time, which costs no money.
     """

@@ -19,6 +19,12 @@ from harness.utils.errors import SampleError, UsageError
 _AUTO_SIZE = 32
 _AUTO_FIXED_SIZE_ON_CPU = 4
 """A fixed batch's memory isn't known beforehand, and on a CPU the system kills a process that takes too much."""
+_PROMPT_TOKENS_A_STEP = 64
+"""After starting a request, `auto` takes a step for this many of its tokens before it starts another.
+
+So a batch grows only where writing replies takes longer than reading prompts. Elsewhere a batch would save little, and
+its episodes would push each other's prompts out of the cache.
+"""
 
 _Answers = Iterator[tuple[int, Reply]]
 _Result = TypeVar("_Result")
@@ -47,6 +53,7 @@ class HFBatcher:
             is_exact = engine.model.dtype == torch.float32 and not getattr(engine.model, "is_quantized", False)
             self._size, self._fixed_size = _AUTO_SIZE if is_exact else 1, 1
         self._running: list[RunningRequest] = []
+        self._steps_before_start = 0
         self._was_fixed = False
         # On a CPU the model already uses every core.
         self.prefetcher = None if is_on_cpu else ThreadPoolExecutor(1)
@@ -66,13 +73,15 @@ class HFBatcher:
         self._was_fixed = bool(waiting) and not self._can_join(requests[waiting[0]])
         if self._was_fixed:
             yield from self._answer(requests, _most_alike(requests, waiting)[: self._fixed_size])
-        elif waiting and self._has_room():
+            return
+        if waiting and self._has_room():
             yield from self._start(requests, waiting)
+        count = len(self._running)
+        while len(self._running) == count > 0:
             yield from self._step(requests)
-        else:
-            count = len(self._running)
-            while len(self._running) == count > 0:
-                yield from self._step(requests)
+            self._steps_before_start -= 1
+            if self._steps_before_start == 0:
+                return
 
     def _can_join(self, request: Request) -> bool:
         return self._engine.caches is not None and not request.continuations
@@ -82,16 +91,21 @@ class HFBatcher:
             return False
         if not (self._is_auto and self._running):
             return True
+        if self._steps_before_start > 0:
+            return False
         # The rest of the memory is for reading the next prompt.
         return 2 * sum(running.most_bytes for running in self._running) < device_memory(self._engine.model.device).free
 
     def _start(self, requests: Sequence[Request], waiting: Sequence[int]) -> _Answers:
         request, *following = (requests[position] for position in waiting[:2])
         started = _attempt(lambda: self._engine.start(self._prepared(request, following)))
+        self._steps_before_start = 1
         if isinstance(started, _Failure):
             yield from self._recover(requests, [waiting[0]], started, len(self._running) + 1)
         else:
             self._running.append(started)
+            if self._is_auto:
+                self._steps_before_start += started.row.tokens.shape[1] // _PROMPT_TOKENS_A_STEP
             yield from self._extend(requests, [started])
 
     def _prepared(self, request: Request, following: Sequence[Request]) -> TokenizedPrompt:
@@ -109,8 +123,6 @@ class HFBatcher:
         return prefetched
 
     def _step(self, requests: Sequence[Request]) -> _Answers:
-        if not self._running:
-            return
         # Drafts round as batches do, so a size of 1 turns both off.
         failure = _attempt(partial(rows.step, self._engine.model, [one.row for one in self._running], self._size > 1))
         if failure is None:

@@ -1,4 +1,4 @@
-"""Choosing each token and ending each reply. Both work row by row, so a reply never depends on the rest of its batch."""
+"""Choosing each token and ending each reply. Both work row by row, so a reply never depends on its batch."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Required, TypedDict

@@ -138,7 +138,7 @@ def _caches(model: Any, processor: Any, family: Family, gigabytes: float) -> Cac
         reason: str | None = "they were never tested on its family"
     elif (reason := why_uncacheable(model, family.caching)) is None:
         return Caches(model, processor, family.caching, gigabytes)
-    logger.info("This model runs without the caches of pictures and prompts, since %s.", reason)
+    logger.info("This model runs without caches and continuous batching, since %s.", reason)
     return None
 
 

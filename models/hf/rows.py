@@ -4,7 +4,7 @@ The rows of a step share each pass over the weights, but each attends to keys an
 padded, and a row joins or leaves without a copy. transformers' own continuous batching takes no pictures.
 
 A step also checks each row's draft: a guess that a reply which is repeating itself will go on doing so (n-gram
-speculative decoding). A drafted token is kept only if the model chooses it too. Small models often loop until their cap.
+speculative decoding). A drafted token is kept only if the model chooses it too. Small models often loop up to the cap.
 """
 
 from collections.abc import Iterator, Sequence

@@ -41,7 +41,12 @@ def drain(batcher, requests):
 def run(model, task, **settings):
     results = simple_evaluate(model, tasks=[task], gen_kwargs="max_gen_toks=6", output_path=None, **settings)
     assert results["failures"] == []
-    return [exchange["reply"] for samples in results["samples"].values() for line in samples for exchange in line["requests"]]
+    return [
+        exchange["reply"]
+        for samples in results["samples"].values()
+        for line in samples
+        for exchange in line["requests"]
+    ]
 
 
 @pytest.mark.slow
@@ -94,7 +99,9 @@ def test_drafts_save_steps_and_change_no_logit_whether_right_or_wrong(tiny_model
 
         def overruled(**arguments):
             script = iter(next(scripts))
-            arguments["logits_processor"].append(lambda _, scores: scores.index_fill(1, torch.tensor(next(script)), 1e9))
+            arguments["logits_processor"].append(
+                lambda _, scores: scores.index_fill(1, torch.tensor(next(script)), 1e9)
+            )
             return generate(**arguments)
 
         with patch.object(network, "generate", overruled), spying(model) as calls:
@@ -131,6 +138,12 @@ def test_auto_is_the_default_only_where_it_changes_no_reply(checkpoint, workdir,
     assert max(steps) == most_rows
 
 
+def test_auto_keeps_to_one_request_where_prompts_take_longer_than_replies(tiny_model, steps):
+    for cap, most_rows in [(6, 1), (40, 3)]:
+        drain(tiny_model("llava").new_batcher(), [request(letter * 640, max_gen_toks=cap) for letter in "abc"])
+        assert max(steps) == most_rows
+
+
 def test_auto_starts_no_request_that_could_fill_the_memory(checkpoint, workdir, steps, monkeypatch):
     from harness.models.hf import batching
     from harness.models.hf.machine import DeviceMemory
@@ -146,7 +159,7 @@ def test_auto_starts_no_request_that_could_fill_the_memory(checkpoint, workdir, 
 @pytest.mark.slow
 def test_episodes_play_side_by_side_with_the_same_samples(checkpoint, steps):
     settings = {"limit": 3, "set": {"environment.checkpoints": [1, 2]}}
-    replies = run(load(checkpoint("llava")), "vre", **settings)
+    replies = run(load(checkpoint("llava"), batch_size=4), "vre", **settings)
     assert max(steps) >= 3
     assert replies == run(load(checkpoint("llava"), cache_gb=0), "vre", **settings)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from harness.api import Delivery, Message, Text
-from tests.models.hf.support import FAMILIES, ask, call_for, edit_json, load, prompt_for, request, spying
+from tests.models.hf.support import FAMILIES, ask, call_for, edit_json, load, plain, prompt_for, request, spying
 
 pytestmark = [pytest.mark.hf, pytest.mark.slow]
 
