@@ -18,13 +18,10 @@ import scale
 import startup
 from loop.process import Row, any_missed, print_table
 
-LOCAL_SIZE = "--fps 1 --peer_videos 2 --unshared_videos 2 --puzzles 1 --attempts 6 --games 1 --steps 6"
-LOCAL_SIZE += " --max_gen_toks 16 --threads 1"
-
 PARTS: dict[str, Callable[[], list[Row]]] = {
     "endpoint": endpoint.rows,
     "startup": startup.rows,
-    "local_models": lambda: local_models.rows(local_models.parser().parse_args(LOCAL_SIZE.split())),
+    "local_models": lambda: local_models.rows(local_models.parser().parse_args([])),
     "long_video": long_video.rows,
     "rendering": rendering_peer.rows,
     "scale": scale.rows,

@@ -35,7 +35,7 @@ def answer(client: httpx2.Client, request: dict[str, Any]) -> tuple[str, int, in
         {"role": message["role"], "content": [sent for part in message["content"] for sent in parts_for(part)]}
         for message in request["chat"]
     ]
-    body = {"messages": messages, "temperature": 0, "max_tokens": request["cap"]}
+    body = {"messages": messages, "temperature": 0, "max_tokens": request["settings"]["max_gen_toks"]}
     reply = client.post("/v1/chat/completions", json=body).raise_for_status().json()
     usage = reply["usage"]
     return reply["choices"][0]["message"]["content"].strip(), usage["prompt_tokens"], usage["completion_tokens"]
@@ -54,7 +54,7 @@ if __name__ == "__main__":
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     weights, projector = JOB["gguf"]
-    flags = ["--model", weights, "--mmproj", projector, "--threads", str(JOB["threads"]), "--parallel", "1"]
+    flags = ["--model", weights, "--mmproj", projector, "--parallel", "1"]
     client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=None)
     with subprocess.Popen(["llama-server", *flags, "--host", "127.0.0.1", "--port", str(port)]) as server:
         try:

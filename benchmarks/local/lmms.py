@@ -46,8 +46,7 @@ class GivenFrames:
 class SmolVLM2(Huggingface):
     def __init__(self) -> None:
         super().__init__(JOB["model"], device="cpu", device_map="cpu")
-        self._model = AutoModelForImageTextToText.from_pretrained(JOB["model"], dtype=JOB["dtype"])
-        self.processor.image_processor.do_image_splitting = JOB["split_images"]
+        self._model = AutoModelForImageTextToText.from_pretrained(JOB["model"], dtype="float32")
         self.processor = GivenFrames(self.processor)
 
     def generate_until(self, requests: list[Any]) -> list[Any]:
@@ -63,7 +62,7 @@ class SmolVLM2(Huggingface):
 if __name__ == "__main__":
     Path("requests.json").write_text(json.dumps([{"chat": json.dumps(request["chat"])} for request in JOB["requests"]]))
     Path("lmms").mkdir()
-    Path("lmms/replay.yaml").write_text(_TASK % min(request["cap"] for request in JOB["requests"]))
+    Path("lmms/replay.yaml").write_text(_TASK % min(request["settings"]["max_gen_toks"] for request in JOB["requests"]))
     Path("lmms/replay.py").write_text("import json\ndef messages(doc): return json.loads(doc['chat'])\n")
     tasks = TaskManager(include_path="lmms", include_defaults=False)
     simple_evaluate(SmolVLM2(), tasks=["replay"], task_manager=tasks, bootstrap_iters=0, log_samples=False)

@@ -1,62 +1,58 @@
-"""A whole run of harness on a loaded model: making the requests, answering, scoring and saving."""
+"""`harness run`, with a record of what its model was asked. The timed part starts once the model has loaded."""
 
-from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any
+from unittest.mock import patch
 
 from job import JOB, timed
 
-from harness import simple_evaluate
-from harness.api import Image, Model, Reply, Request, Text
+from harness.api import Image, Reply, Text
 from harness.api.messages import Part
-from harness.models.hf.model import HFModel
+from harness.cli.main import main
+from harness.models.hf import loading
+from harness.run.players import ContinuousPlayer
+from harness.task.episode import Episode, Exchange
 
 
-class Silent(Model):
-    def identity(self) -> dict[str, str]:
-        return {"model": "silent"}
-
-    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        return ((position, Reply()) for position in range(len(requests)))
-
-
-class Recorded(HFModel):
-    requests: list[dict[str, Any]]
-    replies: list[tuple[str, int, int]]
-
-    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        for position, reply in super().generate(requests):
-            if reply.usage is None:
-                raise SystemExit(reply.error)
-            request = requests[position]
-            chat = [
-                {"role": message.role, "content": [_sent(part, reply) for part in message.parts]}
-                for message in request.messages
-            ]
-            room = self._engine.fitter.context - reply.usage.input_tokens
-            self.requests.append({"chat": chat, "cap": min(request.generation_kwargs["max_gen_toks"], room)})
-            self.replies.append((reply.text, reply.usage.input_tokens, reply.usage.output_tokens))
-            yield position, reply
-
-
-def _sent(part: Part, reply: Reply) -> dict[str, Any]:
+def sent(part: Part, reply: Reply) -> dict[str, Any]:
     if isinstance(part, Text):
         return {"type": "text", "text": part.text}
     if isinstance(part, Image):
         return {"type": "image", "url": str(part.path)}
     times = reply.videos[0].times or ()  # After any thinning.
     indices = [part.indices[part.times.index(time)] for time in times]
-    return {
-        "type": "video",
-        "url": {"path": str(part.path), "indices": indices, "times": times, "duration": part.duration},
-    }
+    video = {"path": str(part.path), "indices": indices, "times": times, "duration": part.duration}
+    return {"type": "video", "url": video}
+
+
+def keep(player: ContinuousPlayer, episode: Episode, exchange: Exchange, reply: Reply) -> Reply:
+    if reply.usage is None:
+        raise SystemExit(reply.error)
+    request = exchange.request
+    chat = [{"role": turn.role, "content": [sent(part, reply) for part in turn.parts]} for turn in request.messages]
+    asked = {"chat": chat, "settings": dict(request.generation_kwargs), "seed": request.seed}
+    answer = (reply.text, reply.usage.input_tokens, reply.usage.output_tokens)
+    by_episode.setdefault((episode.task.name, episode.episode_id), []).append((asked, answer))
+    return keep_reply(player, episode, exchange, reply)
+
+
+def load(*arguments: Any) -> object:
+    engine = load_engine(*arguments)
+    results.append(clock.enter_context(timed()))
+    return engine
 
 
 if __name__ == "__main__":
-    simple_evaluate(Silent(), **JOB["evaluate"], output_path=None)  # Rendering the videos is timed elsewhere.
-    processor_kwargs = {"do_image_splitting": JOB["split_images"]}
-    model = Recorded(pretrained=JOB["model"], dtype=JOB["dtype"], device="cpu", processor_kwargs=processor_kwargs)
-    model.requests, model.replies = [], []
-    _ = model._engine
-    with timed() as result:
-        simple_evaluate(model, **JOB["evaluate"])
-        result |= {"requests": model.requests, "replies": model.replies}
+    keep_reply, load_engine = ContinuousPlayer._keep, loading.load_engine
+    by_episode: dict[tuple[str, int], list[tuple[dict[str, Any], tuple[str, int, int]]]] = {}
+    results: list[dict[str, Any]] = []
+    with (
+        ExitStack() as clock,
+        patch.object(ContinuousPlayer, "_keep", keep),
+        patch.object(loading, "load_engine", load),
+    ):
+        if status := main(["run", "--model", "hf", "--model_args", f"pretrained={JOB['model']}", *JOB["flags"]]):
+            raise SystemExit(status)
+        # Episode by episode, as a run without batches asks them. That order suits a cache of prefixes best.
+        requests, replies = zip(*(pair for pairs in by_episode.values() for pair in pairs), strict=True)
+        results[0] |= {"requests": requests, "replies": replies}

@@ -1,9 +1,8 @@
-"""The four pieces of work, as arguments of `simple_evaluate`."""
+"""The pieces of work, as flags of `harness run`."""
 
-import argparse
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -11,34 +10,26 @@ import numpy as np
 
 class Work(NamedTuple):
     label: str
-    target: int
-    is_video: bool
+    flags: str
+    peer: str
+    target: float
 
 
 WORKS = {
-    "vet_cup": Work("`vet_cup`", 3, is_video=True),
-    "unshared": Work("videos that share no frames", 1, is_video=True),
-    "vre": Work("`vre`", 3, is_video=False),
-    "game": Work("`vs_overcooked_decision`", 3, is_video=False),
+    "readme": Work("The README's command", "--tasks vet_cup,vre --limit 2", "first_release", 4),
+    "unshared": Work("Videos that share no frames", "--tasks unshared.yaml --limit 10", "lmms_eval", 1.2),
+    "episodes": Work(
+        "Episodes with replies of uneven length",
+        "--tasks vs_kuhn_poker_decision --prompt text_cot --limit 32 --gen_kwargs temperature=1,max_gen_toks=512",
+        "first_release",
+        3,
+    ),
 }
 
 
-def task_for(work: str, size: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    cap = {"gen_kwargs": {"max_gen_toks": size.max_gen_toks}} if size.max_gen_toks else {}
-    if work == "vre":
-        checkpoints = sorted({*range(2, size.attempts, 2), size.attempts})
-        return cap | {"tasks": ["vre"], "limit": size.puzzles, "set": {"environment.checkpoints": checkpoints}}
-    if work == "game":
-        rules = {"doc_source.rules": {"horizon": size.steps}}
-        return cap | {"tasks": ["vs_overcooked_decision"], "limit": size.games, "set": rules}
-    sampled = cap | {"video_args": {"fps": size.fps}}
-    if work == "vet_cup":
-        return sampled | {"tasks": ["vet_cup"], "limit": size.videos}
-    return sampled | {"tasks": [str(_unshared_task(folder, size.unshared_videos))]}
-
-
-def _unshared_task(folder: Path, count: int) -> Path:
-    clips = [{"video": str(_write_blotches(folder / f"{seed}.mp4", seed))} for seed in range(count)]
+def write_unshared_task(folder: Path) -> None:
+    """Ten videos, each sent as 32 frames. That is lmms-eval's default."""
+    clips = [{"video": str(_write_blotches(folder / f"{seed}.mp4", seed))} for seed in range(10)]
     (folder / "clips.json").write_text(json.dumps(clips))
     task = {
         "task": "unshared",
@@ -46,13 +37,13 @@ def _unshared_task(folder: Path, count: int) -> Path:
         "dataset_kwargs": {"data_files": {"test": "clips.json"}},
         "test_split": "test",
         "doc_to_video": "video",
+        "video": {"max_frames": 32},
         "doc_to_text": "Which colour covers most of the last frame?",
         "doc_to_target": "{{ 'grey' }}",
         "generation_kwargs": {"max_gen_toks": 2048},
         "metric_list": [{"metric": "exact_match"}],
     }
     (folder / "unshared.yaml").write_text(json.dumps(task))
-    return folder / "unshared.yaml"
 
 
 def _write_blotches(path: Path, seed: int) -> Path:
