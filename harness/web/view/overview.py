@@ -94,7 +94,9 @@ def overview(listing: RunListing) -> Overview:
     current = {entry.id for rankings in boards.values() for ranking in rankings for _, entry in ranking.places}
     tournaments = sorted(listing.tournaments, key=lambda saved: -saved.result["date"])
     files = [saved.runs for saved in tournaments] + [saved.runs for saved in listing.searches]
-    unranked = [labelled([listing.unranked[path] for path in paths if path in listing.unranked]) for paths in files]
+    unranked = [
+        labelled([listing.unranked[path] for path in paths if path and path in listing.unranked]) for paths in files
+    ]
     return {
         "folder": listing.folder.name,
         "runs": _describe_runs(listing, listing.entries, current),

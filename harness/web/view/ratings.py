@@ -60,7 +60,7 @@ def describe_tournament(saved: SavedTournament, entries: Mapping[Path, Leaderboa
     ids = {
         (pairing["task"], frozenset(pairing["players"])): entries[path].id
         for pairing, path in zip(result["pairings"], saved.runs, strict=True)
-        if path in entries
+        if path and path in entries
     }
     players, games = result["players"], [head_to_head(result, task) for task in result["tasks"]]
     return {

@@ -58,7 +58,7 @@ def describe_searches(
     described = []
     for (_, key), alike in sorted(by_question.items()):
         # Any one level's run has the model's settings.
-        runs = {search: entries[path] for search in alike for path in search.runs if path in entries}
+        runs = {search: entries[path] for search in alike for path in search.runs if path and path in entries}
         names = dict(zip(runs, labels([(run.results, run.folder.parent) for run in runs.values()]), strict=True))
         conditions = differing_conditions([run.results for run in runs.values()], ignored=(key, "limit"))
         settings = dict(zip(runs, conditions, strict=True))
@@ -84,5 +84,5 @@ def _describe(
         "harder_end": result["harder_end"],
         "incomplete": result["incomplete"],
         "levels": result["levels"],
-        "runs": [entries[path].id if path in entries else None for path in search.runs],
+        "runs": [entries[path].id if path and path in entries else None for path in search.runs],
     }

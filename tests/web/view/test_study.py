@@ -69,7 +69,8 @@ def test_the_first_screen_has_the_exported_table_and_leads_to_the_replicates(stu
 def test_the_first_screen_shows_its_means_before_the_samples_are_read(study, open_page):
     page, held = open_page(f"{study.url}/#runs"), []
     page.route(tested := re.compile("api/grid(?!.*quick)"), lambda route: held.append(route))
-    visit(page, "leaderboard")
+    page.locator("table.runs").wait_for()
+    page.evaluate("() => { location.hash = 'leaderboard'; dispatchEvent(new Event('hashchange')) }")  # Two builds.
     card = page.get_by_role("region", name="Models by benchmark")
     expect(card).to_contain_text("still being read")
     expect(card.get_by_role("row", name="Weak").locator("td").nth(3)).to_have_text(
@@ -81,6 +82,7 @@ def test_the_first_screen_shows_its_means_before_the_samples_are_read(study, ope
     held[0].continue_()
     page.unroute(tested)
     expect(card.locator("strong")).to_have_count(2)
+    assert len(held) == 1
 
 
 def test_a_judges_verdict_stands_under_the_reply(study, open_page):

@@ -17,7 +17,10 @@ let latest = {};
 export async function gridCards(overview, names, chosen) {
   const finished = overview.runs.filter((run) => !run.is_running);
   const [tasks, key] = [names.join(","), JSON.stringify([names, finished.map((run) => run.id)])];
-  if (latest.key !== key) latest = { key, grid: await source.grid({ tasks, quick: true }) };
+  if (latest.key !== key) {
+    const grid = await source.grid({ tasks, quick: true });
+    if (latest.key !== key) latest = { key, grid }; // Another build may have got it meanwhile, and asked for the tests.
+  }
   const [asked, holder] = [latest, el("div.stack.grid-cards")];
   const draw = (grid) => {
     const indices = names.flatMap((name) => grid.columns.flatMap(({ task }, index) => (task === name ? index : [])));
