@@ -1,7 +1,7 @@
 """How quick are `harness ls`, and a finished run that is run again? python benchmarks/startup.py
 
 Times are of whole processes, whose modules are already compiled. That of `harness ls` is the median of five. A run that
-is run again must ask nothing, import neither torch nor the HTTP client, and write the same samples.
+is run again must ask nothing, import neither torch nor our HTTP client, and write the same samples.
 """
 
 import re
@@ -31,7 +31,8 @@ def listing(folder: Path) -> Row:
 def run_again(work: str, command: Sequence[str], output: Path, server: Endpoint) -> Row:
     first = measure(command)
     server.tally()
-    loaded = re.search(r"\| +(torch|httpcore2)$", measure(command, PYTHONPROFILEIMPORTTIME=1).output, re.M)
+    imports = measure(command, PYTHONPROFILEIMPORTTIME=1).output
+    loaded = re.search(r"\| +(torch|harness.models.api.transport)$", imports, re.M)
     again = measure(command)
     check(server.tally()["answers"] == 0, f"{work} asked again.")
     samples = {(path.name.rpartition("_")[0], file_digest(path)) for path in output.rglob("samples_*")}
