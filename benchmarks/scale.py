@@ -47,7 +47,8 @@ def samples(count: int = 50_000) -> list[Row]:
     return [growth(f"{count:,} samples", *firsts), growth("the same, run again from the journal", *agains)]
 
 
-def videos(count: int = 1000) -> Row:
+def videos(count: int = 10 * AT_ONCE) -> Row:
+    """The smaller run is just large enough to have as many requests in flight as the larger."""
     clip = cut_copy(cup_clip(), CLIP_FRAMES)
     runs = [questions(size, 1, clip)[0] for size in (count // 10, count)]
     return growth(f"{count:,} videos, as {FRAMES} frames each", *runs)
@@ -85,7 +86,7 @@ def in_flight(count: int = 1000) -> Row:
     )
 
 
-def faults_and_kills(count: int = 20_000, fault_rate: float = 0.1) -> Row:
+def faults_and_kills(count: int = 10_000, fault_rate: float = 0.1) -> Row:
     """Each answer has a serial number, so the samples tell which of the server's answers were scored."""
     with tempfile.TemporaryDirectory() as name, endpoint(0.01, fault_rate) as server:
         task, output = write_questions(Path(name, "work"), count), Path(name, "results")

@@ -20,6 +20,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from harness.api.records import Results, SampleRecord
@@ -58,14 +59,13 @@ class SampleBuffer:
 
     def lines(self, task: str) -> Iterable[SampleRecord]:
         """A task's samples in document order, whatever the order in which they ended. Each pass reads them anew."""
-        in_order = sorted(zip(self._doc_ids[task], self._offsets[task], strict=True))
-        return _Lines(self._file, array("q", (offset for _, offset in in_order)))
+        return _Lines(self._file, np.array(self._offsets[task])[np.argsort(self._doc_ids[task], kind="stable")])
 
 
 @dataclass(frozen=True)
 class _Lines:
     file: BinaryIO
-    offsets: Sequence[int]
+    offsets: Iterable[int]
 
     def __iter__(self) -> Iterator[SampleRecord]:
         for offset in self.offsets:

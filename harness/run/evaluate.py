@@ -51,7 +51,7 @@ def simple_evaluate(
     *,
     processor: object = None,
     limit: float | None = None,
-    batch_size: int | None = None,
+    batch_size: int | str | None = None,
     device: str | None = None,
     gen_kwargs: Arguments = None,
     video_args: Arguments = None,

@@ -171,16 +171,23 @@ def p_above_zero(mean: float | None, stderr: float | None, size: int) -> float |
 
 def by_cluster(values: Sequence[float], clusters: Sequence[Hashable]) -> Iterator[list[float]]:
     """Group the values by their cluster, in the order of each cluster's first value."""
-    # Most clusters have one value, and no list is kept for those.
-    parts: dict[Hashable, list[float]] = {cluster: [] for cluster, size in Counter(clusters).items() if size > 1}
+    # Most clusters have one value. Sorting their hashes finds the others, without an object for each cluster.
+    hashes = np.sort(np.fromiter(map(hash, clusters), np.int64))
+    repeated = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
+    parts: dict[Hashable, list[float]] = {}
     for cluster, value in zip(clusters, values, strict=True):
-        if cluster in parts:
-            parts[cluster].append(value)
+        if hash(cluster) in repeated:
+            parts.setdefault(cluster, []).append(value)
     for cluster, value in zip(clusters, values, strict=True):
-        if part := parts.get(cluster, [value]):
-            yield part
-        if cluster in parts:
-            parts[cluster] = []
+        if hash(cluster) not in repeated:
+            yield [value]
+        elif cluster in parts:
+            yield parts.pop(cluster)
+
+
+def count_clusters(clusters: Sequence[Hashable]) -> int:
+    """The number of different clusters."""
+    return sum(1 for _ in by_cluster(range(len(clusters)), clusters))
 
 
 def components(items: Sequence[Iterable[Hashable]]) -> list[int]:
@@ -321,7 +328,7 @@ def _spread(sample: _Sample, stderr: float | None) -> _Spread | None:
             return None
         variance, freedom = 1.0 if sample.is_difference else 0.25, math.inf
     else:
-        variance, freedom = stderr**2, len(set(sample.clusters)) - 1
+        variance, freedom = stderr**2, count_clusters(sample.clusters) - 1
     return _Spread(variance, freedom, _effective_size(sample), *_reach(sample, mean, is_constant=not stderr))
 
 

@@ -14,7 +14,7 @@ from harness.api.records import (
     SavedConfig,
     TaskSummary,
 )
-from harness.scoring.estimates import Estimate, Trial, p_above_chance, p_above_zero
+from harness.scoring.estimates import Estimate, Trial, count_clusters, p_above_chance, p_above_zero
 from harness.scoring.macro import MacroAverage, has_equal_weights, mean_of
 from harness.scoring.sample_scores import ChoiceDetails, SampleScores
 
@@ -102,7 +102,7 @@ def summarise_task(
         for sample in scored
         if can_test and first in sample.metrics and sample.traits.chance is not None
     ]
-    distinct = len(set(scored.clusters))
+    distinct = count_clusters(scored.clusters)
     counts = Counter(n=len(scored), distinct=distinct, errors=failed, requests=verdicts.total(), planned=planned)
     macros = {measure.metric: (macro_averages or {}).get(measure.metric, MacroAverage()) for measure in measures}
     estimates = {

@@ -149,7 +149,7 @@ def test_questions_on_one_video_count_for_as_much_as_their_scores_differ():
     assert width(alike, videos) == pytest.approx(width(alike[::8]))
 
 
-@given(st.lists(st.integers(0, 9)))
+@given(st.lists(st.integers(-2, 7)))  # -1 and -2 have the same hash.
 def test_values_are_grouped_in_the_order_of_each_clusters_first(clusters):
     expected = [[index for index, own in enumerate(clusters) if own == name] for name in dict.fromkeys(clusters)]
     assert list(by_cluster(range(len(clusters)), clusters)) == expected
