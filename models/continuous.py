@@ -14,7 +14,7 @@ class Batcher(Protocol):
     """One caller's requests in progress."""
 
     def advance(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        """Work until a request has ended or another could start, and yield `(position in requests, reply)` for any that ended.
+        """Work until a request ends or another could start. Yield `(position in requests, reply)` for any that ended.
 
         Give the others again, with any new ones behind them. The work on a request that is left out is dropped.
         """
