@@ -32,6 +32,7 @@ class ContinuousModel(Model):
         """Load the model. The batcher works on at most `size` requests at once, or on the model's own number."""
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        yield from self._batcher.advance([])  # Drops whatever an interrupted call left half done.
         unanswered = list(range(len(requests)))
         while given := list(unanswered):
             for place, reply in self._batcher.advance([requests[position] for position in given]):

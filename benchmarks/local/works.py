@@ -20,7 +20,7 @@ WORKS = {
     "unshared": Work("Videos that share no frames", "--tasks unshared.yaml --limit 10", "lmms_eval", 1.2),
     "episodes": Work(
         "Episodes with replies of uneven length",
-        "--tasks vs_kuhn_poker_decision --prompt text_cot --limit 32 --gen_kwargs temperature=1,max_gen_toks=512",
+        "--tasks vs_kuhn_poker_decision --prompt text_cot --limit 32 --gen_kwargs temperature=1,max_gen_toks=256",
         "first_release",
         3,
     ),

@@ -1,6 +1,7 @@
 """The commands and their flags. This module imports nothing heavy, so `--help` is instant."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -27,9 +28,9 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "the first N documents of each task, or a fraction such as 0.1",
     },
     "--batch_size -b": {
-        "type": lambda text: int(text) if text.isdecimal() else text,
+        "type": lambda text: int(text) if re.fullmatch(r"\s*[+-]?\d+\s*", text) else text,
         "metavar": "N",
-        "help": "requests that a local model works on at once, or auto (the default in float32)",
+        "help": "requests that a local model works on at once, or auto (the default where it changes no reply)",
     },
     "--device": {"help": "such as cpu or cuda:1 (default: an accelerator if there is one)"},
     "--gen_kwargs": {**_PAIRS, "help": "changes to generation_kwargs, such as max_gen_toks=64"},

@@ -159,6 +159,8 @@ class RunConfig:
         origins |= {name: f"--{name}" for name in flags}
         places: dict[KeyPath, Place] = {(name,): Place(origin) for name, origin in origins.items()}
         check_parameters(ConfigNode(arguments | flags, {(): Place("--model_args"), **places}), cls)
+        if flags.get("batch_size") == "auto" and not hasattr(cls, "new_batcher"):
+            raise UsageError(f"--batch_size: Only hf takes auto. Give {self.model} a number.")
         model: Model = cls(**arguments | flags)
         return model
 

@@ -34,6 +34,7 @@ from harness.utils.hashing import digest
 from harness.utils.redaction import Secrets
 
 _CLAIM_POLL_SECONDS = 0.02
+_MOST_IDENTICAL_WAITING = 256
 
 logger = logging.getLogger(__name__)
 
@@ -257,6 +258,7 @@ class ContinuousPlayer(ModelPlayer):
         self._batcher: Batcher | None = None
         self._given: dict[str | int, Pending] = {}
         """What the batcher has, by the hash of each deterministic request and the `id` of any other."""
+        self._identical_count = 0
 
     def ask(self, batch: Sequence[Pending]) -> Iterator[Answer]:
         known, identical = {id(exchange) for _, exchange in self._given.values()}, []
@@ -269,12 +271,15 @@ class ContinuousPlayer(ModelPlayer):
                 yield pending, reply
             else:
                 self._given[key] = pending
-        if self._given:
+        # Identical requests only wait, so others are fetched in their place before the model goes on.
+        if self._given and not self._identical_count < len(identical) <= _MOST_IDENTICAL_WAITING:
             self._batcher = self._batcher or self._model.new_batcher()
             keys = list(self._given)
             for position, reply in self._batcher.advance([exchange.request for _, exchange in self._given.values()]):
                 pending = self._given.pop(keys[position])
                 yield pending, self._keep(*pending, reply)
+        self._identical_count = len(identical)
+        if self._batcher:
             self.batch_size = max(self._batcher.wanted, len(self._given)) + len(identical)
         yield from ((pending, None) for pending in (*self._given.values(), *identical))
 

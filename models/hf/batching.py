@@ -13,7 +13,7 @@ from harness.api.messages import Reply, Request, Text, Video
 from harness.models.hf import rows
 from harness.models.hf.engine import HFEngine, RunningRequest
 from harness.models.hf.inputs import PromptTooLongError, TokenizedPrompt
-from harness.models.hf.machine import device_memory, is_out_of_memory
+from harness.models.hf.machine import is_out_of_memory, spare_memory
 from harness.utils.errors import SampleError, UsageError
 
 _AUTO_SIZE = 32
@@ -40,18 +40,21 @@ class _Failure(NamedTuple):
 class HFBatcher:
     """The `Batcher` of a local model. Only a model with the caches batches continuously. Others take fixed batches."""
 
-    def __init__(self, engine: HFEngine, size: int | Literal["auto"] | None) -> None:
-        """With no `size`, it is `auto` where that leaves the replies the same, and else 1."""
+    def __init__(self, engine: HFEngine, setting: int | Literal["auto"] | None, size: int | None = None) -> None:
+        """`setting` is the user's batch size, and `size` overrides it."""
         self._engine = engine
-        self._is_auto = not isinstance(size, int)
+        self._is_auto = size is None and not isinstance(setting, int)
         is_on_cpu = engine.model.device.type == "cpu"
-        if isinstance(size, int):
-            self._size = self._fixed_size = size
-        elif size == "auto":
+        if isinstance(setting, int):
+            self._size = self._fixed_size = setting
+        elif setting == "auto":
             self._size, self._fixed_size = _AUTO_SIZE, _AUTO_FIXED_SIZE_ON_CPU if is_on_cpu else _AUTO_SIZE
-        else:
+        else:  # The default is `auto` only where that leaves the replies the same.
             is_exact = engine.model.dtype == torch.float32 and not getattr(engine.model, "is_quantized", False)
             self._size, self._fixed_size = _AUTO_SIZE if is_exact else 1, 1
+        self._may_draft = self._size > 1  # Drafts change the rounding, as batches do.
+        if size:
+            self._size = self._fixed_size = size
         self._running: list[RunningRequest] = []
         self._steps_before_start = 0
         self._was_fixed = False
@@ -94,7 +97,7 @@ class HFBatcher:
         if self._steps_before_start > 0:
             return False
         # The rest of the memory is for reading the next prompt.
-        return 2 * sum(running.most_bytes for running in self._running) < device_memory(self._engine.model.device).free
+        return 2 * sum(running.most_bytes for running in self._running) < spare_memory(self._engine.model.device)
 
     def _start(self, requests: Sequence[Request], waiting: Sequence[int]) -> _Answers:
         request, *following = (requests[position] for position in waiting[:2])
@@ -123,8 +126,7 @@ class HFBatcher:
         return prefetched
 
     def _step(self, requests: Sequence[Request]) -> _Answers:
-        # Drafts round as batches do, so a size of 1 turns both off.
-        failure = _attempt(partial(rows.step, self._engine.model, [one.row for one in self._running], self._size > 1))
+        failure = _attempt(partial(rows.step, self._engine.model, [one.row for one in self._running], self._may_draft))
         if failure is None:
             yield from self._extend(requests, list(self._running))
         else:

@@ -201,6 +201,13 @@ def device_memory(device: torch.device) -> DeviceMemory:
     return DeviceMemory(min(memory.available, total), total, psutil.swap_memory().total, processes)
 
 
+def spare_memory(device: torch.device) -> float:
+    """The bytes that this process can still take. Free memory alone doesn't show how much of a limit is used."""
+    memory = device_memory(device)
+    used = torch.cuda.memory_reserved(device) if device.type == "cuda" else psutil.Process().memory_info().rss
+    return float(min(memory.available, memory.total / memory.processes - used))
+
+
 def _cgroup_limits() -> Iterator[int]:
     """The memory limits that a container or a job scheduler sets on this process's cgroup or its ancestors."""
     with suppress(OSError):

@@ -52,8 +52,7 @@ class HFModel(ContinuousModel):
         **options: Any,
     ) -> None:
         """`options` are the fields of `HFOptions`."""
-        self.batch_size = 1 if batch_size is None or batch_size == "auto" else batch_size
-        self._given_batch_size = batch_size
+        self._batch_size = batch_size
         self.name = pretrained
         self._revision = None if revision is None else str(revision)
         self._peft = peft
@@ -63,6 +62,15 @@ class HFModel(ContinuousModel):
             require("hf", "bitsandbytes")
         if self._options.device and self._options.device_map:
             raise UsageError("--model_args: device_map chooses the devices. Remove either it or --device.")
+
+    @property
+    def batch_size(self) -> int:
+        """What a subclass with a `generate` of its own gets at once. With `auto`, that is one request."""
+        return self._batch_size if isinstance(self._batch_size, int) else 1
+
+    @batch_size.setter
+    def batch_size(self, size: int | Literal["auto"]) -> None:
+        self._batch_size = size
 
     @property
     def is_text_only(self) -> bool:
@@ -99,7 +107,7 @@ class HFModel(ContinuousModel):
     def new_batcher(self, size: int | None = None) -> Batcher:
         from harness.models.hf.batching import HFBatcher
 
-        return HFBatcher(self._engine, size or (self.batch_size if self.batch_size > 1 else self._given_batch_size))
+        return HFBatcher(self._engine, self._batch_size, size)
 
     @cached_property
     def _weights(self) -> Weights:

@@ -53,7 +53,8 @@ class Row:
         self, model: Any, input_ids: torch.Tensor, logits_processor: LogitsProcessorList, **arguments: Any
     ) -> None:
         """`generate` has prepared the family's positions and masks, and the checkpoint's logits processors."""
-        del arguments["stopping_criteria"], arguments["generation_config"]
+        del arguments["stopping_criteria"]
+        self._max_length: int = arguments.pop("generation_config").max_length
         inputs = model.prepare_inputs_for_generation(input_ids, is_first_iteration=True, **arguments)
         output = model(**inputs, return_dict=True)
         self.tokens = input_ids
@@ -62,7 +63,7 @@ class Row:
         self.draft: list[int] = []
         self.logits: torch.Tensor = output.logits[0, -1:]
         """For what follows the last token, and each token of the draft."""
-        self.drafter = Drafter()
+        self._drafter = Drafter()
         self._processors = logits_processor
         self._layers = [(layer.keys, layer.values) for layer in output.cache.layers]
 
@@ -70,12 +71,16 @@ class Row:
     def bytes_per_token(self) -> int:
         return sum(tensor[:, :, 0].nbytes for layer in self._layers for tensor in layer)
 
+    def new_draft(self) -> list[int]:
+        """It ends at the reply's cap. One position past the context would rescale dynamic RoPE for the whole step."""
+        return self._drafter.draft()[: self._max_length - self.tokens.shape[1] - 1]
+
     def extend(self) -> Iterator[torch.Tensor]:
         """Append the tokens that `logits` call for, until one departs from the draft. Yields `tokens` after each."""
         for logits, drafted in zip(self.logits.split(1), [*self.draft, None], strict=True):
             token = self._processors(self.tokens, logits.to(torch.float32, copy=True)).argmax(dim=-1, keepdim=True)
             self.tokens, self.position = torch.cat([self.tokens, token], dim=1), self.position + 1
-            self.drafter.add(chosen := int(token))
+            self._drafter.add(chosen := int(token))
             yield self.tokens
             if chosen != drafted:
                 return
@@ -104,7 +109,7 @@ def step(model: Any, rows: Sequence[Row], may_draft: bool) -> None:
     """Read the last token and the draft of each row, all as one sequence, and set the row's `logits`."""
     tokens, positions = [], []
     for row in rows:
-        row.draft = row.drafter.draft() if may_draft else []
+        row.draft = row.new_draft() if may_draft else []
         tokens += [row.tokens[:, -1:], row.tokens.new_tensor([row.draft])]
         positions += [row.position + offset for offset in range(1 + len(row.draft))]
     with patched(model.get_decoder().config, "_attn_implementation_internal", _ATTENTION):

@@ -4,6 +4,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -145,13 +146,14 @@ def test_auto_keeps_to_one_request_where_prompts_take_longer_than_replies(tiny_m
 
 
 def test_auto_starts_no_request_that_could_fill_the_memory(checkpoint, workdir, steps, monkeypatch):
-    from harness.models.hf import batching
-    from harness.models.hf.machine import DeviceMemory
+    """The machine has plenty, but the process is near the limit of its container."""
+    from harness.models.hf import machine
 
     model = load(checkpoint("llava"))
     engine = model._engine
     one = engine.start(engine.prepare(request("Question 0?\nA. red\nB. green\nC. blue", max_gen_toks=6))).most_bytes
-    monkeypatch.setattr(batching, "device_memory", lambda _: DeviceMemory(3 * one, 10**12, 0, 1))
+    monkeypatch.setattr(machine, "_cgroup_limits", lambda: [10**8 + 3 * one])
+    monkeypatch.setattr(machine.psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=10**8))
     assert len(run(model, write_task(workdir))) == 4
     assert max(steps) == 2
 
@@ -164,11 +166,11 @@ def test_episodes_play_side_by_side_with_the_same_samples(checkpoint, steps):
     assert replies == run(load(checkpoint("llava"), cache_gb=0), "vre", **settings)
 
 
-def test_identical_requests_are_answered_once(checkpoint, workdir):
+def test_identical_requests_are_answered_once_and_hold_up_no_other(checkpoint, workdir, steps):
     model = load(checkpoint("llava"))
     with spying(model) as calls:
         replies = run(model, write_task(workdir, [row for row in quiz_rows(2) for _ in range(4)]))
-    assert (len(calls), len(replies)) == (2, 8)
+    assert (len(calls), len(replies), max(steps)) == (2, 8, 2)
     assert [reply["text"] for reply in replies] == [replies[0]["text"]] * 4 + [replies[4]["text"]] * 4
 
 
@@ -200,6 +202,34 @@ def test_an_interrupted_run_keeps_the_replies_that_had_ended(checkpoint, cli, wo
     assert journal.read_text().count('"reply"') == 3
     assert cli(*command).status == cli(*command[:-1], "1", "--output_path", "single").status == 0
     assert saved_run(workdir / "results")[1] == saved_run(workdir / "single")[1]
+
+
+def test_generate_starts_afresh_after_an_interrupt(checkpoint):
+    from harness.models.hf.decoding import ReplyCollector
+
+    model, one = load(checkpoint("llava")), request("Hello")
+    with patch.object(ReplyCollector, "__call__", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        ask(model, one)
+    assert ask(model, one) == alone(model, [one])
+
+
+def test_a_size_of_1_can_be_set_later_and_turns_drafts_off(checkpoint, workdir):
+    from harness.models.hf import rows
+
+    model = load(checkpoint("llava"), batch_size=4)
+    model.batch_size = 1
+    with patch.object(rows, "step", wraps=rows.step) as step:
+        run(model, write_task(workdir))
+        ask(model, request("Hello"))
+    assert {(len(call.args[1]), call.args[2]) for call in step.call_args_list} == {(1, False)}
+
+
+def test_a_draft_ends_at_the_cap(tiny_model):
+    engine = tiny_model("internvl")._engine
+    row = engine.start(engine.prepare(request("Hello", max_gen_toks=5))).row
+    for _ in range(50):
+        row._drafter.add(7)
+    assert row.new_draft() == [7] * 4
 
 
 def test_a_replaced_generate_is_still_asked(checkpoint, workdir):
