@@ -155,12 +155,12 @@ class RunConfig:
             baseline: Baseline = cls()
             return baseline
         flags = {name: self.values[name] for name in ("batch_size", "device") if self.values.get(name) is not None}
+        if flags.get("batch_size") == "auto" and not hasattr(cls, "new_batcher"):
+            raise UsageError(f"--batch_size: Only hf takes auto, and {self.model} doesn't.")
         origins = dict.fromkeys(self.preset.model_args.keys() - self.model_args.keys(), self.model)
         origins |= {name: f"--{name}" for name in flags}
         places: dict[KeyPath, Place] = {(name,): Place(origin) for name, origin in origins.items()}
         check_parameters(ConfigNode(arguments | flags, {(): Place("--model_args"), **places}), cls)
-        if flags.get("batch_size") == "auto" and not hasattr(cls, "new_batcher"):
-            raise UsageError(f"--batch_size: Only hf takes auto. Give {self.model} a number.")
         model: Model = cls(**arguments | flags)
         return model
 

@@ -40,6 +40,7 @@ def test_a_package_adds_a_model_source_environment_filter_and_metric(harness, wo
     [
         ("--model parot", "Did you mean 'parrot'"),
         ("--model parrot -a sufix=x", "Did you mean 'suffix'"),
+        ("--model parrot --batch_size auto", "Only hf takes auto"),
         ("--model broken", "can't be loaded from harness_toys:Missing"),
         ("--model parrot --set doc_source={type:numbers}", "Add the missing key 'count'"),
         ("--model parrot --set metric_list.0.tolerence=1", "Did you mean 'tolerance'"),
