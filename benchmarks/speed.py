@@ -21,11 +21,11 @@ from loop.process import Row, any_missed, print_table
 PARTS: dict[str, Callable[[], list[Row]]] = {
     "endpoint": endpoint.rows,
     "startup": startup.rows,
-    "local_models": lambda: local_models.rows(local_models.parser().parse_args([])),
     "long_video": long_video.rows,
     "rendering": rendering_peer.rows,
     "scale": scale.rows,
     "ranks": ranks.rows,
+    "local_models": lambda: local_models.rows(local_models.parser().parse_args([])),
 }
 
 

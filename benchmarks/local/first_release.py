@@ -16,10 +16,10 @@ def part_for(part: dict[str, Any]) -> Part:
     if part["type"] == "text":
         return Text(part["text"])
     if part["type"] == "image":
-        return Image(path=Path(part["url"]), sha256=part["url"])
+        return Image(path=Path(part["url"]), sha256=part["sha256"])
     path, indices, times, duration = (part["url"][key] for key in ("path", "indices", "times", "duration"))
     frames = {"indices": tuple(indices), "times": tuple(times), "fps": len(times) / duration}
-    return Video(path=Path(path), sha256=path, duration=duration, **frames)
+    return Video(path=Path(path), sha256=part["sha256"], duration=duration, **frames)
 
 
 def answer(model: HFModel, request: dict[str, Any]) -> tuple[str, int, int]:

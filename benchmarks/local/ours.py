@@ -18,11 +18,11 @@ def sent(part: Part, reply: Reply) -> dict[str, Any]:
     if isinstance(part, Text):
         return {"type": "text", "text": part.text}
     if isinstance(part, Image):
-        return {"type": "image", "url": str(part.path)}
+        return {"type": "image", "url": str(part.path), "sha256": part.sha256}
     times = reply.videos[0].times or ()  # After any thinning.
     indices = [part.indices[part.times.index(time)] for time in times]
     video = {"path": str(part.path), "indices": indices, "times": times, "duration": part.duration}
-    return {"type": "video", "url": video}
+    return {"type": "video", "url": video, "sha256": part.sha256}
 
 
 def keep(player: ContinuousPlayer, episode: Episode, exchange: Exchange, reply: Reply) -> Reply:
