@@ -138,13 +138,19 @@ class OpenAIModel(BatchModel["httpx2.AsyncClient"]):
     async def _send(
         self, client: "httpx2.AsyncClient", prompt: EncodedPrompt, cap: int | None, settings: SamplingParams
     ) -> Reply:
+        from pydantic_core import to_json  # For frames, `json` takes several times the CPU and the memory.
+
         uploaded = await self._upload(client, prompt)
-        headers = {**self._headers, **(DashScopeUploads.HEADERS if uploaded else {})}
-        body = await self._body(prompt, cap, settings, uploaded, stream=self._stream)
+        headers = {
+            "Content-Type": "application/json",
+            **self._headers,
+            **(DashScopeUploads.HEADERS if uploaded else {}),
+        }
+        body = to_json(await self._body(prompt, cap, settings, uploaded, stream=self._stream))
         url = f"{self._endpoint.root}/chat/completions"
         if not self._stream:
-            return _read((await client.post(url, json=body, headers=headers)).json(), cap)
-        async with client.stream("POST", url, json=body, headers=headers) as response:
+            return _read((await client.post(url, content=body, headers=headers)).json(), cap)
+        async with client.stream("POST", url, content=body, headers=headers) as response:
             whole = await whole_json(response)
             return _read(whole, cap) if whole else await _read_stream(response, cap)
 

@@ -117,6 +117,8 @@ def _translate(error: Exception) -> RequestError:
             return AccountError(f"The server's certificate is not trusted ({cause}).", hint)
         if isinstance(cause, httpx2.RequestError):
             return TransientError(f"The connection failed ({type(cause).__name__}: {_system_reason(cause) or cause}).")
+        if isinstance(cause, json.JSONDecodeError) and cause.doc.strip() and not cause.doc[: cause.pos].strip():
+            return TransientError(f"The reply is not JSON: {cause.doc}")  # Such as a proxy's page, which says why.
         if isinstance(cause, json.JSONDecodeError | UnicodeDecodeError):
             return TransientError("The reply is not whole JSON.")
         cause = cause.__cause__

@@ -5,6 +5,7 @@ import os
 import socket
 import ssl
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -358,3 +359,33 @@ def test_a_stream_that_is_done_is_kept_though_its_response_never_ends(start, han
 
     model = create("openai", base_url=start("openai", unended).url, api_key=KEY, stream=True, timeout=5, max_retries=0)
     assert ask(model).text == "\u00e9\u2028B"
+
+
+def test_a_page_in_place_of_a_reply_is_quoted_without_the_key(start):
+    server = start("openai", Response(f"\n<h1>Sign in, {KEY}</h1>"), Response('{"choices": [{"message": "I can'))
+    model = create("openai", base_url=server.url, api_key=KEY, max_retries=0)
+    assert ask(model).error.endswith("The reply is not JSON: <h1>Sign in, [hidden]</h1>")
+    assert ask(model).error.endswith("The reply is not whole JSON.")
+
+
+def test_one_emoji_does_not_multiply_the_memory_of_a_large_request(start, monkeypatch):
+    import httpx2
+
+    size, peaks, send = 2_000_000, [], httpx2.AsyncClient.send
+
+    def measured(*arguments, **keys):  # Before the server, which is in this process too, reads it.
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        return send(*arguments, **keys)
+
+    server = start("openai")
+    server.provider.provider.own_fields = ("frames",)
+    model = create("openai", base_url=server.url, api_key=KEY, extra_body={"frames": ["." * (size // 20) + " "] * 20})
+    ask(model)
+    monkeypatch.setattr(httpx2.AsyncClient, "send", measured)
+    tracemalloc.start()
+    try:
+        assert ask(model, Text("\U0001f600?")).text == "B"
+    finally:
+        tracemalloc.stop()
+    assert server.calls[1].body["messages"][0]["content"].startswith("\U0001f600?")
+    assert size < peaks[0] < 2 * size
