@@ -136,7 +136,7 @@ class Journal:
         for number, line in enumerate(_lines(path), start=1):
             try:
                 self._replay(line, path)
-            except (ValueError, KeyError, TypeError, RecursionError):
+            except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
                 if line.endswith((b"\n", b"\r")) and line.strip():
                     logger.warning("%s:%d is damaged. Its request will be asked again.", path, number)
 

@@ -33,7 +33,8 @@ class _Database:
 
     def __init__(self, schema: str) -> None:
         self._connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        weakref.finalize(self, self._connection.close)
+        # Not at exit: a worker thread may still be in a statement, and closing would then crash Python.
+        weakref.finalize(self, self._connection.close).atexit = False
         self._connection.executescript(f"PRAGMA journal_mode = MEMORY; {schema}")
         self._lock = Lock()
 
@@ -50,7 +51,7 @@ class _Database:
                 yield row
                 with self._lock:
                     row = cursor.fetchone()
-        except (sqlite3.ProgrammingError, OverflowError) as error:  # A damaged line has a list for a key, say.
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError) as error:  # A damaged line has a list for a key, say.
             raise TypeError(error) from error
         except sqlite3.OperationalError as error:
             raise DiskError(

@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -96,12 +98,33 @@ def test_no_object_is_kept_for_a_reply(tmp_path):
     assert journal.episode_ids("quiz") == set(range(1000))
 
 
-@pytest.mark.parametrize("damage", [{"episode": []}, {"settings": {}}, {"doc_id": 10**30}, {"request": "\ud800"}])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"episode": []},
+        {"settings": {}},
+        {"doc_id": 10**30},
+        {"doc_id": float("inf")},
+        {"request": "\ud800"},
+        {"forget": [[None, ""]]},
+    ],
+)
 def test_a_line_with_an_impossible_value_costs_only_its_own_reply(tmp_path, caplog, damage):
     write_journal(tmp_path, [damage, {"request": "sound"}])
     journal = Journal(tmp_path)
     assert (journal.find("e", "r"), journal.find("e", "sound")) == (None, REPLY)
     assert "1.jsonl:1 is damaged" in caplog.text
+
+
+def test_the_index_stays_open_while_python_exits():
+    script = """
+import atexit
+atexit.register(lambda: print(recent.find("hash")))  # It runs last, as a worker thread may after Ctrl-C.
+from harness.run.journal_index import RecentReplies
+recent = RecentReplies()
+"""
+    exited = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert exited.stdout == "None\n", exited.stderr
 
 
 def test_a_reply_is_saved_although_the_temporary_folder_is_full(tmp_path):
