@@ -18,6 +18,8 @@ _PRIOR = 0.5
 """Each player gets this much of a win and of a loss, spread over its opponents. For one pair it is Jeffreys' prior."""
 _RIDGE = 1e-6
 """Keeps a resample finite in which the prior happens to have next to no weight."""
+_FEW_DEALS = 4
+"""Fewer deals widen an interval no further. The prior then gives it its width, which t would multiply by up to 11."""
 
 Floats = NDArray[np.float64]
 _Pair = tuple[str, str]
@@ -87,7 +89,7 @@ def strengths(
     found = {}
     for name, (value, *resampled) in zip(free, ratings.T.tolist(), strict=True):
         deals = len({match.deal for match in matches if name in match[:2]})
-        widened = value + (np.array(resampled) - value) * _widening(max(deals, 2))
+        widened = value + (np.array(resampled) - value) * _widening(max(deals, _FEW_DEALS))
         found[name] = Strength(value, widened, name in has_low and deals > 1, name in has_high and deals > 1)
     return found
 

@@ -55,6 +55,14 @@ def test_an_end_is_open_unless_a_chain_of_points_leads_to_a_fixed_player():
     assert None not in rate([*matches, MatchResult("b", "zero", 9, 0.5, "draw")])["a"].values()
 
 
+def test_two_matches_a_pair_rule_out_a_rating_far_above_an_opponent_that_won_both():
+    fixed = {"random": 0, "noisy": 215, "oracle": 703}
+    matches = [*series("a", "random", [0, 0.5]), *series("a", "noisy", [0, 0.5]), *series("a", "oracle", [0, 0])]
+    rating = rate(matches, fixed)["a"]
+    assert -1000 < rating["low"] < -300
+    assert 300 < rating["high"] < 1000
+
+
 def test_repeats_of_a_match_dont_narrow_the_interval():
     def field(count, moves):
         return [*series("a", "zero", [1, 0] * 5), *series("b", "zero", [1, 0] * 5), *series("a", "b", count, moves)]
