@@ -24,14 +24,8 @@ from harness.run.distributed import Ranks
 from harness.run.episode_ids import match_episodes
 from harness.run.journal import Journal, JournalPlace
 from harness.run.order import all_docs
-from harness.run.players import (
-    InteractivePerson,
-    OtherModel,
-    check_model,
-    episode_key,
-    exchange_key,
-    load_other_models,
-)
+from harness.run.other_models import OtherModel, check_model, load_other_models
+from harness.run.players import InteractivePerson, episode_key, exchange_key
 from harness.task.dry_run import dry_run
 from harness.task.episode import Episode
 from harness.task.prefetch import prefetch

@@ -22,7 +22,8 @@ from harness.config.run import KeyValues
 from harness.results.output import without_secrets
 from harness.results.served_models import AskedModels
 from harness.run.journal import Journal
-from harness.run.players import OtherModel, load_other_models, player_for
+from harness.run.other_models import OtherModel, load_other_models
+from harness.run.players import player_for
 from harness.run.scheduler import Call, Pending, Player
 from harness.run.store import RunStore
 from harness.task.episode import Episode, Exchange

@@ -33,7 +33,7 @@ from harness.run.evaluate import run_job
 from harness.run.job import Job
 from harness.run.journal import Journal
 from harness.run.journal_index import RecentReplies
-from harness.run.players import OtherModel
+from harness.run.other_models import OtherModel
 from harness.run.study import check_study
 from harness.scoring.ratings import MatchResult
 from harness.task.task import Task

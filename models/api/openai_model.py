@@ -80,7 +80,7 @@ class OpenAIModel(BatchModel["httpx2.AsyncClient"]):
     schemas/openai.schema.json describes the arguments, most of which adapt a request to one provider.
 
     Only batches use OpenAI's SDK. A chat request is plain JSON, since other providers' fields aren't in the SDK's
-    types, and passing it through the SDK would take 40% more CPU.
+    types, and passing it through the SDK would take more CPU.
     """
 
     schema = sdk = "openai"

@@ -14,7 +14,8 @@ from harness.api.records import Results
 from harness.config.arguments import parse_assignments
 from harness.config.run import RunConfig
 from harness.results.samples import restore_reply
-from harness.run.players import InteractivePerson, ModelPlayer, OtherModels, RestartRequestedError, player_for
+from harness.run.other_models import OtherModels
+from harness.run.players import InteractivePerson, ModelPlayer, RestartRequestedError, player_for
 from harness.run.scheduler import Answer, Pending, Player
 from harness.run.store import RunStore, Store
 from harness.task.episode import Episode, Exchange

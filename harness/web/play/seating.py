@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from harness.api.model import Baseline, Model, Person
-from harness.run.players import OtherModel
+from harness.run.other_models import OtherModel
 from harness.task.episode import Episode
 from harness.task.task import Task
 
