@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from random import Random
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 from weakref import WeakValueDictionary
 
 from harness.api.compat import optional_method
@@ -33,6 +33,9 @@ from harness.utils.redaction import Secrets
 
 _CLAIM_POLL_SECONDS = 0.02
 _MOST_IDENTICAL_WAITING = 256
+
+_Result = TypeVar("_Result")
+_Arguments = TypeVarTuple("_Arguments")
 
 
 class BaselinePlayer:
@@ -199,7 +202,7 @@ class ModelPlayer:
 
 
 class ApiPlayer(ModelPlayer):
-    """The player of an API model, whose requests wait on the event loop. The store blocks, so threads call it."""
+    """The player of an API model, whose requests wait on the event loop. Threads write its replies."""
 
     _model: ApiModel[Any]
 
@@ -213,32 +216,28 @@ class ApiPlayer(ModelPlayer):
 
     async def _answer(self, episode: Episode, exchange: Exchange) -> Reply | None:
         """None if the run stopped, or reached `--max_cost`, while this request waited for an identical one."""
-        if (hashed := self.request_hash(episode, exchange)) is None:
+        if (content := self._content(episode, exchange)) is None:
             return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
-        has_waited, claimed = hashed in self._identical_requests, list[str]()
-
-        # Each of these two does two things, since a hand-over to a thread costs more than either.
-        def claim_and_reuse() -> Reply | None:
-            if self._store.claim(hashed):
-                claimed.append(hashed)
-            return self._reuse(episode, exchange) if claimed else None  # It may have come since `recall` looked.
-
-        def keep_and_release(reply: Reply) -> Reply:
-            saved = self._keep(episode, exchange, reply)
-            self._store.release([claimed.pop()])
-            return saved
-
+        hashed = request_hash(content)
+        has_waited = hashed in self._identical_requests
         async with self._identical_requests.setdefault(hashed, asyncio.Lock()):
+            while not await self._without_writing(self._store.claim, hashed):
+                has_waited = True
+                await asyncio.sleep(_CLAIM_POLL_SECONDS)
             try:
-                while not (reused := await on_io_thread(claim_and_reuse)) and not claimed:
-                    has_waited = True
-                    await asyncio.sleep(_CLAIM_POLL_SECONDS)
-                if reused or (has_waited and (self._is_cancelled or not await on_io_thread(self.may_ask))):
-                    return reused
-                return await on_io_thread(keep_and_release, await self._model.answer(exchange.request))
+                # The reply may have come since `recall` looked for it.
+                is_saved = await self._without_writing(self._identical, content, episode, exchange)
+                if is_saved and (reply := await on_io_thread(self._reuse, episode, exchange)):
+                    return reply
+                if has_waited and (self._is_cancelled or not await self._without_writing(self.may_ask)):
+                    return None
+                return await on_io_thread(self._keep, episode, exchange, await self._model.answer(exchange.request))
             finally:
-                if claimed:
-                    await on_io_thread(self._store.release, claimed)
+                await self._without_writing(self._store.release, [hashed])
+
+    async def _without_writing(self, call: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
+        """Such a call waits only if the store is another rank's. Otherwise it costs less than a thread's turn."""
+        return call(*arguments) if isinstance(self._store, RunStore) else await on_io_thread(call, *arguments)
 
 
 class ContinuousPlayer(ModelPlayer):
