@@ -146,7 +146,8 @@ class HFBatcher:
             yield from ((position, failure.reply) for position in positions)
         elif size > 1:
             self._halve(size)
-        elif self._engine.caches:  # A request that fits in memory without the caches must not fail for their sake.
+        else:  # A request that fits in memory without the caches must not fail for their sake.
+            assert self._engine.caches
             self._end_prefetching()
             self._engine.caches.clear()
             clear_device_cache(garbage_collection=True)

@@ -1,7 +1,6 @@
 """Answering requests with a loaded model: as a fixed batch through `generate`, or a step at a time."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -66,7 +65,8 @@ class HFEngine:
 
     def prepare(self, request: Request) -> TokenizedPrompt:
         """Decode and tokenize a request for `start`. It doesn't use the model, so another thread may do it."""
-        with self.caches.resizing() if self.caches else nullcontext():
+        assert self.caches
+        with self.caches.resizing():
             return self.fitter.fit(request)
 
     @torch.inference_mode()
